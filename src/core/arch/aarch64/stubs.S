@@ -1,0 +1,56 @@
+/* What C cannot say on AArch64. */
+
+/* Offsets in struct registers, which lies above a frame record. */
+#define PC 16
+#define VALUE(number) (PC + 16 + 8 * (number))
+#define FRAME_SIZE VALUE(32)
+#define BTI_C hint 34
+
+        .text
+
+/* long system_call(a, b, c, d, e, f, number) */
+        .globl  system_call
+        .hidden system_call
+        .type   system_call, %function
+        .p2align 4
+system_call:
+        .cfi_startproc
+        BTI_C
+        mov     x8, x6
+        svc     0
+        ret
+        .cfi_endproc
+        .size   system_call, . - system_call
+
+/* Passes the caller's registers to backtrace_from(addresses, capacity, registers). */
+        .globl  grapnel_backtrace
+        .type   grapnel_backtrace, %function
+        .p2align 4
+grapnel_backtrace:
+        .cfi_startproc
+        BTI_C
+        mov     x9, sp
+        stp     x29, x30, [sp, -FRAME_SIZE]!
+        .cfi_def_cfa_offset FRAME_SIZE
+        .cfi_offset x29, -FRAME_SIZE
+        .cfi_offset x30, -FRAME_SIZE + 8
+        str     x30, [sp, PC]
+        stp     x19, x20, [sp, VALUE(19)]
+        stp     x21, x22, [sp, VALUE(21)]
+        stp     x23, x24, [sp, VALUE(23)]
+        stp     x25, x26, [sp, VALUE(25)]
+        stp     x27, x28, [sp, VALUE(27)]
+        str     x29, [sp, VALUE(29)]
+        str     x9, [sp, VALUE(31)]
+        mov     x29, sp
+        add     x2, sp, PC
+        bl      backtrace_from
+        ldp     x29, x30, [sp], FRAME_SIZE
+        .cfi_restore x29
+        .cfi_restore x30
+        .cfi_def_cfa_offset 0
+        ret
+        .cfi_endproc
+        .size   grapnel_backtrace, . - grapnel_backtrace
+
+        .section .note.GNU-stack, "", %progbits

@@ -1,0 +1,52 @@
+/* Plans and encodes a patch at a function's entry, for the host's CPU. It writes to no code itself.
+ *
+ * The patch jumps to a stub. The stub begins with a gate, which jumps on through a slot in writable memory, and then
+ * holds the displaced instructions and a jump back. So hooks come and go by changing the slot alone. */
+#pragma once
+
+#include "core/base/cursor.h"
+
+enum {
+    PATCH_MAX_PLANS = 3,
+    PATCH_MAX_WRITE = 8,
+    PATCH_STUB_SIZE = 64
+};
+
+struct patch_plan {
+    struct cursor displaced;       /* the instructions that move to the stub */
+    uintptr_t hop;                 /* padding that will hold the jump, where only a shorter one fits the entry; or 0 */
+    uintptr_t stub_low, stub_high; /* where the stub may start */
+    /* Another thread could be between the displaced instructions, so there must be no other thread. */
+    bool needs_solitude;
+};
+
+/* A few bytes of code. Unless the plan needs solitude, the CPU sees them change all at once. */
+struct patch_write {
+    uintptr_t address;
+    uint8_t size;
+    uint8_t bytes[PATCH_MAX_WRITE];
+};
+
+struct patch_code {
+    uint8_t stub[PATCH_STUB_SIZE];
+    uintptr_t original;     /* call this to run the function unhooked */
+    struct patch_write hop; /* written first; its size may be 0 */
+    struct patch_write entry;
+};
+
+struct patch_function {
+    struct cursor code;     /* from its entry to the end of the segment */
+    size_t size;            /* of the function */
+    struct cursor previous; /* from the entry of the function before it, to this one's; may be empty */
+    size_t previous_size;
+};
+
+/* The ways to patch a function, best first. `*why_not` says what stood in the way of the others. */
+size_t patch_plan(const struct patch_function *function, struct patch_plan plans[PATCH_MAX_PLANS],
+                  const char **why_not);
+
+/* False if something that the displaced instructions refer to is out of reach from `stub`. */
+bool patch_encode(const struct patch_plan *plan, uintptr_t stub, uintptr_t slot, struct patch_code *code);
+
+/* Stores into code that is writable, and that other threads may be running. */
+void patch_store(const struct patch_write *write);

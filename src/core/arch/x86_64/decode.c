@@ -1,0 +1,274 @@
+#include "core/arch/x86_64/decode.h"
+
+/* What follows each opcode:
+ *   .  nothing               m  ModRM                  x  invalid
+ *   b  8 bits                B  ModRM and 8 bits       p  it is a prefix
+ *   w  16 bits               W  ModRM and 16 bits      r  it is a REX prefix
+ *   z  16 or 32 bits         Z  ModRM and z            *  it leads to another map
+ *   v  16, 32 or 64 bits     t  ModRM, and b for TEST  c  a ModRM that always names registers
+ *   o  an address            T  ModRM, and z for TEST  j  an 8-bit distance
+ *   e  24 bits               D  ModRM and 32 bits      J  a 32-bit distance */
+static const char one_byte_forms[] = "mmmmbzxxmmmmbzx*" /* 00 */
+                                     "mmmmbzxxmmmmbzxx" /* 10 */
+                                     "mmmmbzpxmmmmbzpx" /* 20 */
+                                     "mmmmbzpxmmmmbzpx" /* 30 */
+                                     "rrrrrrrrrrrrrrrr" /* 40 */
+                                     "................" /* 50 */
+                                     "xx*mppppzZbB...." /* 60 */
+                                     "jjjjjjjjjjjjjjjj" /* 70 */
+                                     "BZxBmmmmmmmmmmm*" /* 80 */
+                                     "..........x....." /* 90 */
+                                     "oooo....bz......" /* a0 */
+                                     "bbbbbbbbvvvvvvvv" /* b0 */
+                                     "BBw.**BZe.w..bx." /* c0 */
+                                     "mmmmxxx.mmmmmmmm" /* d0 */
+                                     "jjjjbbbbJJxj...." /* e0 */
+                                     "p.pp..tT......mm" /* f0 */;
+
+static const char two_byte_forms[] = "mmmmx.....x.xm.B" /* 0f 00 */
+                                     "mmmmmmmmmmmmmmmm" /* 0f 10 */
+                                     "ccccxxxxmmmmmmmm" /* 0f 20 */
+                                     "......x.*x*xxxxx" /* 0f 30 */
+                                     "mmmmmmmmmmmmmmmm" /* 0f 40 */
+                                     "mmmmmmmmmmmmmmmm" /* 0f 50 */
+                                     "mmmmmmmmmmmmmmmm" /* 0f 60 */
+                                     "BBBBmmm.mmxxmmmm" /* 0f 70 */
+                                     "JJJJJJJJJJJJJJJJ" /* 0f 80 */
+                                     "mmmmmmmmmmmmmmmm" /* 0f 90 */
+                                     "...mBmmm...mBmmm" /* 0f a0 */
+                                     "mmmmmmmmmmBmmmmm" /* 0f b0 */
+                                     "mmBmBBBm........" /* 0f c0 */
+                                     "mmmmmmmmmmmmmmmm" /* 0f d0 */
+                                     "mmmmmmmmmmmmmmmm" /* 0f e0 */
+                                     "mmmmmmmmmmmmmmmm" /* 0f f0 */;
+
+/* Numbered as VEX, EVEX and XOP number them. */
+enum map {
+    MAP_ONE_BYTE,
+    MAP_0F,
+    MAP_0F38,
+    MAP_0F3A,
+    MAP_FP16 = 5,
+    MAP_FP16_MORE,
+    MAP_XOP_8 = 8,
+    MAP_XOP_9,
+    MAP_XOP_A,
+};
+
+enum {
+    ESCAPE = 0x0f,
+    EVEX = 0x62,
+    XOP = 0x8f,
+    VEX_LONG = 0xc4,
+    VEX_SHORT = 0xc5
+};
+enum {
+    OPERAND_SIZE = 0x66,
+    ADDRESS_SIZE = 0x67,
+    REPNE = 0xf2,
+    REP = 0xf3,
+    REX_W = 8,
+    REX_B = 1
+};
+
+struct decoder {
+    struct cursor code;
+    bool short_operand, short_address, is_vector;
+    uint8_t repeat, rex, map, opcode, modrm;
+};
+
+static void read_prefixes(struct decoder *decoder)
+{
+    for (;;) {
+        uint8_t byte = cursor_byte(&decoder->code);
+        char form = one_byte_forms[byte];
+        if (form != 'p' && form != 'r') {
+            decoder->opcode = byte;
+            return;
+        }
+        decoder->rex = form == 'r' ? byte : 0; /* REX counts only if it comes last */
+        decoder->short_operand |= byte == OPERAND_SIZE;
+        decoder->short_address |= byte == ADDRESS_SIZE;
+        if (byte == REP || byte == REPNE)
+            decoder->repeat = byte;
+    }
+}
+
+/* Follows an escape or a vector prefix to the real opcode. */
+static void read_map(struct decoder *decoder)
+{
+    struct cursor *code = &decoder->code;
+    uint8_t lead = decoder->opcode;
+    if (one_byte_forms[lead] != '*' || (lead == XOP && code->left && (code->data[0] & 0x1f) < MAP_XOP_8))
+        return;
+    uint8_t second = cursor_byte(code);
+    if (lead == ESCAPE) {
+        bool is_longer = two_byte_forms[second] == '*';
+        decoder->map = !is_longer ? MAP_0F : second == 0x38 ? MAP_0F38 : MAP_0F3A;
+        decoder->opcode = is_longer ? cursor_byte(code) : second;
+        return;
+    }
+    decoder->is_vector = true;
+    decoder->map = lead == VEX_SHORT ? MAP_0F : second & (lead == EVEX ? 7 : 0x1f);
+    cursor_take(code, lead == EVEX ? 2 : lead != VEX_SHORT);
+    decoder->opcode = cursor_byte(code);
+}
+
+static char form_of(const struct decoder *decoder)
+{
+    char form = (decoder->map == MAP_ONE_BYTE ? one_byte_forms : two_byte_forms)[decoder->opcode];
+    switch (decoder->map) {
+    case MAP_ONE_BYTE:
+        return decoder->is_vector ? 'x' : form == '*' ? 'm' : form;
+    case MAP_0F:
+        if (decoder->is_vector) /* only vzeroupper and vzeroall lack a ModRM */
+            return form == 'B' || decoder->opcode == 0x77 ? form : 'm';
+        /* SSE4a's extrq and insertq */
+        return decoder->opcode == 0x78 && (decoder->short_operand || decoder->repeat == REPNE) ? 'W' : form;
+    case MAP_0F38:
+    case MAP_FP16:
+    case MAP_FP16_MORE:
+    case MAP_XOP_9:
+        return 'm';
+    case MAP_0F3A:
+    case MAP_XOP_8:
+        return 'B';
+    case MAP_XOP_A:
+        return 'D';
+    default:
+        return 'x';
+    }
+}
+
+/* Returns where a RIP-relative displacement is, or NULL. */
+static const uint8_t *read_modrm(struct decoder *decoder)
+{
+    enum {
+        HAS_SIB = 4,
+        NO_BASE = 5,
+        REGISTERS = 3
+    };
+    decoder->modrm = cursor_byte(&decoder->code);
+    unsigned mode = decoder->modrm >> 6;
+    unsigned operand = decoder->modrm & 7;
+    if (mode == REGISTERS)
+        return NULL;
+    unsigned base = operand == HAS_SIB ? cursor_byte(&decoder->code) & 7 : operand;
+    const uint8_t *displacement = cursor_take(&decoder->code, mode == 1 ? 1 : mode == 2 || base == NO_BASE ? 4 : 0);
+    return mode == 0 && operand == NO_BASE ? displacement : NULL;
+}
+
+static unsigned modrm_operation(const struct decoder *decoder)
+{
+    return decoder->modrm >> 3 & 7;
+}
+
+static size_t immediate_size(const struct decoder *decoder, char form)
+{
+    bool is_wide = decoder->rex & REX_W;
+    size_t by_operand = decoder->short_operand && !is_wide ? 2 : 4;
+    bool is_test = modrm_operation(decoder) < 2;
+    switch (form) {
+    case 'b':
+    case 'B':
+    case 'c':
+    case 'j':
+        return 1;
+    case 'w':
+    case 'W':
+        return 2;
+    case 'e':
+        return 3;
+    case 'D':
+    case 'J':
+        return 4;
+    case 'z':
+    case 'Z':
+        return by_operand;
+    case 'v':
+        return is_wide ? 8 : by_operand;
+    case 'o':
+        return decoder->short_address ? 4 : 8;
+    case 't':
+        return is_test;
+    case 'T':
+        return is_test ? by_operand : 0;
+    default:
+        return 0;
+    }
+}
+
+static enum x86_kind one_byte_kind(const struct decoder *decoder, char form)
+{
+    unsigned operation = modrm_operation(decoder);
+    switch (decoder->opcode) {
+    case 0x90: /* with REX.B it exchanges r8, and with REP it is pause */
+        return decoder->rex & REX_B || decoder->repeat ? X86_PLAIN : X86_PADDING;
+    case 0xcc:
+        return X86_PADDING;
+    case 0xe8:
+        return X86_CALL;
+    case 0xe9:
+    case 0xeb:
+        return X86_JUMP;
+    case 0xc2: /* the returns, and hlt */
+    case 0xc3:
+    case 0xca:
+    case 0xcb:
+    case 0xcf:
+    case 0xf4:
+        return X86_END;
+    case 0xc7: /* xbegin */
+        return decoder->modrm == 0xf8 ? X86_OTHER_BRANCH : X86_PLAIN;
+    case 0xff:
+        return operation == 2 || operation == 3   ? X86_INDIRECT_CALL
+               : operation == 4 || operation == 5 ? X86_END
+                                                  : X86_PLAIN;
+    default:
+        return form != 'j' ? X86_PLAIN : decoder->opcode < 0x80 ? X86_BRANCH : X86_OTHER_BRANCH;
+    }
+}
+
+static enum x86_kind kind_of(const struct decoder *decoder, char form)
+{
+    if (decoder->is_vector || decoder->map > MAP_0F)
+        return X86_PLAIN;
+    if (decoder->map == MAP_ONE_BYTE)
+        return one_byte_kind(decoder, form);
+    if (form == 'J')
+        return X86_BRANCH;
+    return decoder->opcode == 0x1f ? X86_PADDING : decoder->opcode == 0x0b ? X86_END : X86_PLAIN;
+}
+
+bool x86_decode(struct cursor *code, struct x86_instruction *instruction)
+{
+    struct decoder decoder = {.code = *code};
+    if (decoder.code.left > X86_MAX_LENGTH)
+        decoder.code.left = X86_MAX_LENGTH;
+    read_prefixes(&decoder);
+    read_map(&decoder);
+    char form = form_of(&decoder);
+    bool has_modrm = form == 'm' || form == 't' || (form >= 'A' && form <= 'Z' && form != 'J');
+    const uint8_t *displacement = has_modrm ? read_modrm(&decoder) : NULL;
+    size_t size = immediate_size(&decoder, form);
+    int64_t immediate = size ? cursor_signed(&decoder.code, size) : 0;
+    if (form == 'x' || decoder.code.failed)
+        return false;
+
+    *instruction = (struct x86_instruction){
+        .address = code->address,
+        .bytes = code->data,
+        .length = (uint8_t)(decoder.code.address - code->address),
+        .kind = (uint8_t)kind_of(&decoder, form),
+        .condition = decoder.opcode & 0xf,
+    };
+    if (displacement) {
+        struct cursor field = cursor_over(displacement, 4, 0);
+        instruction->displacement_at = (uint8_t)(displacement - code->data);
+        instruction->target = decoder.code.address + (uint64_t)cursor_signed(&field, 4);
+    } else if (x86_is_branch(instruction)) {
+        instruction->target = decoder.code.address + (uint64_t)immediate;
+    }
+    cursor_take(code, instruction->length);
+    return true;
+}

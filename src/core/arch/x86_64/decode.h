@@ -1,0 +1,45 @@
+/* Decodes just enough of an x86-64 instruction to move it: its length, and what in it is relative to its address.
+ *
+ * Zydis would do, but distributions ship it only as a shared library with unversioned symbols. As a dependency of the
+ * preloaded agent it would take the place of a host's own copy. The tests hold this decoder to Zydis instead. */
+#pragma once
+
+#include "core/base/cursor.h"
+
+enum {
+    X86_MAX_LENGTH = 15
+};
+
+enum x86_kind {
+    X86_PLAIN,
+    X86_PADDING,      /* nop or int3 */
+    X86_JUMP,         /* to `target` */
+    X86_BRANCH,       /* to `target`, on `condition` */
+    X86_CALL,         /* of `target` */
+    X86_OTHER_BRANCH, /* to `target`, with no long form: loop, jrcxz, xbegin */
+    X86_INDIRECT_CALL,
+    X86_END, /* never goes on to the next: a return, an indirect jump, hlt, ud2 */
+};
+
+struct x86_instruction {
+    uint64_t address;
+    const uint8_t *bytes;
+    uint64_t target; /* of a branch, or of a RIP-relative operand */
+    uint8_t length;
+    uint8_t kind;
+    uint8_t condition;
+    uint8_t displacement_at; /* where a RIP-relative operand's 32 bits are; 0 if there is none */
+};
+
+/* Takes one instruction off `code`. False if it is cut short or has no meaning in 64-bit mode. Signal-safe. */
+bool x86_decode(struct cursor *code, struct x86_instruction *instruction);
+
+static inline bool x86_is_branch(const struct x86_instruction *instruction)
+{
+    return instruction->kind >= X86_JUMP && instruction->kind <= X86_OTHER_BRANCH;
+}
+
+static inline bool x86_ends_flow(const struct x86_instruction *instruction)
+{
+    return instruction->kind == X86_JUMP || instruction->kind == X86_END;
+}

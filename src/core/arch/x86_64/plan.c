@@ -1,0 +1,138 @@
+/* Chooses how to fit a five-byte jump into a function's entry.
+ *
+ * Replacing several instructions is safe only if no thread is between them and no branch lands there. Replacing just
+ * the first is always safe. If that one is short, a two-byte jump can reach a full one in nearby padding; or the jump
+ * can overlap the following instructions without changing them, with the stub put where their bytes happen to point. */
+#include "core/arch/patch.h"
+
+#include "core/arch/x86_64/decode.h"
+#include "core/arch/x86_64/jumps.h"
+#include "core/base/macros.h"
+
+/* Half of what a jump can reach, so that the stub also reaches what the function does. */
+enum {
+    NEAR = 1 << 30,
+    FUNCTION_ALIGNMENT = 16,
+    LABEL_ALIGNMENT = 8
+};
+
+static struct cursor first_bytes(struct cursor code, size_t size)
+{
+    return cursor_split(&code, size);
+}
+
+/* Whether a branch in `body` lands at `from` or after it, before `to`. Code that cannot be decoded might. */
+static bool branches_into(struct cursor body, uint64_t from, uint64_t to)
+{
+    for (struct x86_instruction instruction; body.left;) {
+        if (!x86_decode(&body, &instruction))
+            return true;
+        bool is_recursion = instruction.kind == X86_CALL && instruction.target == from;
+        if (x86_is_branch(&instruction) && !is_recursion && instruction.target >= from && instruction.target < to)
+            return true;
+    }
+    return false;
+}
+
+/* The whole instructions that cover the first `size` bytes, or nothing if they cannot run from somewhere else. */
+static struct cursor displace(struct cursor body, size_t size, const char **why_not)
+{
+    struct cursor rest = body;
+    for (struct x86_instruction instruction; rest.address - body.address < size;) {
+        if (!x86_decode(&rest, &instruction) || (x86_ends_flow(&instruction) && rest.address - body.address < size)) {
+            *why_not = "it is too short to patch";
+            return first_bytes(body, 0);
+        }
+        /* A return address inside the stub would stop exceptions. */
+        if (instruction.kind == X86_OTHER_BRANCH || instruction.kind == X86_INDIRECT_CALL) {
+            *why_not = "it begins with an instruction that cannot be moved";
+            return first_bytes(body, 0);
+        }
+    }
+    return first_bytes(body, rest.address - body.address);
+}
+
+/* Alignment padding at or after `from` that nothing runs, within a short jump of `site`. */
+static uintptr_t find_hop(struct cursor code, size_t size, uint64_t from, uint64_t site)
+{
+    struct cursor body = first_bytes(code, size);
+    struct cursor rest =
+        first_bytes(code, LESSER(code.left, ROUND_UP(code.address + size, FUNCTION_ALIGNMENT) - code.address));
+    uint64_t dead = 0;
+    for (struct x86_instruction instruction; x86_decode(&rest, &instruction);) {
+        if (instruction.kind != X86_PADDING) {
+            dead = x86_ends_flow(&instruction) ? rest.address : 0;
+            continue;
+        }
+        int64_t distance = (int64_t)(dead - site - SHORT_JUMP_SIZE);
+        if (dead >= from && rest.address % LABEL_ALIGNMENT == 0 && rest.address - dead >= JUMP_SIZE &&
+            distance == (int8_t)distance && !branches_into(body, dead, rest.address))
+            return dead;
+    }
+    return 0;
+}
+
+static struct patch_plan near_plan(struct cursor displaced)
+{
+    uintptr_t site = displaced.address;
+    return (struct patch_plan){.displaced = displaced, .stub_low = site - LESSER(site, NEAR), .stub_high = site + NEAR};
+}
+
+/* The jump's last bytes stay those of the next instructions, so only the low bytes of its distance are free. */
+static bool overlapping_plan(struct cursor body, struct cursor first, struct patch_plan *plan)
+{
+    cursor_byte(&body);
+    int64_t freedom = (1LL << 8 * (first.left - 1)) - 1;
+    int64_t low = (int64_t)first.address + JUMP_SIZE + (cursor_signed(&body, JUMP_SIZE - 1) & ~freedom);
+    *plan =
+        (struct patch_plan){.displaced = first, .stub_low = (uintptr_t)low, .stub_high = (uintptr_t)(low + freedom)};
+    return !body.failed && low > 0;
+}
+
+static size_t add_one_instruction_plans(const struct patch_function *function, struct cursor body, struct cursor first,
+                                        struct patch_plan *plans)
+{
+    size_t count = 0;
+    uint64_t site = first.address;
+    size_t room = CACHE_LINE - site % CACHE_LINE;
+    if (first.left >= SHORT_JUMP_SIZE && room >= SHORT_JUMP_SIZE) {
+        uintptr_t hop = find_hop(function->code, function->size, site + first.left, site);
+        if (!hop && function->previous.left)
+            hop = find_hop(function->previous, function->previous_size,
+                           function->previous.address + function->previous_size, site);
+        if (hop) {
+            plans[count] = near_plan(first);
+            plans[count++].hop = hop;
+        }
+    }
+    if (first.left < JUMP_SIZE && room >= first.left && overlapping_plan(body, first, &plans[count]))
+        count++;
+    return count;
+}
+
+size_t patch_plan(const struct patch_function *function, struct patch_plan plans[PATCH_MAX_PLANS], const char **why_not)
+{
+    struct cursor body = first_bytes(function->code, function->size);
+    if (body.left >= ENDBR64_SIZE && memcmp(body.data, ENDBR64, ENDBR64_SIZE) == 0)
+        cursor_take(&body, ENDBR64_SIZE);
+    uint64_t site = body.address;
+    struct cursor first = displace(body, 1, why_not);
+    if (!first.left)
+        return 0;
+    if (branches_into(body, function->code.address, site + first.left)) {
+        *why_not = "it loops back to its first instruction, or holds bytes that are no instructions";
+        return 0;
+    }
+
+    size_t count = 0;
+    struct cursor several = displace(body, JUMP_SIZE, why_not);
+    if (several.left > first.left && branches_into(body, site + first.left, site + several.left)) {
+        *why_not = "it branches into its first five bytes";
+    } else if (several.left) {
+        plans[count] = near_plan(several);
+        plans[count].needs_solitude = several.left > first.left || site % CACHE_LINE + JUMP_SIZE > CACHE_LINE;
+        if (!plans[count++].needs_solitude)
+            return count;
+    }
+    return count + add_one_instruction_plans(function, body, first, plans + count);
+}

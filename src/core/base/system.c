@@ -1,0 +1,73 @@
+#include "core/base/system.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <linux/futex.h>
+#include <sys/mman.h>
+#include <sys/single_threaded.h>
+#include <sys/stat.h>
+#include <time.h>
+
+void *system_map(uintptr_t address, size_t size, int protection, int flags, int fd)
+{
+    long result = SYSCALL(mmap, address, size, protection, flags, fd);
+    return result < 0 ? NULL : (void *)result;
+}
+
+void *system_allocate(size_t size)
+{
+    return system_map(0, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
+}
+
+void system_free(void *memory, size_t size)
+{
+    SYSCALL(munmap, memory, size);
+}
+
+void system_wait(_Atomic uint32_t *word, uint32_t value, long milliseconds)
+{
+    struct timespec timeout = {milliseconds / 1000, milliseconds % 1000 * 1000000};
+    SYSCALL(futex, word, FUTEX_WAIT, value, &timeout);
+}
+
+void system_wake(_Atomic uint32_t *word)
+{
+    SYSCALL(futex, word, FUTEX_WAKE, INT_MAX);
+}
+
+uint64_t system_milliseconds(void)
+{
+    struct timespec now = {0};
+    SYSCALL(clock_gettime, CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
+}
+
+/* The kernel reads the new mask before it rejects `how`, so nothing changes. msync and mincore would accept a guard
+ * page, and sandboxes allow this call because libc cannot do without it. */
+bool system_is_readable(uintptr_t address)
+{
+    const int invalid_how = -1;
+    const size_t mask_size = 8;
+    return address >= SMALL_PAGE &&
+           SYSCALL(rt_sigprocmask, invalid_how, address & ~(mask_size - 1), 0, mask_size) == -EINVAL;
+}
+
+bool system_read_link(const char *path, char *target, size_t capacity)
+{
+    long length = SYSCALL(readlinkat, AT_FDCWD, path, target, capacity);
+    bool whole = length > 0 && (size_t)length < capacity;
+    target[whole ? length : 0] = '\0';
+    return whole;
+}
+
+unsigned system_thread_count(void)
+{
+    if (__libc_single_threaded)
+        return 1;
+    /* A directory has two links, and one more for each directory in it. */
+    struct stat tasks = {0};
+    if (SYSCALL(newfstatat, AT_FDCWD, "/proc/self/task", &tasks) < 0 || tasks.st_nlink < 2)
+        return 0;
+    return (unsigned)tasks.st_nlink - 2;
+}

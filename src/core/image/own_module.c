@@ -1,0 +1,80 @@
+#include "core/image/own_module.h"
+
+#include "core/base/system.h"
+#include "core/image/exports.h"
+
+#include <dlfcn.h>
+#include <gnu/libc-version.h>
+#include <sys/auxv.h>
+
+bool own_module_find(uintptr_t address, struct own_module *module)
+{
+    struct dl_find_object found;
+    if (_dl_find_object((void *)address, &found) != 0)
+        return false;
+    *module = (struct own_module){(uintptr_t)found.dlfo_map_start, (uintptr_t)found.dlfo_map_end, found.dlfo_link_map};
+    return true;
+}
+
+bool own_module_is_executable(const struct own_module *module)
+{
+    return module->map == _r_debug.r_map;
+}
+
+/* Where segments have gaps between them, the loader may give the range of just one, with no header at its start. */
+bool own_module_image(const struct own_module *module, struct image *image)
+{
+    uintptr_t bias = module->map->l_addr;
+    if (own_module_is_executable(module)) {
+        *image = (struct image){&own_memory, bias, (const Elf64_Phdr *)getauxval(AT_PHDR), getauxval(AT_PHNUM)};
+        return true;
+    }
+    return image_from_header(image, &own_memory, module->start, bias) ||
+           (system_is_readable(bias) && image_from_header(image, &own_memory, bias, bias));
+}
+
+/* dlopen adds to the end of the list. The loader's own entry is there from the start, so nothing before it changes. */
+bool own_module_is_permanent(const struct own_module *module)
+{
+    for (const struct link_map *map = _r_debug.r_map; map; map = map->l_next) {
+        if (map == module->map)
+            return true;
+        if (map->l_addr == _r_debug.r_ldbase && map != _r_debug.r_map)
+            break;
+    }
+    return false;
+}
+
+grapnel_fn own_libc_function(const char *name)
+{
+    /* The address of a function could be a PLT stub's or an interposer's; this string is libc's for certain. */
+    struct own_module libc;
+    struct image image;
+    Elf64_Sym symbol;
+    if (!own_module_find((uintptr_t)gnu_get_libc_version(), &libc) || !own_module_image(&libc, &image) ||
+        !image_find_export(&image, name, NULL, &symbol))
+        return NULL;
+    return (grapnel_fn)(image.bias + symbol.st_value);
+}
+
+struct module_search {
+    bool (*visit)(const char *path, const struct image *image, void *context);
+    void *context;
+};
+
+static int visit_module(struct dl_phdr_info *info, size_t size, void *context)
+{
+    (void)size;
+    const struct module_search *search = context;
+    struct image image = {&own_memory, info->dlpi_addr, info->dlpi_phdr, info->dlpi_phnum};
+    bool is_executable = (uintptr_t)info->dlpi_phdr == getauxval(AT_PHDR);
+    return search->visit(is_executable ? (const char *)getauxval(AT_EXECFN) : info->dlpi_name, &image, search->context);
+}
+
+bool own_modules_search(bool (*visit)(const char *path, const struct image *image, void *context), void *context)
+{
+    /* Sanitizers intercept this one, and crash if it is called before they have started. */
+    __typeof__(&dl_iterate_phdr) iterate = (__typeof__(iterate))own_libc_function("dl_iterate_phdr");
+    struct module_search search = {visit, context};
+    return iterate && iterate(visit_module, &search) != 0;
+}

@@ -1,0 +1,56 @@
+/* How an agent finds its command's recording. The invitation is an environment variable, so it passes through any
+ * exec that keeps the environment, and needs no descriptor to stay open.
+ *
+ * The agent opens the command's own descriptor through /proc. A process that has become another user, or has another
+ * /proc, cannot: it connects to the command's abstract socket, sends the password, and is handed the descriptor.
+ * Anyone can take a socket's name once the command has gone, so the recording must hold the proof. */
+#pragma once
+
+#include "core/base/text.h"
+#include "core/layout/recording.h"
+
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#define INVITATION_VARIABLE "GRAPNEL_RECORDING"
+#define AGENT_FILE_NAME "libgrapnel-agent.so"
+
+/* The variable's value is the bytes of this, up to the end of `descriptor_path`. */
+struct invitation {
+    char password[RECORDING_SECRET_SIZE];
+    char proof[RECORDING_SECRET_SIZE];
+    char name[24]; /* of the socket and the memory file; not secret, and not terminated */
+    char descriptor_path[48];
+};
+
+/* Returns the address's size. */
+static inline socklen_t invitation_address(const struct invitation *invitation, struct sockaddr_un *address)
+{
+    *address = (struct sockaddr_un){.sun_family = AF_UNIX};
+    __builtin_memcpy(address->sun_path + 1, invitation->name, sizeof invitation->name);
+    return offsetof(struct sockaddr_un, sun_path) + 1 + sizeof invitation->name;
+}
+
+/* One byte, with one descriptor. */
+struct descriptor_message {
+    struct msghdr header;
+    struct iovec content;
+    char byte;
+    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
+};
+
+static inline void descriptor_message_init(struct descriptor_message *message)
+{
+    *message = (struct descriptor_message){
+        .header = {.msg_iov = &message->content,
+                   .msg_iovlen = 1,
+                   .msg_control = message->control,
+                   .msg_controllen = sizeof message->control},
+        .content = {&message->byte, 1},
+    };
+}
+
+/* Adds the entries of an LD_PRELOAD `list` to `text`, less any agent. Signal-safe. */
+void invitation_add_other_preloads(struct text *text, const char *list);
+/* What follows `prefix`, such as "NAME=", in the first variable that has it; or NULL. Signal-safe. */
+const char *environment_value(char *const *environment, const char *prefix);

@@ -1,0 +1,83 @@
+/* The recording's row for one program image: what a process runs between two execs.
+ *
+ * Whoever calls exec writes a row for the image to come. That image's agent takes the row back when it starts, so a
+ * row still "expected" is of an image that was not observed. An observed image gets a row with its first thread.
+ * Signal-safe. */
+#pragma once
+
+#include "core/layout/recording.h"
+
+enum {
+    ROW_PATH_SIZE = 1792,
+    ROW_MESSAGE_SIZE = 256
+};
+
+enum process_state {
+    PROCESS_EXPECTED,
+    PROCESS_OBSERVED,
+    PROCESS_REFUSED, /* the agent started, but could not hook: see `refusal` */
+};
+
+enum process_end {
+    END_UNKNOWN,
+    END_EXIT,
+    END_SIGNAL,
+    END_EXEC,
+};
+
+enum failure_state {
+    FAILURE_NONE,
+    FAILURE_WRITING,
+    FAILURE_POSTED,
+    FAILURE_SEEN,
+};
+
+/* Running out of something must not go unreported because of an earlier bad argument, so each has its own row. */
+enum failure_class {
+    FAILURE_OF_RESOURCES,
+    FAILURE_OF_ARGUMENTS,
+    FAILURE_CLASS_COUNT,
+};
+
+/* The first thread creation of its class that failed. */
+struct failure_row {
+    _Atomic uint32_t state; /* a futex: the thread waits for FAILURE_SEEN, so that its limits can still be read */
+    int32_t error;
+    uint32_t site;
+    uint64_t stack_size;
+};
+
+struct process_row {
+    /* Written by every creation and finish, so they share a cache line and nothing else does. */
+    _Atomic uint64_t running, peak, clock;
+    _Alignas(64) _Atomic uint64_t failed_creates, dropped;
+
+    int32_t pid;     /* in its own namespace */
+    uint32_t serial; /* orders the rows */
+    _Atomic uint32_t state;
+    uint8_t program_kind;       /* enum program_kind, while expected */
+    uint8_t agent_unreadable;   /* while expected: the loader would not have found the agent */
+    uint8_t invitation_dropped; /* while expected: the environment lacks one of our two variables */
+    uint8_t is_command;         /* the image that the command started */
+    _Atomic uint8_t replaced;   /* its exec is known to have succeeded */
+    _Atomic uint32_t end;
+    int32_t end_value; /* the exit code or the signal */
+
+    _Atomic uint32_t sites, modules; /* the newest record of each list */
+    struct failure_row failures[FAILURE_CLASS_COUNT];
+    char refusal[ROW_MESSAGE_SIZE];
+    char executable[ROW_PATH_SIZE];
+    char next_executable[ROW_PATH_SIZE]; /* for END_EXEC */
+};
+
+_Static_assert(sizeof(struct process_row) <= CHUNK_SIZE, "a process row fills one chunk");
+
+/* A row to fill in and then publish. NULL if the pool is full. */
+struct process_row *process_row_claim(struct recording *recording, int32_t pid, enum process_state state,
+                                      const char *executable);
+void process_row_publish(struct recording *recording, struct process_row *row);
+
+/* The row of the image that `pid` runs or last ran, if it has one and its end is not known. */
+struct process_row *process_row_open(const struct recording *recording, int32_t pid);
+/* Records the status that a wait for `pid` gave. */
+void process_row_reaped(struct recording *recording, int32_t pid, int wait_status);
