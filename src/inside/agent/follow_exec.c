@@ -1,0 +1,209 @@
+/* These hooks also run in the child of vfork, on the parent's memory: they write only to their stack and to the
+ * recording. */
+#include "inside/agent/follow_exec.h"
+
+#include "core/base/macros.h"
+#include "core/base/system.h"
+#include "core/image/program.h"
+#include "core/layout/invitation.h"
+#include "inside/record/libc_hook.h"
+#include "inside/record/recorder.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <unistd.h>
+
+/* A copy of the environment goes on the stack, of which posix_spawn's child has 32 KiB. */
+enum {
+    MAX_COPIED_VARIABLES = 1024,
+    MAX_COPIED_PRELOAD = 2048
+};
+
+#define PRELOAD_PREFIX "LD_PRELOAD="
+
+enum exec_function {
+    EXECVE,
+    EXECVEAT,
+    FEXECVE,
+};
+
+struct exec_call {
+    enum exec_function function;
+    int directory;
+    const char *path;
+    char *const *arguments;
+    int flags;
+};
+
+static const char *agent;
+DECLARE_NEXT(execve);
+DECLARE_NEXT(execveat);
+DECLARE_NEXT(fexecve);
+
+static int call_libc(const struct exec_call *call, char *const *environment)
+{
+    if (call->function == EXECVE)
+        return next_execve(call->path, call->arguments, environment);
+    if (call->function == FEXECVE)
+        return next_fexecve(call->directory, call->arguments, environment);
+    return next_execveat(call->directory, call->path, call->arguments, environment, call->flags);
+}
+
+/* A loader that cannot load the agent would complain on the program's stderr. */
+static NOINLINE int call_without_agent(const struct exec_call *call, char *const *environment)
+{
+    size_t count = 0;
+    while (environment && environment[count])
+        count++;
+    if (count == 0 || count > MAX_COPIED_VARIABLES)
+        return call_libc(call, environment);
+
+    char *copy[count + 1];
+    char preload[MAX_COPIED_PRELOAD];
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        const char *list = text_after(environment[i], PRELOAD_PREFIX);
+        if (!list || strlen(environment[i]) >= sizeof preload) {
+            copy[kept++] = environment[i];
+            continue;
+        }
+        struct text text = TEXT_IN(preload);
+        text_add(&text, PRELOAD_PREFIX);
+        invitation_add_other_preloads(&text, list);
+        if (text.length > strlen(PRELOAD_PREFIX))
+            copy[kept++] = preload;
+    }
+    copy[kept] = NULL;
+    return call_libc(call, copy);
+}
+
+static bool is_invited(char *const *environment)
+{
+    const char *list = environment_value(environment, PRELOAD_PREFIX);
+    while (list && *list && !text_after(list, agent))
+        list++;
+    return list && *list && environment_value(environment, INVITATION_VARIABLE "=");
+}
+
+/* As the kernel will name it in AT_EXECFN. */
+static void name_program(const struct exec_call *call, struct text text)
+{
+    if (call->directory != AT_FDCWD && call->path[0] != '/') {
+        text_add(&text, "/dev/fd/");
+        text_add_number(&text, (uint64_t)call->directory, 10);
+        text_add(&text, call->path[0] ? "/" : "");
+    }
+    text_add(&text, call->path);
+}
+
+static enum program_kind classify(const struct exec_call *call)
+{
+    if (call->path[0])
+        return program_classify(call->directory, call->path);
+    char path[32];
+    name_program(call, TEXT_IN(path));
+    enum program_kind kind = program_classify(AT_FDCWD, path);
+    return kind == PROGRAM_MISSING ? PROGRAM_UNKNOWN : kind;
+}
+
+static int announce_and_call(const struct exec_call *call, char *const *environment)
+{
+    struct recording *recording = recorder.recording;
+    /* The kernel answers EFAULT for a bad pointer, and so must we. */
+    if (!system_is_readable((uintptr_t)call->path) || (environment && !system_is_readable((uintptr_t)environment)))
+        return call_libc(call, environment);
+    if (recording->closed)
+        return call_without_agent(call, environment);
+    enum program_kind kind = classify(call);
+    if (kind == PROGRAM_MISSING)
+        return call_libc(call, environment);
+
+    bool agent_unreadable = SYSCALL(faccessat, AT_FDCWD, agent, R_OK) < 0;
+    struct process_row *expected = process_row_claim(recording, (int32_t)SYSCALL(getpid), PROCESS_EXPECTED, "");
+    if (expected) {
+        name_program(call, TEXT_IN(expected->executable));
+        expected->program_kind = (uint8_t)kind;
+        expected->agent_unreadable = agent_unreadable;
+        expected->invitation_dropped = !is_invited(environment);
+        process_row_publish(recording, expected);
+    } else {
+        recording->lost++;
+    }
+    struct process_row *own = recorder_existing_row();
+    if (own) {
+        name_program(call, TEXT_IN(own->next_executable));
+        own->end = END_EXEC;
+    }
+
+    bool cannot_load = agent_unreadable || kind == PROGRAM_FOREIGN_CPU || kind == PROGRAM_FOREIGN_LIBC;
+    int result = cannot_load ? call_without_agent(call, environment) : call_libc(call, environment);
+
+    if (own)
+        own->end = END_UNKNOWN;
+    if (expected)
+        recording_release(recording, recording_chunk_of(recording, expected));
+    else
+        recording->lost--;
+    return result;
+}
+
+static int on_execve(const char *path, char *const arguments[], char *const environment[])
+{
+    return announce_and_call(&(struct exec_call){EXECVE, AT_FDCWD, path, arguments, 0}, environment);
+}
+
+static int on_execveat(int directory, const char *path, char *const arguments[], char *const environment[], int flags)
+{
+    return announce_and_call(&(struct exec_call){EXECVEAT, directory, path, arguments, flags}, environment);
+}
+
+static int on_fexecve(int fd, char *const arguments[], char *const environment[])
+{
+    return announce_and_call(&(struct exec_call){FEXECVE, fd, "", arguments, 0}, environment);
+}
+
+enum grapnel_status exec_follow(const char *agent_path, struct grapnel_error *error)
+{
+    agent = agent_path;
+    const struct grapnel_hook hooks[] = {LIBC_HOOK(execve), LIBC_HOOK(execveat), LIBC_HOOK(fexecve)};
+    return grapnel_hook_install(hooks, LENGTH_OF(hooks), NULL, error);
+}
+
+/* Not so if a program that was not observed came in between. */
+static bool announces(const struct process_row *row, const char *program)
+{
+    /* The loader, run as a program, rewrites AT_EXECFN; and a script with no "#!" becomes a shell. */
+    if (row->is_command || !getauxval(AT_BASE))
+        return row->program_kind != PROGRAM_STATIC;
+    size_t length = LESSER(strlen(program) + 1, sizeof row->executable - 1);
+    return memcmp(row->executable, program, length) == 0;
+}
+
+struct process_row *exec_check_in(void)
+{
+    struct recording *recording = recorder.recording;
+    int32_t pid = (int32_t)SYSCALL(getpid);
+    for (uint32_t chunk = 0; (chunk = recording_next(recording, chunk, CHUNK_PROCESS));) {
+        struct process_row *earlier = recording_chunk(recording, chunk);
+        if (earlier->pid == pid && earlier->end == END_EXEC)
+            earlier->replaced = true;
+    }
+
+    struct process_row *row = process_row_open(recording, pid);
+    if (!row || row->state != PROCESS_EXPECTED)
+        return NULL;
+    const char *program = (const char *)getauxval(AT_EXECFN);
+    if (!announces(row, program)) {
+        text_copy(row->next_executable, sizeof row->next_executable, program);
+        row->end = END_EXEC;
+        return NULL;
+    }
+    if (!row->is_command) {
+        recording_release(recording, recording_chunk_of(recording, row));
+        return NULL;
+    }
+    text_copy(row->executable, sizeof row->executable, recorder.executable);
+    row->state = PROCESS_OBSERVED;
+    return row;
+}

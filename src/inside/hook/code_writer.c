@@ -1,0 +1,50 @@
+#include "inside/hook/code_writer.h"
+
+#include "core/base/error.h"
+#include "core/base/macros.h"
+#include "core/base/system.h"
+
+#include <errno.h>
+#include <linux/membarrier.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+
+static long protect(uintptr_t address, size_t size, int protection)
+{
+    uintptr_t page_size = getauxval(AT_PAGESZ);
+    uintptr_t start = ROUND_DOWN(address, page_size);
+    return SYSCALL(mprotect, start, address + size - start, protection);
+}
+
+enum grapnel_status code_unseal(uintptr_t address, size_t size, struct grapnel_error *error)
+{
+    long result = protect(address, size, PROT_READ | PROT_WRITE | PROT_EXEC);
+    if (result == -ENOMEM)
+        return FAIL_NO_MEMORY(error);
+    if (result < 0)
+        return FAIL(error, GRAPNEL_DENIED, "the system does not let this process change its code\n",
+                    "lift MemoryDenyWriteExecute, or SELinux's execmem rule, for it");
+    return GRAPNEL_OK;
+}
+
+void code_seal(uintptr_t address, size_t size, int protection)
+{
+    __builtin___clear_cache((char *)address, (char *)address + size);
+    protect(address, size, protection);
+}
+
+enum grapnel_status code_write(const struct patch_write *write, int protection, struct grapnel_error *error)
+{
+    TRY(code_unseal(write->address, write->size, error));
+    patch_store(write);
+    code_seal(write->address, write->size, protection);
+    return GRAPNEL_OK;
+}
+
+void code_synchronise(void)
+{
+    if (system_thread_count() == 1)
+        return;
+    SYSCALL(membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED_SYNC_CORE);
+    SYSCALL(membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED_SYNC_CORE);
+}

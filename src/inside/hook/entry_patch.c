@@ -1,0 +1,135 @@
+#include "inside/hook/entry_patch.h"
+
+#include "core/base/error.h"
+#include "core/base/macros.h"
+#include "core/base/system.h"
+#include "core/image/own_module.h"
+#include "inside/hook/code_writer.h"
+#include "inside/hook/storage.h"
+
+#include <sys/mman.h>
+
+static struct entry_patch *buckets[509];
+
+static struct entry_patch **bucket_of(uintptr_t function)
+{
+    return &buckets[function % LENGTH_OF(buckets)];
+}
+
+static bool is_written(const struct patch_write *write)
+{
+    return memcmp((const void *)write->address, write->bytes, write->size) == 0;
+}
+
+/* The module may have been unloaded since, and another loaded in its place. */
+static bool is_in_place(const struct entry_patch *patch)
+{
+    struct own_module module;
+    return patch->applied && own_module_find(patch->function, &module) && system_is_readable(patch->entry.address) &&
+           is_written(&patch->entry);
+}
+
+static bool can_be_reused(const struct entry_patch *patch, const struct patch_plan *plan)
+{
+    return !patch->applied && patch->entry.address == plan->displaced.address &&
+           patch->needs_solitude == plan->needs_solitude && patch->unpatched_size == plan->displaced.left &&
+           memcmp(patch->unpatched, plan->displaced.data, plan->displaced.left) == 0 &&
+           (patch->hop.size ? patch->hop.address : 0) == plan->hop &&
+           patch->original - plan->stub_low <= plan->stub_high - plan->stub_low + PATCH_STUB_SIZE;
+}
+
+/* GRAPNEL_UNSAFE means that this plan has no room, and another may. */
+static enum grapnel_status make_patch(uintptr_t function, const struct patch_plan *plan, struct entry_patch **made,
+                                      struct grapnel_error *error)
+{
+    for (*made = *bucket_of(function); *made; *made = (*made)->next_in_bucket)
+        if ((*made)->function == function && can_be_reused(*made, plan))
+            return GRAPNEL_OK;
+
+    struct stub stub;
+    struct patch_code code;
+    if (!stub_allocate(plan->stub_low, plan->stub_high, &stub) ||
+        !patch_encode(plan, stub.code, (uintptr_t)stub.slot, &code))
+        return GRAPNEL_UNSAFE;
+    TRY(code_unseal(stub.code, sizeof code.stub, error));
+    memcpy((void *)stub.code, code.stub, sizeof code.stub);
+    code_seal(stub.code, sizeof code.stub, PROT_READ | PROT_EXEC);
+    *stub.slot = code.original;
+
+    struct entry_patch *patch = storage_allocate(sizeof *patch);
+    if (!patch)
+        return FAIL_NO_MEMORY(error);
+    *patch = (struct entry_patch){
+        .slot = stub.slot,
+        .original = code.original,
+        .next_in_bucket = *bucket_of(function),
+        .function = function,
+        .hop = code.hop,
+        .entry = code.entry,
+        .unpatched_size = (uint8_t)plan->displaced.left,
+        .needs_solitude = plan->needs_solitude,
+    };
+    memcpy(patch->unpatched, plan->displaced.data, plan->displaced.left);
+    *made = *bucket_of(function) = patch;
+    return GRAPNEL_OK;
+}
+
+enum grapnel_status entry_patch_prepare(struct hook_target target, const char *name, struct entry_patch **patch,
+                                        struct grapnel_error *error)
+{
+    for (*patch = *bucket_of(target.address); *patch; *patch = (*patch)->next_in_bucket)
+        if ((*patch)->function == target.address && is_in_place(*patch))
+            return GRAPNEL_OK;
+
+    struct patch_function function;
+    int protection = 0;
+    const char *why_not = hook_target_describe(target, &function, &protection);
+    if (why_not)
+        return FAIL(error, GRAPNEL_INVALID_ARGUMENT, "cannot hook ", name, ": ", why_not);
+
+    struct patch_plan plans[PATCH_MAX_PLANS];
+    why_not = "there is no free address near it for a stub";
+    size_t count = patch_plan(&function, plans, &why_not);
+    for (size_t i = 0; i < count; i++) {
+        if (plans[i].needs_solitude && system_thread_count() != 1) {
+            why_not = "its first instruction is too short to replace while other threads run\n"
+                      "install the hook before any thread starts";
+            continue;
+        }
+        enum grapnel_status status = make_patch(target.address, &plans[i], patch, error);
+        if (status == GRAPNEL_OK)
+            (*patch)->protection = protection;
+        if (status != GRAPNEL_UNSAFE)
+            return status;
+    }
+    return FAIL(error, GRAPNEL_UNSAFE, "cannot hook ", name, ": ", why_not);
+}
+
+enum grapnel_status entry_patch_apply(struct entry_patch *patch, struct grapnel_error *error)
+{
+    if (patch->applied)
+        return GRAPNEL_OK;
+    if (patch->hop.size)
+        TRY(code_write(&patch->hop, patch->protection, error));
+    code_synchronise();
+    TRY(code_write(&patch->entry, patch->protection, error));
+    patch->applied = true;
+    code_synchronise();
+    return GRAPNEL_OK;
+}
+
+void entry_patch_revert(struct entry_patch *patch)
+{
+    if (!is_in_place(patch)) {
+        patch->applied = false;
+        return;
+    }
+    /* A thread may be at the hop, so that stays, and the entry with it. A patch that needed solitude stays too while
+     * there are threads, or the function could not be hooked again. */
+    if (patch->hop.size || (patch->needs_solitude && system_thread_count() != 1))
+        return;
+    struct patch_write write = patch->entry;
+    memcpy(write.bytes, patch->unpatched, write.size);
+    patch->applied = code_write(&write, patch->protection, NULL) != GRAPNEL_OK;
+    code_synchronise();
+}

@@ -1,0 +1,23 @@
+/* Follows a thread from pthread_create to its finish. */
+#pragma once
+
+#include <grapnel/error.h>
+
+#include <pthread.h>
+
+typedef int create_function(pthread_t *handle, const pthread_attr_t *attributes, void *(*routine)(void *),
+                            void *argument);
+
+enum grapnel_status creation_start(struct grapnel_error *error);
+
+/* Replaces libc's own pthread_create, which every thread that libc starts goes through. */
+create_function tracked_create;
+extern create_function *next_create;
+
+/* Replaces a pthread_create that stands in front of libc's, such as a sanitizer's. That one hands libc its own start
+ * routine, so the program's is noted here first. */
+create_function tracked_outer_create;
+extern create_function *next_outer_create;
+
+/* Call after the default attributes have changed. */
+void creation_note_defaults(const pthread_attr_t *attributes);

@@ -1,0 +1,96 @@
+#include "inside/record/threads/sites.h"
+
+#include "core/base/error.h"
+#include "core/base/hash.h"
+#include "core/base/macros.h"
+#include "inside/record/modules.h"
+#include "inside/record/recorder.h"
+
+#include <grapnel/unwind.h>
+
+/* Room for the frames of the tracker and of wrappers, which are cut off. */
+enum {
+    SPARE_FRAMES = 16
+};
+
+static struct record_index *known;
+
+enum grapnel_status sites_start(struct grapnel_error *error)
+{
+    known = recorder_allocate_per_process(sizeof *known);
+    return known ? GRAPNEL_OK : FAIL_NO_MEMORY(error);
+}
+
+/* `addresses[0]` is the start routine, and the rest are return addresses. Leaves `module` alone if it holds that
+ * address already, and empties it if none does. */
+static bool enters_module(const uintptr_t *addresses, size_t index, struct own_module *module)
+{
+    uintptr_t address = addresses[index] - (index > 0);
+    if (address - module->start < module->end - module->start)
+        return false;
+    if (!own_module_find(address, module))
+        *module = (struct own_module){0};
+    return true;
+}
+
+static uint64_t site_hash(const uintptr_t *addresses, size_t count)
+{
+    uint64_t modules = 0;
+    struct own_module module = {0};
+    for (size_t i = 0; i < count; i++)
+        if (enters_module(addresses, i, &module) && module.map)
+            modules = modules * 31 + module_identity(&module);
+    return hash_bytes(addresses, count * sizeof *addresses, modules);
+}
+
+static NOINLINE uint32_t write_site(struct process_row *row, const uintptr_t *addresses, size_t count, bool truncated)
+{
+    struct site_record *site = recorder_new_record(row, sizeof *site + count * sizeof *site->frames);
+    if (!site)
+        return 0;
+    site->depth = (uint32_t)count - 1;
+    site->truncated = truncated;
+    struct own_module module = {0};
+    uint32_t module_offset = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (enters_module(addresses, i, &module))
+            module_offset = module.map ? module_record(row, known, &module) : 0;
+        site->frames[i] = (struct recorded_frame){addresses[i], module_offset};
+    }
+    return recorder_link_record(&row->sites, site);
+}
+
+/* 0 if it is not there: the first frame is always our own. */
+static size_t find_frame(const uintptr_t *addresses, size_t count, uintptr_t return_address)
+{
+    for (size_t i = 1; i < count && i < SPARE_FRAMES; i++)
+        if (addresses[i] == return_address)
+            return i;
+    return 0;
+}
+
+/* Not inlined, so that its buffer is off the stack again before libc needs any. */
+NOINLINE struct site_record *site_of_creation(struct process_row *row, struct creation inner, struct creation outer)
+{
+    uintptr_t addresses[SPARE_FRAMES + SITE_MAX_DEPTH];
+    size_t count = grapnel_backtrace((void **)addresses, LENGTH_OF(addresses));
+    size_t first = outer.return_address ? find_frame(addresses, count, outer.return_address) : 0;
+    uintptr_t routine = first ? outer.routine : inner.routine;
+    if (!first)
+        first = find_frame(addresses, count, inner.return_address);
+    if (!first) {
+        addresses[first = 1] = inner.return_address;
+        count = 2;
+    }
+    bool truncated = count - first > SITE_MAX_DEPTH;
+    count = LESSER(count - first, (size_t)SITE_MAX_DEPTH) + 1;
+    addresses[--first] = routine;
+
+    _Atomic uint32_t *place = record_index_place(known, site_hash(addresses + first, count));
+    if (!place)
+        return NULL;
+    uint32_t offset = *place;
+    if (!offset && (offset = write_site(row, addresses + first, count, truncated)))
+        *place = offset;
+    return offset ? recording_at(recorder.recording, offset) : NULL;
+}

@@ -1,0 +1,48 @@
+/* The private record of each thread that has not been released, and its row in the recording.
+ * Signal-safe and lock-free, after tracked_threads_start. */
+#pragma once
+
+#include "core/layout/process_row.h"
+#include "core/layout/thread_rows.h"
+
+#include <grapnel/error.h>
+
+#include <pthread.h>
+
+enum tracked_state {
+    TRACKED_INTRODUCING = 1,
+    TRACKED_INTRODUCED = 2,
+    TRACKED_AWAITED = 4, /* someone sleeps until it is introduced */
+    /* These three happen in any order, and whoever brings the last one frees the record. */
+    TRACKED_CREATE_RETURNED = 8,
+    TRACKED_FINISHED = 16,
+    TRACKED_RELEASED = 32,
+};
+
+/* Pointers stay out of the recording, which less trusted processes can write to. */
+struct tracked_thread {
+    _Atomic uint32_t state; /* a futex */
+    _Atomic uint32_t next_free;
+    struct thread_row *row; /* NULL in the child of a fork */
+    pthread_t handle;
+    pthread_t *handle_out;
+    void *(*routine)(void *);
+    void *argument;
+    struct site_record *site;
+    bool detached_at_birth;
+};
+
+enum grapnel_status tracked_threads_start(struct grapnel_error *error);
+
+/* With its state cleared, and a row that has no flags. NULL if there is no room. */
+struct tracked_thread *tracked_thread_take(struct process_row *process);
+/* For a thread that never came to be. */
+void tracked_thread_give_back(struct tracked_thread *thread);
+/* Whether `thread`, which may be any value at all, is the record of `handle`. */
+bool tracked_thread_is(const struct tracked_thread *thread, pthread_t handle);
+
+/* These count the event and show it in the row. After the last three, the record may be another thread's. */
+void tracked_thread_born(struct tracked_thread *thread);
+void tracked_thread_create_returned(struct tracked_thread *thread);
+void tracked_thread_finished(struct tracked_thread *thread);
+void tracked_thread_released(struct tracked_thread *thread, enum thread_flag how);

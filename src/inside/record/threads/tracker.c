@@ -1,0 +1,115 @@
+#include "inside/record/threads/tracker.h"
+
+#include "core/base/error.h"
+#include "core/base/macros.h"
+#include "core/base/system.h"
+#include "core/image/own_module.h"
+#include "inside/hook/target.h"
+#include "inside/record/libc_hook.h"
+#include "inside/record/recorder.h"
+#include "inside/record/threads/creation.h"
+#include "inside/record/threads/sites.h"
+#include "inside/record/threads/thread_local.h"
+
+#include <stdarg.h>
+#include <sys/prctl.h>
+
+static int released_if_done(int result, struct tracked_thread *thread, enum thread_flag how)
+{
+    if (result == 0 && thread && thread->row)
+        tracked_thread_released(thread, how);
+    return result;
+}
+
+/* The record is looked up first: once libc has released the thread, its handle may be another's.
+ * thrd_join and thrd_detach go through these too. */
+#define DEFINE_RELEASE(name, how, parameters, arguments)                                                               \
+    DECLARE_NEXT(name);                                                                                                \
+    static int on_##name parameters                                                                                    \
+    {                                                                                                                  \
+        struct tracked_thread *thread = thread_local_record(handle);                                                   \
+        return released_if_done(next_##name arguments, thread, how);                                                   \
+    }
+
+DEFINE_RELEASE(pthread_detach, THREAD_DETACHED, (pthread_t handle), (handle))
+DEFINE_RELEASE(pthread_join, THREAD_JOINED, (pthread_t handle, void **value), (handle, value))
+DEFINE_RELEASE(pthread_tryjoin_np, THREAD_JOINED, (pthread_t handle, void **value), (handle, value))
+DEFINE_RELEASE(pthread_timedjoin_np, THREAD_JOINED, (pthread_t handle, void **value, const struct timespec *until),
+               (handle, value, until))
+DEFINE_RELEASE(pthread_clockjoin_np, THREAD_JOINED,
+               (pthread_t handle, void **value, clockid_t clock, const struct timespec *until),
+               (handle, value, clock, until))
+
+DECLARE_NEXT(pthread_setname_np);
+static int on_pthread_setname_np(pthread_t handle, const char *name)
+{
+    struct tracked_thread *thread = thread_local_record(handle);
+    int result = next_pthread_setname_np(handle, name);
+    /* Another thread may have ended meanwhile, and its storage with it. */
+    if (result == 0 && (!thread || tracked_thread_is(thread, handle)))
+        thread_local_rename(handle, name);
+    return result;
+}
+
+DECLARE_NEXT(prctl);
+static int on_prctl(int option, ...)
+{
+    va_list list;
+    va_start(list, option);
+    unsigned long arguments[4];
+    for (size_t i = 0; i < LENGTH_OF(arguments); i++)
+        arguments[i] = va_arg(list, unsigned long);
+    va_end(list);
+    int result = next_prctl(option, arguments[0], arguments[1], arguments[2], arguments[3]);
+    if (result == 0 && option == PR_SET_NAME)
+        thread_local_rename(pthread_self(), (const char *)arguments[0]);
+    return result;
+}
+
+DECLARE_NEXT(pthread_setattr_default_np);
+static int on_pthread_setattr_default_np(const pthread_attr_t *attributes)
+{
+    int result = next_pthread_setattr_default_np(attributes);
+    if (result == 0)
+        creation_note_defaults(attributes);
+    return result;
+}
+
+/* Without this hook every thread is still seen, only with the wrapper's routine. So a failure is no error. */
+static void hook_wrapper(void)
+{
+    struct hook_target first;
+    if (hook_target_find("pthread_create", &first, NULL) != GRAPNEL_OK ||
+        first.address == (uintptr_t)own_libc_function("pthread_create"))
+        return;
+    struct grapnel_hook hook =
+        GRAPNEL_HOOK("pthread_create", tracked_outer_create, &next_outer_create, .flags = GRAPNEL_HOOK_ENTRY);
+    grapnel_hook_install(&hook, 1, NULL, NULL);
+}
+
+enum grapnel_status tracker_start(struct grapnel_error *error)
+{
+    /* They go in in this order, so no thread is seen to start whose join could be missed. */
+    const struct grapnel_hook hooks[] = {
+        LIBC_HOOK(pthread_detach),
+        LIBC_HOOK(pthread_join),
+        LIBC_HOOK(pthread_tryjoin_np),
+        LIBC_HOOK(pthread_timedjoin_np),
+        LIBC_HOOK(pthread_clockjoin_np),
+        LIBC_HOOK(pthread_setname_np),
+        LIBC_HOOK(prctl),
+        LIBC_HOOK(pthread_setattr_default_np),
+        GRAPNEL_HOOK("libc!pthread_create", tracked_create, &next_create, .flags = GRAPNEL_HOOK_ENTRY),
+    };
+    TRY(sites_start(error));
+    TRY(tracked_threads_start(error));
+    TRY(creation_start(error));
+    unsigned threads = system_thread_count();
+    TRY(grapnel_hook_install(hooks, LENGTH_OF(hooks), NULL, error));
+    hook_wrapper();
+
+    struct process_row *process = threads == 1 ? NULL : recorder_row();
+    if (process)
+        process->dropped += threads ? threads - 1 : 1;
+    return GRAPNEL_OK;
+}
