@@ -1,0 +1,53 @@
+find_path(GRAPNEL_XXHASH_DIR xxhash.h REQUIRED)
+
+grapnel_objects(grapnel_core core/base core/image core/unwind core/layout core/arch/${GRAPNEL_CPU})
+target_sources(grapnel_core PRIVATE core/arch/cpu.c)
+if(GRAPNEL_CORE_ONLY)
+  return()
+endif()
+
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(GRAPNEL_OUTSIDE REQUIRED libdw libelf zlib jansson)
+find_library(GRAPNEL_LIBIBERTY libiberty.a REQUIRED)
+
+grapnel_objects(grapnel_hook inside/hook)
+grapnel_objects(grapnel_record inside/record)
+grapnel_objects(grapnel_outside outside)
+target_include_directories(grapnel_outside SYSTEM PUBLIC ${GRAPNEL_OUTSIDE_INCLUDE_DIRS})
+target_compile_definitions(grapnel_outside PRIVATE GRAPNEL_PRIVATE_DIRECTORY="${GRAPNEL_BIN_TO_PRIVATE}")
+target_link_libraries(grapnel_outside PUBLIC ${GRAPNEL_LIBIBERTY} ${GRAPNEL_OUTSIDE_LDFLAGS})
+if(GRAPNEL_FUZZ)
+  return()
+endif()
+
+grapnel_objects(grapnel_agent_start inside/agent)
+# Whatever the build type and the distribution's flags: the hooks rely on tail calls to leave no frame behind, and a
+# fortified function could be a sanitizer's.
+foreach(objects grapnel_core grapnel_hook grapnel_record grapnel_agent_start)
+  target_compile_options(${objects} PRIVATE "$<$<COMPILE_LANGUAGE:C>:-O2;-U_FORTIFY_SOURCE;-fno-lto>")
+endforeach()
+set_source_files_properties(inside/agent/strings.c PROPERTIES COMPILE_OPTIONS "-ffreestanding")
+
+grapnel_library(grapnel_library FILE grapnel EXPORT grapnel OBJECTS grapnel_core grapnel_hook)
+grapnel_library(grapnel_inspect FILE grapnel-inspect EXPORT inspect OBJECTS grapnel_core grapnel_outside
+                ARCHIVES ${GRAPNEL_LIBIBERTY} LIBRARIES dw elf z)
+
+add_library(grapnel_agent MODULE)
+target_link_libraries(grapnel_agent PRIVATE grapnel_core grapnel_hook grapnel_record grapnel_agent_start)
+target_link_options(grapnel_agent PRIVATE -nostartfiles
+  LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/agent.map,--gc-sections
+  LINKER:-z,initfirst LINKER:-z,now LINKER:-z,nodelete LINKER:-z,defs)
+set_target_properties(grapnel_agent PROPERTIES OUTPUT_NAME grapnel-agent
+                      LIBRARY_OUTPUT_DIRECTORY ${GRAPNEL_BUILD_PRIVATE_DIR})
+
+add_executable(grapnel_witness outside/control/witness_main.c)
+set_target_properties(grapnel_witness PROPERTIES OUTPUT_NAME signal-witness
+                      RUNTIME_OUTPUT_DIRECTORY ${GRAPNEL_BUILD_PRIVATE_DIR})
+
+file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c)
+add_executable(grapnel_command ${cli_sources})
+target_compile_definitions(grapnel_command PRIVATE GRAPNEL_VERSION="${PROJECT_VERSION}")
+target_link_libraries(grapnel_command PRIVATE grapnel_core grapnel_outside)
+target_link_options(grapnel_command PRIVATE LINKER:--gc-sections)
+set_target_properties(grapnel_command PROPERTIES OUTPUT_NAME grapnel RUNTIME_OUTPUT_DIRECTORY ${GRAPNEL_BUILD_BIN_DIR})
+add_dependencies(grapnel_command grapnel_agent grapnel_witness)

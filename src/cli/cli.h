@@ -1,0 +1,20 @@
+/* What the commands share: their exit statuses and how they complain. */
+#pragma once
+
+#include <grapnel/error.h>
+
+enum exit_status {
+    EXIT_USAGE = 2,
+    EXIT_GATE_FAILED = 66,
+    /* For commands that run a program, whose own statuses are the lower ones. */
+    EXIT_GRAPNEL_FAILED = 125,
+    EXIT_CANNOT_RUN = 126,
+    EXIT_NOT_FOUND = 127,
+    EXIT_SIGNAL_BASE = 128,
+};
+
+/* Prints the message on stderr, with its second line set under the first. */
+void cli_complain(const struct grapnel_error *error);
+
+/* `arguments[0]` is the command's name. */
+int command_threads(int count, char **arguments);

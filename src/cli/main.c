@@ -1,0 +1,77 @@
+/* The grapnel command: picks the subcommand. */
+#include "cli/cli.h"
+#include "core/base/error.h"
+#include "core/base/macros.h"
+#include "outside/report/safe_text.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+static const struct {
+    const char *name, *summary;
+    int (*run)(int count, char **arguments);
+} commands[] = {
+    {"threads", "run a program; say which threads leaked, and which line started each", command_threads},
+};
+
+void cli_complain(const struct grapnel_error *error)
+{
+    struct grapnel_error copy = *error;
+    char *next_step = strrchr(copy.message, '\n');
+    if (next_step)
+        *next_step++ = '\0';
+    fputs("grapnel: ", stderr);
+    safe_print(stderr, copy.message);
+    if (next_step) {
+        fputs("\n         ", stderr);
+        safe_print(stderr, next_step);
+    }
+    fputc('\n', stderr);
+}
+
+static void print_usage(FILE *stream)
+{
+    fputs("Usage: grapnel COMMAND [ARGUMENT]...\n"
+          "Look inside native programs without changing them.\n\n",
+          stream);
+    for (size_t i = 0; i < LENGTH_OF(commands); i++)
+        fprintf(stream, "  %-9s %s\n", commands[i].name, commands[i].summary);
+    fputs("\nTry `grapnel threads -- ./app`, `grapnel COMMAND --help` or `grapnel --version`.\n", stream);
+}
+
+/* Otherwise a file of ours could become stderr. They close again at exec, so a program finds them as they were. */
+static void occupy_closed_standard_descriptors(void)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0)
+            open("/dev/null", O_RDWR | O_CLOEXEC);
+}
+
+int main(int count, char **arguments)
+{
+    occupy_closed_standard_descriptors();
+    /* A message then goes out in one piece, among the program's own. */
+    static char error_buffer[1 << 16];
+    setvbuf(stderr, error_buffer, _IOFBF, sizeof error_buffer);
+    if (count < 2) {
+        print_usage(stderr);
+        return EXIT_USAGE;
+    }
+    const char *word = arguments[1];
+    for (size_t i = 0; i < LENGTH_OF(commands); i++)
+        if (strcmp(word, commands[i].name) == 0)
+            return commands[i].run(count - 1, arguments + 1);
+    if (!strcmp(word, "--help") || !strcmp(word, "-h") || !strcmp(word, "help")) {
+        print_usage(stdout);
+        return 0;
+    }
+    if (!strcmp(word, "--version") || !strcmp(word, "-V")) {
+        puts("grapnel " GRAPNEL_VERSION);
+        return 0;
+    }
+    struct grapnel_error error;
+    (void)FAIL(&error, GRAPNEL_INVALID_ARGUMENT, "'", word, "' is not a command\n", "see `grapnel --help`");
+    cli_complain(&error);
+    return EXIT_USAGE;
+}

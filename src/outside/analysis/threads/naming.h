@@ -1,0 +1,7 @@
+/* Names a process's sites, tells which belong to a runtime, and puts the worst first. */
+#pragma once
+
+#include "outside/analysis/threads/result.h"
+
+/* Unless `every_site`, only those that hold threads or failed: a clean run then reads no debug file at all. */
+enum grapnel_status process_name_sites(struct process *process, bool every_site, struct grapnel_error *error);

@@ -1,0 +1,92 @@
+#include "outside/analysis/threads/runtimes.h"
+
+#include "core/base/macros.h"
+#include "core/base/text.h"
+
+#include <fnmatch.h>
+
+#define ANY_OF(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+/* Globs over short module names, and over function names for a runtime that is linked into the program. */
+static const struct runtime {
+    const char *name;
+    const char *const *modules;
+    const char *const *functions;
+} runtimes[] = {
+    {"libc", ANY_OF("libc"), NULL},
+    {"OpenMP", ANY_OF("libgomp", "libgomp-*", "libomp", "libiomp5"), ANY_OF("gomp_*", "__kmp_*")},
+    {"a sanitizer", ANY_OF("lib[atl]san", "libhwasan", "libclang_rt.*"),
+     ANY_OF("__[atlm]san::*", "__sanitizer::*", "__sanitizer_*")},
+    {"jemalloc", ANY_OF("libjemalloc"), ANY_OF("*background_thread_entry", "*background_thread_create*")},
+    {"the JVM", ANY_OF("libjvm", "libjli"), NULL},
+};
+
+static bool matches_any(const char *const *globs, const char *name)
+{
+    for (; globs && name && *globs; globs++)
+        if (fnmatch(*globs, name, 0) == 0)
+            return true;
+    return false;
+}
+
+static const char *outermost_function(const struct frame *frame)
+{
+    const struct grapnel_location *location = frame->location;
+    while (location->outer)
+        location = location->outer;
+    return location->function;
+}
+
+static bool lies_in(const struct runtime *runtime, const struct frame *frame)
+{
+    return (frame->module && matches_any(runtime->modules, frame->module->short_name)) ||
+           matches_any(runtime->functions, outermost_function(frame));
+}
+
+static bool passes_through(const struct site *site, const char *function)
+{
+    for (size_t i = 0; i < site->depth; i++) {
+        const char *name = outermost_function(&site->stack[i]);
+        if (name && strcmp(name, function) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* A program may hand libc one of libc's functions to run, so the runtime must also be the creator. */
+static bool runs_and_creates(const struct runtime *runtime, const struct site *site)
+{
+    /* jemalloc calls through a helper, whose name says nothing. */
+    bool is_creator = false;
+    for (size_t i = 0; i < site->depth && i < (runtime->functions ? 2 : 1); i++)
+        is_creator |= lies_in(runtime, &site->stack[i]);
+    return is_creator && lies_in(runtime, &site->routine) && !passes_through(site, "thrd_create");
+}
+
+const char *runtime_of_site(const struct site *site)
+{
+    /* Java's Thread.start goes through the JVM too, and is the program's unless the JVM is still starting. */
+    if (passes_through(site, "JVM_StartThread") && !passes_through(site, "JNI_CreateJavaVM"))
+        return NULL;
+    for (size_t i = 0; i < LENGTH_OF(runtimes); i++)
+        if (runs_and_creates(&runtimes[i], site))
+            return runtimes[i].name;
+    return NULL;
+}
+
+bool frame_is_plumbing(const struct module *module, const struct grapnel_location *location)
+{
+    return (module && matches_any(ANY_OF("libc", "ld-linux-*", "libstdc++", "libc++", "libstd-*", "lib[atl]san"),
+                                  module->short_name)) ||
+           matches_any(ANY_OF("_start", "std::*", "core::*", "<core::*", "<alloc::*", "__rust_*"),
+                       location->function) ||
+           matches_any(ANY_OF("*/include/c++/*", "/rustc/*", "/usr/src/rustc-*", "*/library/std/src/*",
+                              "*/library/core/src/*", "*/library/alloc/src/*"),
+                       location->file);
+}
+
+bool module_is_system_library(const struct module *module)
+{
+    return matches_any(ANY_OF("/lib/*.so*", "/lib64/*.so*", "/usr/lib/*.so*", "/usr/lib64/*.so*"), module->path) ||
+           matches_any(ANY_OF("libc", "ld-linux-*", "libstdc++"), module->short_name);
+}

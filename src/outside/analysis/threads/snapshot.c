@@ -1,0 +1,228 @@
+#include "outside/analysis/threads/snapshot.h"
+
+#include "core/base/error.h"
+#include "core/base/hash.h"
+#include "core/layout/invitation.h"
+#include "outside/analysis/threads/rows.h"
+#include "outside/control/command.h"
+#include "outside/support/files.h"
+
+struct reader {
+    struct follower *follower;
+    const struct proc_process *live;
+    struct module_set *modules;
+    struct arena *arena;
+    struct process *process;
+    struct table sites_by_offset, sites_by_frames;
+    struct timeline timeline;
+};
+
+static void reader_free(struct reader *reader)
+{
+    table_free(&reader->sites_by_offset, NULL);
+    table_free(&reader->sites_by_frames, NULL);
+    free(reader->timeline.steps.items);
+}
+
+static const char *why_unobserved(const struct process_row *row, struct arena *arena)
+{
+    if (row->state == PROCESS_REFUSED)
+        return arena_string(arena, row->refusal, sizeof row->refusal);
+    const char *cause = program_obstacle(row->program_kind).cause;
+    if (cause)
+        return cause;
+    if (row->agent_unreadable)
+        return "grapnel's agent cannot be read from where it runs, as in a chroot";
+    if (row->invitation_dropped)
+        return "it was started without LD_PRELOAD or " INVITATION_VARIABLE ", as in an emptied environment";
+    return "grapnel's agent never started in it: it ended while loading, or could not reach or map the recording";
+}
+
+static bool read_header(struct reader *reader, const struct process_row *row)
+{
+    struct process *process = reader->process;
+    *process = (struct process){
+        .pid = row->pid,
+        .serial = row->serial,
+        .executable = arena_string(reader->arena, row->executable, sizeof row->executable),
+        .end = {.how = row->end <= END_EXEC ? row->end : END_UNKNOWN, .value = row->end_value},
+        .is_command = row->is_command,
+        .is_alive = reader->live != NULL,
+        .peak = row->peak,
+        .failed_creates = row->failed_creates,
+        .dropped = row->dropped,
+    };
+    return process->executable &&
+           (process->end.how != END_EXEC ||
+            (process->end.path = arena_string(reader->arena, row->next_executable, sizeof row->next_executable))) &&
+           (row->state == PROCESS_OBSERVED || (process->unobserved_because = why_unobserved(row, reader->arena)));
+}
+
+static struct frame frame_from(const struct follower *follower, struct recorded_frame recorded)
+{
+    const struct loaded_module *loaded = table_find(&follower->modules, recorded.module);
+    if (!loaded)
+        return (struct frame){.address = recorded.address};
+    return (struct frame){recorded.address, loaded->module, recorded.address - loaded->bias, NULL};
+}
+
+/* Records of one place merge: a library may have been loaded at several addresses in turn. */
+static struct site *site_for(struct reader *reader, const struct site_record *record)
+{
+    struct frame frames[SITE_MAX_DEPTH + 1];
+    uint64_t key = 0;
+    for (size_t i = 0; i <= record->depth; i++) {
+        frames[i] = frame_from(reader->follower, record->frames[i]);
+        uint64_t place[] = {(uintptr_t)frames[i].module,
+                            frames[i].module ? frames[i].module_offset : frames[i].address};
+        key = hash_bytes(place, sizeof place, key);
+    }
+    struct site *site = table_find(&reader->sites_by_frames, key);
+    if (site)
+        return site;
+    site = arena_allocate(reader->arena, sizeof *site + record->depth * sizeof *frames);
+    if (!site || !VECTOR_ADD(&reader->process->sites, site))
+        return NULL;
+    *site = (struct site){
+        .routine = frames[0],
+        .stack = memcpy(site + 1, frames + 1, record->depth * sizeof *frames),
+        .depth = record->depth,
+        .is_truncated = record->truncated,
+    };
+    return table_add(&reader->sites_by_frames, key, site);
+}
+
+static bool read_sites(struct reader *reader, uint32_t newest)
+{
+    const struct follower *follower = reader->follower;
+    union {
+        struct site_record record;
+        char whole[CHUNK_SIZE];
+    } copy;
+    for (uint32_t offset = newest; offset; offset = copy.record.head.next) {
+        struct cursor bytes = record_bytes(follower->recording, follower->chunk, offset, sizeof copy.record);
+        if (!bytes.failed)
+            memcpy(&copy, bytes.data, bytes.left);
+        if (bytes.failed || table_find(&reader->sites_by_offset, offset) || copy.record.depth > SITE_MAX_DEPTH ||
+            sizeof copy.record + (copy.record.depth + 1) * sizeof *copy.record.frames > bytes.left) {
+            reader->process->dropped++;
+            break;
+        }
+        struct site *site = table_add(&reader->sites_by_offset, offset, site_for(reader, &copy.record));
+        if (!site)
+            return false;
+        const uint64_t *released = table_find(&follower->released_counts, offset);
+        site->counts.created += !follower->name ? copy.record.created : released ? *released : 0;
+    }
+    return true;
+}
+
+/* A thread can also be renamed through /proc, which no hook sees. */
+static void refresh_name(const struct proc_process *live, struct thread_row *row)
+{
+    AUTO_FREE char *name = live && live->inner_pid == live->proc_pid && !(row->flags & THREAD_FINISHED)
+                               ? file_read("/proc/%d/task/%d/comm", live->proc_pid, row->tid)
+                               : NULL;
+    if (!name)
+        return;
+    struct text text = TEXT_IN(row->name);
+    text_add_bytes(&text, name, strlen(name) - 1);
+}
+
+static bool add_thread(struct reader *reader, struct site *site, const struct thread_row *row)
+{
+    struct leaked_thread thread = {
+        .tid = row->tid,
+        .is_running = !(row->flags & THREAD_FINISHED),
+        .is_detached = row->flags & THREAD_DETACHED,
+        .stack_size = row->stack_size,
+    };
+    if (reader->follower->name) {
+        site->counts.created++;
+        if (!timeline_add(&reader->timeline, row->born, thread.is_running ? 0 : row->finished))
+            return false;
+    }
+    if (!thread.is_running && (row->flags & (THREAD_DETACHED | THREAD_JOINED)))
+        return true;
+    memcpy(thread.name, row->name, sizeof thread.name);
+    ++*(thread.is_running ? &site->counts.running : &site->counts.unjoined);
+    site->stack_bytes += thread.stack_size;
+    return VECTOR_ADD(&site->threads, thread);
+}
+
+/* `threads` was copied before the sites were read, so that each one's site is among them. */
+static bool add_threads(struct reader *reader, struct thread_row *threads, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        struct site *site = table_find(&reader->sites_by_offset, threads[i].site);
+        refresh_name(reader->live, &threads[i]);
+        if (!site)
+            reader->process->dropped++;
+        else if (follower_keeps(reader->follower, threads[i].name) && !add_thread(reader, site, &threads[i]))
+            return false;
+    }
+    return true;
+}
+
+static bool read_sites_and_threads(struct reader *reader, const struct process_row *row)
+{
+    struct follower *follower = reader->follower;
+    struct row_walk walk = {.recording = follower->recording, .owner = follower->chunk, .kind = CHUNK_THREADS};
+    VECTOR(struct thread_row) threads = {0};
+    bool is_whole = follower_catch_up(follower, reader->modules, NULL) == GRAPNEL_OK;
+    for (struct thread_row copy; is_whole && row_walk_next(&walk, &copy);)
+        is_whole = VECTOR_ADD(&threads, copy);
+    uint32_t newest_site = row->sites;
+    is_whole = is_whole && follower_read_modules(follower, reader->modules) && read_sites(reader, newest_site) &&
+               add_threads(reader, threads.items, threads.count);
+    free(threads.items);
+    return is_whole;
+}
+
+static void read_failures(struct reader *reader, const struct process_row *row)
+{
+    for (size_t i = 0; i < FAILURE_CLASS_COUNT; i++)
+        if (row->failures[i].state >= FAILURE_POSTED)
+            reader->process->failures[i] = (struct creation_failure){
+                .error = row->failures[i].error,
+                .stack_size = row->failures[i].stack_size,
+                .site = table_find(&reader->sites_by_offset, row->failures[i].site),
+                .limit = reader->follower->limits[i],
+            };
+}
+
+/* Also drops the sites that created nothing: all their attempts failed, or --name kept none of their threads. */
+static void add_up(struct process *process)
+{
+    size_t kept = 0;
+    VECTOR_FOR_EACH (entry, &process->sites) {
+        struct site *site = *entry;
+        site->counts.created = GREATER(site->counts.created, leak_count(site->counts));
+        process->counts.created += site->counts.created;
+        process->counts.running += site->counts.running;
+        process->counts.unjoined += site->counts.unjoined;
+        if (site->counts.created)
+            process->sites.items[kept++] = site;
+    }
+    process->sites.count = kept;
+}
+
+enum grapnel_status snapshot_process(struct follower *follower, const struct proc_process *live,
+                                     struct module_set *modules, struct arena *arena, struct process *process,
+                                     struct grapnel_error *error)
+{
+    CLEANUP(reader_free)
+    struct reader reader = {.follower = follower, .live = live, .modules = modules, .arena = arena, .process = process};
+    const struct process_row *row = follower_row(follower);
+    if (!read_header(&reader, row) || !read_sites_and_threads(&reader, row))
+        return FAIL_NO_MEMORY(error);
+    read_failures(&reader, row);
+    add_up(process);
+    if (!follower->name)
+        return GRAPNEL_OK;
+    VECTOR_FOR_EACH (step, &follower->timeline.steps)
+        if (!VECTOR_ADD(&reader.timeline.steps, *step))
+            return FAIL_NO_MEMORY(error);
+    process->peak = timeline_peak(&reader.timeline);
+    return GRAPNEL_OK;
+}

@@ -1,0 +1,105 @@
+#include "outside/control/launch.h"
+
+#include "core/base/error.h"
+#include "core/layout/process_row.h"
+#include "outside/control/command.h"
+#include "outside/support/arena.h"
+#include "outside/support/files.h"
+#include "outside/target/proc.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* The agent goes last, so that the order of the user's own preloads is as they gave it. */
+static char *preload_variable(struct arena *arena, const char *agent_path)
+{
+    const char *existing = getenv("LD_PRELOAD");
+    existing = existing ? existing : "";
+    size_t size = strlen(existing) + 1;
+    char *others = arena_allocate(arena, size);
+    if (!others)
+        return NULL;
+    struct text text = text_in(others, size);
+    invitation_add_other_preloads(&text, existing);
+    return arena_print(arena, "LD_PRELOAD=%s%s%s", others, others[0] ? ":" : "", agent_path);
+}
+
+static char **make_environment(struct arena *arena, const struct launch *launch)
+{
+    size_t count = 0;
+    while (environ[count])
+        count++;
+    char **environment = arena_allocate(arena, (count + 3) * sizeof *environment);
+    char *preload = preload_variable(arena, launch->agent_path);
+    char *invitation = arena_print(arena, INVITATION_VARIABLE "=%s", (const char *)&launch->host->invitation);
+    if (!environment || !preload || !invitation)
+        return NULL;
+    char **next = environment;
+    for (size_t i = 0; i < count; i++)
+        if (!text_after(environ[i], "LD_PRELOAD=") && !text_after(environ[i], INVITATION_VARIABLE "="))
+            *next++ = environ[i];
+    next[0] = preload;
+    next[1] = invitation;
+    return environment;
+}
+
+static _Noreturn void become_program(const struct launch *launch, char **environment, int failure_pipe)
+{
+    struct recording *recording = launch->host->recording;
+    struct process_row *row = process_row_claim(recording, getpid(), PROCESS_EXPECTED, launch->path);
+    row->is_command = true;
+    process_row_publish(recording, row);
+    signal_relay_restore(launch->relay);
+    /* The path has a slash, so this searches nothing; but it gives a script with no "#!" to the shell. */
+    execvpe(launch->path, launch->command, environment);
+    int number = errno;
+    _exit(write(failure_pipe, &number, sizeof number) < 0);
+}
+
+enum grapnel_status launch_program(const struct launch *launch, int *pid, struct grapnel_error *error)
+{
+    CLEANUP(arena_free) struct arena arena = {0};
+    char **environment = make_environment(&arena, launch);
+    if (!environment)
+        return FAIL_NO_MEMORY(error);
+    int ends[2] = {-1, -1};
+    *pid = pipe2(ends, O_CLOEXEC) == 0 ? fork() : -1;
+    if (*pid == 0)
+        become_program(launch, environment, ends[1]);
+    close_at(&ends[1]);
+    AUTO_CLOSE int failure_pipe = ends[0];
+    if (*pid < 0)
+        return FAIL(error, GRAPNEL_SYSTEM_ERROR, "cannot start ", launch->command[0], ": ", strerror(errno), "\n",
+                    "check ulimit -a and pids.max");
+
+    int number = 0;
+    if (read(failure_pipe, &number, sizeof number) <= 0)
+        return GRAPNEL_OK;
+    waitpid(*pid, NULL, 0);
+    if (number == ENOENT)
+        return FAIL(error, GRAPNEL_NOT_FOUND, "cannot run ", launch->command[0],
+                    ": the loader that it asks for does not exist\n", "see which with readelf -l");
+    return command_exec_failed(launch->command[0], number, error);
+}
+
+void launch_drop_inherited_descriptors(void)
+{
+    /* These two stay taken, or a file that we open later could become one of them. */
+    AUTO_CLOSE int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
+    dup2(nothing, STDIN_FILENO);
+    dup2(nothing, STDOUT_FILENO);
+
+    DIR *directory = opendir("/proc/self/fd");
+    if (!directory)
+        return;
+    for (const struct dirent *entry; (entry = readdir(directory));) {
+        int fd = (int)proc_number(entry->d_name, 0);
+        if (fd > STDERR_FILENO && fcntl(fd, F_GETFD) == 0)
+            close(fd);
+    }
+    closedir(directory);
+}

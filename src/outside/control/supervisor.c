@@ -1,0 +1,155 @@
+#include "outside/control/supervisor.h"
+
+#include "core/base/error.h"
+#include "core/base/macros.h"
+#include "core/layout/process_row.h"
+#include "outside/control/command.h"
+#include "outside/control/launch.h"
+
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+static bool has_children(void)
+{
+    siginfo_t info;
+    return waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT) == 0;
+}
+
+void supervisor_list_alive(const struct supervisor *supervisor, struct proc_list *list)
+{
+    /* Orphans come to us, so with no child there is no descendant, and /proc need not be read. */
+    *list = (struct proc_list){0};
+    if (!has_children())
+        return;
+    proc_list_read(list);
+    proc_list_keep_descendants(list, supervisor->strangers.items, supervisor->strangers.count);
+}
+
+static bool note_strangers(struct supervisor *supervisor)
+{
+    CLEANUP(proc_list_free) struct proc_list list;
+    supervisor_list_alive(supervisor, &list);
+    VECTOR_FOR_EACH (process, &list.processes)
+        if (!VECTOR_ADD(&supervisor->strangers, process->pid))
+            return false;
+    return true;
+}
+
+enum grapnel_status supervisor_start(struct supervisor *supervisor, const struct supervisor_options *options,
+                                     struct grapnel_error *error)
+{
+    *supervisor = (struct supervisor){
+        .host = {.memory_fd = -1, .socket_fd = -1, .bell_fd = -1},
+        .relay.fd = -1,
+        .waits_for_descendants = options->wait_for_descendants,
+    };
+    char path[PATH_MAX];
+    TRY(command_resolve(options->command[0], path, error));
+    if (!note_strangers(supervisor))
+        return FAIL_NO_MEMORY(error);
+    TRY(signal_relay_open(&supervisor->relay, options->command, error));
+    TRY(agent_file_prepare(&supervisor->agent, error));
+    TRY(recording_host_open(&supervisor->host, options->keep_released, error));
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+
+    struct launch launch = {options->command, path, supervisor->agent.path, &supervisor->host, &supervisor->relay};
+    TRY(launch_program(&launch, &supervisor->pid, error));
+    launch_drop_inherited_descriptors();
+    return GRAPNEL_OK;
+}
+
+/* Once the program has gone, what it left behind stands for it. */
+static void pass_to_orphans(struct supervisor *supervisor, const struct relayed_signal *signal)
+{
+    /* A daemon may ignore the first request, and the user still wants the report. */
+    bool asks_to_end = signal->info.ssi_signo == SIGINT || signal->info.ssi_signo == SIGTERM;
+    if (asks_to_end && ++supervisor->requests_to_end > 1)
+        supervisor->waits_for_descendants = false;
+    if (!supervisor->waits_for_descendants)
+        return;
+    CLEANUP(proc_list_free) struct proc_list list;
+    supervisor_list_alive(supervisor, &list);
+    int own = proc_own_pid();
+    VECTOR_FOR_EACH (process, &list.processes)
+        if (process->parent == own && process->pid > 0)
+            signal_relay_pass(signal, process->pid);
+}
+
+static void relay_signals(struct supervisor *supervisor)
+{
+    for (struct relayed_signal signal; signal_relay_next(&supervisor->relay, &signal);) {
+        if (supervisor->has_ended)
+            pass_to_orphans(supervisor, &signal);
+        else
+            signal_relay_pass(&signal, supervisor->pid);
+    }
+}
+
+static void reap(struct supervisor *supervisor)
+{
+    int status = 0;
+    for (int pid; (pid = waitpid(-1, &status, WNOHANG | WUNTRACED)) > 0;) {
+        process_row_reaped(supervisor->host.recording, pid, status);
+        if (pid != supervisor->pid || supervisor->has_ended)
+            continue;
+        /* What stopped or killed it may have been sent to the group, and be waiting for us too. */
+        if (WIFSTOPPED(status)) {
+            relay_signals(supervisor);
+            signal_relay_follow_stop(&supervisor->relay, WSTOPSIG(status));
+            continue;
+        }
+        supervisor->wait_status = status;
+        supervisor->has_ended = true;
+        relay_signals(supervisor);
+        witness_stop(&supervisor->relay.witness);
+    }
+}
+
+bool supervisor_serve(struct supervisor *supervisor, int milliseconds)
+{
+    struct pollfd signals_requests_bell[] = {
+        {.fd = supervisor->relay.fd, .events = POLLIN},
+        {.fd = supervisor->host.socket_fd, .events = POLLIN},
+        {.fd = supervisor->host.bell_fd, .events = POLLIN},
+    };
+    poll(signals_requests_bell, LENGTH_OF(signals_requests_bell), milliseconds);
+    if (signals_requests_bell[0].revents) {
+        relay_signals(supervisor);
+        reap(supervisor);
+    }
+    if (signals_requests_bell[1].revents)
+        recording_host_answer(&supervisor->host);
+    eventfd_t rings = 0;
+    return signals_requests_bell[2].revents && eventfd_read(supervisor->host.bell_fd, &rings) == 0;
+}
+
+static bool is_over(const struct supervisor *supervisor)
+{
+    if (!supervisor->has_ended)
+        return false;
+    if (!supervisor->waits_for_descendants || !has_children())
+        return true;
+    if (!supervisor->strangers.count)
+        return false;
+    CLEANUP(proc_list_free) struct proc_list list;
+    supervisor_list_alive(supervisor, &list);
+    return list.processes.count == 0;
+}
+
+bool supervisor_wait(struct supervisor *supervisor)
+{
+    while (!is_over(supervisor))
+        if (supervisor_serve(supervisor, -1))
+            return true;
+    return false;
+}
+
+void supervisor_close(struct supervisor *supervisor)
+{
+    recording_host_close(&supervisor->host);
+    signal_relay_close(&supervisor->relay);
+    agent_file_remove(&supervisor->agent);
+    free(supervisor->strangers.items);
+}

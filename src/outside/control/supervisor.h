@@ -1,0 +1,41 @@
+/* Runs a program under the agent, and is a good parent to it and to its orphans. For a process that does nothing else:
+ * it blocks all signals, reaps all children, and gives stdin and stdout away. */
+#pragma once
+
+#include "outside/control/private_files.h"
+#include "outside/control/recording_host.h"
+#include "outside/control/signal_relay.h"
+#include "outside/target/proc.h"
+
+struct supervisor_options {
+    char *const *command;
+    bool wait_for_descendants;
+    bool keep_released;
+};
+
+struct supervisor {
+    struct recording_host host;
+    int pid;
+    int wait_status; /* once `has_ended` */
+    bool has_ended;
+
+    bool waits_for_descendants;
+    unsigned requests_to_end;
+    struct signal_relay relay;
+    struct agent_file agent;
+    VECTOR(int) strangers; /* children that are not the program's, such as a shell's `2> >(tee log)` */
+};
+
+/* Statuses are as for command_resolve. Close the supervisor also after a failure. */
+enum grapnel_status supervisor_start(struct supervisor *supervisor, const struct supervisor_options *options,
+                                     struct grapnel_error *error);
+
+/* Relays signals, answers agents and reaps, until the doorbell rings (true) or it is time to report (false). */
+bool supervisor_wait(struct supervisor *supervisor);
+/* One round of the same, for at most `milliseconds`. Returns whether the doorbell rang. */
+bool supervisor_serve(struct supervisor *supervisor, int milliseconds);
+
+/* The program, and its descendants that are alive. */
+void supervisor_list_alive(const struct supervisor *supervisor, struct proc_list *list);
+
+void supervisor_close(struct supervisor *supervisor);

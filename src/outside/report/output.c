@@ -1,0 +1,120 @@
+#include "outside/report/output.h"
+
+#include "core/base/error.h"
+#include "core/base/text.h"
+#include "outside/support/files.h"
+#include "outside/target/proc.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static enum grapnel_status cannot_write(const char *path, struct grapnel_error *error)
+{
+    const char *remedy = errno == ENOENT ? "make its directory first, or give -o another path" : "give -o another path";
+    return FAIL(error, status_from_errno(errno), "cannot write ", path, ": ", strerror(errno), "\n", remedy);
+}
+
+static void expand(const struct output *output, int pid, char path[PATH_MAX])
+{
+    struct text text = text_in(path, PATH_MAX);
+    for (const char *at = output->path_pattern; *at; at++) {
+        if (at[0] == '%' && at[1] == 'p')
+            text_add_number(&text, (uint64_t)pid, 10);
+        else if (at[0] == '%' && at[1] == 'e')
+            text_add(&text, text_file_name(output->program));
+        else
+            text_add_bytes(&text, at, 1);
+        at += at[0] == '%' && at[1] && strchr("pe%", at[1]);
+    }
+}
+
+/* The descriptor that `path` stands for, or -1. The program shares it, so its file must not be replaced. */
+static int named_descriptor(const char *path)
+{
+    if (!strcmp(path, "-") || !strcmp(path, "/dev/stdout"))
+        return STDOUT_FILENO;
+    if (!strcmp(path, "/dev/stderr"))
+        return STDERR_FILENO;
+    const char *number = text_after(path, "/dev/fd/");
+    return (int)proc_number(number ? number : text_after(path, "/proc/self/fd/"), (uint64_t)-1);
+}
+
+/* Beside the file that `path` leads to, with the rights that it has or would get. -1 with errno set. */
+static int open_temporary(const char *path, char target[PATH_MAX], char temporary[PATH_MAX])
+{
+    if (!realpath(path, target))
+        text_copy(target, PATH_MAX, path);
+    struct stat existing;
+    if (stat(target, &existing) != 0) {
+        if (errno != ENOENT || !text_file_name(target)[0])
+            return -1;
+        mode_t mask = umask(0);
+        umask(mask);
+        existing.st_mode = 0666 & ~mask;
+    } else if (faccessat(AT_FDCWD, target, W_OK, AT_EACCESS) != 0) {
+        return -1;
+    }
+    snprintf(temporary, PATH_MAX, "%.*s.grapnel-XXXXXX", (int)(text_file_name(target) - target), target);
+    int fd = mkostemp(temporary, O_CLOEXEC);
+    if (fd >= 0)
+        fchmod(fd, existing.st_mode & ACCESSPERMS);
+    return fd;
+}
+
+enum grapnel_status output_prepare(struct output *output, const char *path_pattern, const char *program,
+                                   struct grapnel_error *error)
+{
+    *output = (struct output){path_pattern, program, -1};
+    char path[PATH_MAX];
+    expand(output, getpid(), path);
+    struct stat existing;
+    int shared = named_descriptor(path);
+    if (shared >= 0 || (stat(path, &existing) == 0 && !S_ISREG(existing.st_mode))) {
+        output->fd = shared >= 0 ? fcntl(shared, F_DUPFD_CLOEXEC, 0) : open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
+        return output->fd >= 0 ? GRAPNEL_OK : cannot_write(path_pattern, error);
+    }
+    char target[PATH_MAX];
+    char temporary[PATH_MAX];
+    AUTO_CLOSE int fd = open_temporary(path, target, temporary);
+    if (fd < 0)
+        return cannot_write(path_pattern, error);
+    unlink(temporary);
+    return GRAPNEL_OK;
+}
+
+bool output_to_descriptor(int fd, report_writer *write, const void *result)
+{
+    int copy = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+    FILE *stream = copy >= 0 ? fdopen(copy, "w") : NULL;
+    if (!stream) {
+        close_at(&copy);
+        return false;
+    }
+    char buffer[1 << 16];
+    setvbuf(stream, buffer, _IOFBF, sizeof buffer);
+    bool is_whole = write(stream, result) && !ferror(stream);
+    return fclose(stream) == 0 && is_whole;
+}
+
+enum grapnel_status output_write(struct output *output, int pid, report_writer *write, const void *result,
+                                 struct grapnel_error *error)
+{
+    char path[PATH_MAX];
+    expand(output, pid, path);
+    if (output->fd >= 0)
+        return output_to_descriptor(output->fd, write, result) ? GRAPNEL_OK : cannot_write(path, error);
+
+    char target[PATH_MAX];
+    char temporary[PATH_MAX];
+    AUTO_CLOSE int fd = open_temporary(path, target, temporary);
+    if (fd >= 0 && output_to_descriptor(fd, write, result) && rename(temporary, target) == 0)
+        return GRAPNEL_OK;
+    enum grapnel_status status = cannot_write(path, error);
+    if (fd >= 0)
+        unlink(temporary);
+    return status;
+}

@@ -1,0 +1,48 @@
+/* Text for people: colour, sizes, counts and frames, the same in every command. */
+#pragma once
+
+#include "outside/symbols/module_set.h"
+
+#include <limits.h>
+#include <stdio.h>
+
+enum style {
+    STYLE_PLAIN,
+    STYLE_STRONG,
+    STYLE_FAINT,
+    STYLE_BAD,
+    STYLE_WARNING,
+    STYLE_GOOD,
+};
+
+struct page {
+    FILE *stream;
+    bool has_colour;
+    char directory[PATH_MAX]; /* source files under the current one are shown relative to it */
+};
+
+/* Coloured on a terminal, unless NO_COLOR is set. */
+void page_open(struct page *page, FILE *stream);
+
+/* The format is ours. Whatever comes from a target goes through safe_print. Returns the width. */
+__attribute__((format(printf, 3, 4))) int page_print(struct page *page, enum style style, const char *format, ...);
+/* Pads from column `width` to `column`, with at least two spaces. */
+void page_pad(struct page *page, int width, int column);
+
+/* `module!function+0xoffset`, or `module+0xoffset` with no name. */
+void page_frame_name(struct page *page, const struct frame *frame);
+int frame_name_width(const struct frame *frame);
+/* `file:line`. The frame's file must be known. */
+void page_frame_source(struct page *page, const struct frame *frame);
+
+struct size_text {
+    char text[32];
+};
+
+/* As "24 MiB". */
+struct size_text size_text(uint64_t bytes);
+
+static inline const char *plural(uint64_t count)
+{
+    return count == 1 ? "" : "s";
+}

@@ -1,0 +1,11 @@
+/* Names from a target are any bytes at all. These keep them text. */
+#pragma once
+
+#include <jansson.h>
+#include <stdio.h>
+
+/* For a terminal: control characters and bytes that are not UTF-8 become \xNN. */
+void safe_print(FILE *stream, const char *bytes);
+
+/* A JSON string, in which bytes that are not UTF-8 become U+FFFD; null for NULL. NULL when out of memory. */
+json_t *safe_json(const char *bytes);

@@ -1,0 +1,116 @@
+/* The report for people: the answer first, then the sites of each process that has something to answer for. */
+#include "outside/report/safe_text.h"
+#include "outside/report/site_text.h"
+#include "outside/report/threads_formats.h"
+
+#include <inttypes.h>
+
+enum {
+    MAX_SITES = 50
+};
+
+struct summary {
+    struct thread_counts own; /* `created` counts the runtimes' threads too */
+    uint64_t of_runtimes;
+    const char *runtime; /* the one that they all belong to, or "runtimes" */
+    uint64_t failed_creates;
+    size_t processes; /* that created any */
+};
+
+static void summarise(struct summary *summary, const struct process *process)
+{
+    summary->own.created += process->counts.created;
+    summary->failed_creates += process->failed_creates;
+    summary->processes += process->counts.created > 0;
+    VECTOR_FOR_EACH (entry, &process->sites) {
+        const struct site *site = *entry;
+        if (!site->runtime) {
+            summary->own.running += site->counts.running;
+            summary->own.unjoined += site->counts.unjoined;
+        } else if (site->threads.count) {
+            summary->of_runtimes += site->threads.count;
+            summary->runtime = !summary->runtime || summary->runtime == site->runtime ? site->runtime : "runtimes";
+        }
+    }
+}
+
+static void print_end(struct page *page, struct process_ending end, bool is_alive)
+{
+    const char *signal = end.how == END_SIGNAL ? sigabbrev_np(end.value) : NULL;
+    if (end.how == END_EXIT) {
+        fprintf(page->stream, " exited with %d", end.value);
+    } else if (signal) {
+        fprintf(page->stream, " was killed by SIG%s", signal);
+    } else if (end.how == END_SIGNAL) {
+        fprintf(page->stream, " was killed by signal %d", end.value);
+    } else if (end.how == END_EXEC) {
+        fputs(" became ", page->stream);
+        safe_print(page->stream, end.path);
+    } else {
+        fputs(is_alive ? " is still alive" : " ended", page->stream);
+    }
+    fputs(": ", page->stream);
+}
+
+static void print_summary(struct page *page, const struct summary *summary, bool is_complete)
+{
+    struct thread_counts own = summary->own;
+    if (own.unjoined)
+        page_print(page, STYLE_BAD, "%" PRIu64 " thread%s never joined", own.unjoined, plural(own.unjoined));
+    if (own.unjoined && own.running)
+        fputs(", ", page->stream);
+    if (own.running)
+        page_print(page, STYLE_WARNING, "%" PRIu64 "%s%s still running", own.running, own.unjoined ? "" : " thread",
+                   own.unjoined ? "" : plural(own.running));
+    if (!leak_count(own) && is_complete)
+        page_print(page, STYLE_GOOD, "no leaked threads");
+    if (!leak_count(own) && !is_complete)
+        page_print(page, STYLE_WARNING, "not everything was observed; no leaks seen");
+    fprintf(page->stream, ", of %" PRIu64 " created", own.created);
+    if (summary->processes > 1)
+        fprintf(page->stream, " in %zu processes", summary->processes);
+    if (summary->of_runtimes)
+        fprintf(page->stream, " (not counting %" PRIu64 " kept by %s)", summary->of_runtimes, summary->runtime);
+    if (summary->failed_creates)
+        page_print(page, STYLE_BAD, "; %" PRIu64 " creation%s failed", summary->failed_creates,
+                   plural(summary->failed_creates));
+    fputc('\n', page->stream);
+}
+
+static void print_process(struct page *page, const struct process *process, bool needs_heading)
+{
+    struct summary summary = {0};
+    summarise(&summary, process);
+    if (!leak_count(summary.own))
+        return;
+    if (needs_heading) {
+        fputs("\n== ", page->stream);
+        page_process_name(page, process->executable, process->pid);
+        print_end(page, process->end, process->is_alive);
+        print_summary(page, &summary, true);
+    }
+    page_sites(page, process, false, MAX_SITES);
+}
+
+bool threads_write_text(FILE *stream, const void *thread_result)
+{
+    const struct thread_result *result = thread_result;
+    struct page page;
+    page_open(&page, stream);
+    struct summary summary = {0};
+    VECTOR_FOR_EACH (process, &result->processes)
+        summarise(&summary, *process);
+    page_process_name(&page, result->command[0], result->pid);
+    print_end(&page, result->end, false);
+    print_summary(&page, &summary, thread_result_is_complete(result));
+
+    VECTOR_FOR_EACH (process, &result->processes)
+        print_process(&page, *process, summary.processes > 1 || !(*process)->is_command);
+    bool has_notes = !thread_result_is_complete(result) || result->alive.processes.count;
+    VECTOR_FOR_EACH (module, &result->modules.modules)
+        has_notes |= (*module)->is_lost;
+    if (has_notes && leak_count(summary.own))
+        fputc('\n', stream);
+    threads_print_blind_spots(stream, result);
+    return true;
+}

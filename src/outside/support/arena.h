@@ -1,0 +1,16 @@
+/* Memory that is all freed at once. Starts zeroed. Each function gives NULL when out of memory. */
+#pragma once
+
+#include <stddef.h>
+
+struct arena {
+    struct arena_block *blocks;
+    size_t left;
+};
+
+/* Zeroed. */
+void *arena_allocate(struct arena *arena, size_t size);
+/* Stops at a NUL or after `limit` bytes. */
+char *arena_string(struct arena *arena, const char *string, size_t limit);
+__attribute__((format(printf, 2, 3))) char *arena_print(struct arena *arena, const char *format, ...);
+void arena_free(struct arena *arena);

@@ -1,0 +1,58 @@
+#include "outside/support/files.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+void close_at(int *fd)
+{
+    int saved = errno;
+    if (*fd >= 0)
+        close(*fd);
+    *fd = -1;
+    errno = saved;
+}
+
+char *file_read(const char *path_format, ...)
+{
+    char path[PATH_MAX];
+    va_list arguments;
+    va_start(arguments, path_format);
+    vsnprintf(path, sizeof path, path_format, arguments);
+    va_end(arguments);
+
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return NULL;
+    char *text = NULL;
+    size_t capacity = 0;
+    if (getdelim(&text, &capacity, '\0', file) < 0) {
+        free(text);
+        text = NULL;
+    }
+    fclose(file);
+    return text;
+}
+
+int file_open_regular(const char *path)
+{
+    struct stat file;
+    if (stat(path, &file) != 0)
+        return -1;
+    if (S_ISREG(file.st_mode))
+        return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    errno = S_ISDIR(file.st_mode) ? EISDIR : EINVAL;
+    return -1;
+}
+
+enum grapnel_status status_from_errno(int number)
+{
+    return number == ENOENT || number == ENOTDIR ? GRAPNEL_NOT_FOUND
+           : number == EACCES || number == EPERM ? GRAPNEL_DENIED
+           : number == ENOMEM                    ? GRAPNEL_NO_MEMORY
+                                                 : GRAPNEL_SYSTEM_ERROR;
+}

@@ -1,0 +1,33 @@
+#include "outside/support/pattern.h"
+
+#include "core/base/error.h"
+#include "core/base/text.h"
+
+#include <fnmatch.h>
+
+enum grapnel_status pattern_compile(struct pattern *pattern, const char *text, struct grapnel_error *error)
+{
+    *pattern = (struct pattern){.text = text};
+    const char *expression = text_after(text, "re:");
+    int result = expression ? regcomp(&pattern->regex, expression, REG_EXTENDED | REG_NOSUB) : 0;
+    if (result != 0) {
+        char why[96];
+        regerror(result, &pattern->regex, why, sizeof why);
+        return FAIL(error, GRAPNEL_INVALID_ARGUMENT, "bad pattern '", text, "': ", why, "\n",
+                    "after re: comes a POSIX extended regular expression; leave re: out for a glob");
+    }
+    pattern->is_regex = expression != NULL;
+    return GRAPNEL_OK;
+}
+
+bool pattern_matches(const struct pattern *pattern, const char *name)
+{
+    return (pattern->is_regex ? regexec(&pattern->regex, name, 0, NULL, 0) : fnmatch(pattern->text, name, 0)) == 0;
+}
+
+void pattern_free(struct pattern *pattern)
+{
+    if (pattern->is_regex)
+        regfree(&pattern->regex);
+    pattern->is_regex = false;
+}

@@ -1,0 +1,8 @@
+/* Turns a symbol into the name that its author wrote. */
+#pragma once
+
+#include "outside/support/arena.h"
+
+/* C++ and Rust names are demangled, without parameters. Symbol versions and the suffixes of a compiler's clones
+ * (".constprop.0", ".cold") are dropped. NULL when out of memory. */
+const char *demangle_function(struct arena *arena, const char *symbol);

@@ -1,0 +1,40 @@
+/* The modules that a recording mentions, each read at most once however many processes loaded it. */
+#pragma once
+
+#include "outside/support/arena.h"
+#include "outside/support/table.h"
+#include "outside/support/vector.h"
+#include "outside/symbols/symbols.h"
+
+struct module {
+    const char *path;
+    const char *short_name;
+    struct build_id build_id;
+    bool is_lost; /* names were wanted, but the file has gone or is another build's */
+
+    int fd; /* held from the first mention, in case the file is replaced */
+    bool is_loaded;
+    struct grapnel_symbols *symbols; /* NULL until then, and if it is lost */
+};
+
+/* A place in a program. */
+struct frame {
+    uint64_t address;
+    struct module *module; /* NULL for code outside any module */
+    uint64_t module_offset;
+    const struct grapnel_location *location; /* NULL until it is named */
+};
+
+/* Starts zeroed. */
+struct module_set {
+    VECTOR(struct module *) modules;
+    struct table by_identity;
+    struct arena arena;
+};
+
+/* `pid` is a process that has the module loaded, whose root directory may not be ours. NULL when out of memory. */
+struct module *module_set_add(struct module_set *set, const char *path, const struct build_id *build_id, int pid);
+void module_set_free(struct module_set *set);
+
+/* Sets the frame's location, also if nothing is known of it. */
+enum grapnel_status frame_name(struct frame *frame, bool is_return_address, struct grapnel_error *error);

@@ -1,0 +1,137 @@
+#include "outside/target/proc.h"
+
+#include "core/base/system.h"
+#include "core/base/text.h"
+#include "outside/support/files.h"
+
+#include <ctype.h>
+#include <dirent.h>
+#include <string.h>
+
+enum {
+    MAX_NAMESPACES = 33
+};
+
+const char *proc_field(const char *text, const char *label)
+{
+    for (; text && *text; text += *text == '\n') {
+        const char *rest = text_after(text, label);
+        if (rest)
+            return rest + strspn(rest, " \t");
+        text = text_find(text, '\n');
+    }
+    return NULL;
+}
+
+uint64_t proc_number(const char *text, uint64_t otherwise)
+{
+    return text && isdigit((unsigned char)*text) ? strtoull(text, NULL, 10) : otherwise;
+}
+
+int proc_own_pid(void)
+{
+    char pid[16];
+    return system_read_link("/proc/self", pid, sizeof pid) ? (int)proc_number(pid, 0) : 0;
+}
+
+/* From the namespace of /proc inward. */
+static size_t read_pids(const char *status, int pids[MAX_NAMESPACES])
+{
+    size_t count = 0;
+    const char *at = proc_field(status, "NSpid:");
+    at = at ? at : proc_field(status, "Pid:");
+    for (; count < MAX_NAMESPACES && (pids[count] = (int)proc_number(at, 0)); count++)
+        at = at + strspn(at, "0123456789") + strspn(at + strspn(at, "0123456789"), " \t");
+    return count;
+}
+
+static bool read_process(const char *directory, size_t own_depth, struct proc_process *process)
+{
+    AUTO_FREE char *status = file_read("/proc/%s/status", directory);
+    int pids[MAX_NAMESPACES];
+    size_t depth = read_pids(status, pids);
+    const char *state = proc_field(status, "State:");
+    const char *name = proc_field(status, "Name:");
+    if (!depth || !state || !name)
+        return false;
+    *process = (struct proc_process){
+        .proc_pid = pids[0],
+        .pid = own_depth <= depth ? pids[own_depth - 1] : 0,
+        .inner_pid = pids[depth - 1],
+        .parent = (int)proc_number(proc_field(status, "PPid:"), 0),
+        .uid = (unsigned)proc_number(proc_field(status, "Uid:"), 0),
+        .threads = (unsigned)proc_number(proc_field(status, "Threads:"), 1),
+    };
+    /* A process whose main thread has left looks like a zombie while the others run. */
+    process->is_alive = (*state != 'Z' && *state != 'X') || process->threads > 1;
+    struct text text = TEXT_IN(process->name);
+    text_add_bytes(&text, name, strcspn(name, "\n"));
+    return true;
+}
+
+static int compare_pids(const void *left, const void *right)
+{
+    return COMPARE(((const struct proc_process *)left)->proc_pid, ((const struct proc_process *)right)->proc_pid);
+}
+
+bool proc_list_read(struct proc_list *list)
+{
+    *list = (struct proc_list){0};
+    AUTO_FREE char *own_status = file_read("/proc/self/status");
+    int own_pids[MAX_NAMESPACES];
+    size_t own_depth = read_pids(own_status, own_pids);
+    DIR *directory = own_depth ? opendir("/proc") : NULL;
+    if (!directory)
+        return false;
+    bool is_whole = true;
+    struct proc_process process;
+    for (const struct dirent *entry; is_whole && (entry = readdir(directory));)
+        if (proc_number(entry->d_name, 0) && read_process(entry->d_name, own_depth, &process))
+            is_whole = VECTOR_ADD(&list->processes, process);
+    closedir(directory);
+    VECTOR_SORT(&list->processes, compare_pids);
+    return is_whole;
+}
+
+/* The ancestor of `process` that is our child, or NULL. */
+static const struct proc_process *branch_of(const struct proc_list *list, const struct proc_process *process, int own)
+{
+    /* The list was not read in one instant, so reused pids could form a loop. */
+    for (size_t steps = 0; process && steps < list->processes.count; steps++) {
+        if (process->parent == own)
+            return process;
+        process = bsearch(&(struct proc_process){.proc_pid = process->parent}, list->processes.items,
+                          list->processes.count, sizeof *process, compare_pids);
+    }
+    return NULL;
+}
+
+void proc_list_keep_descendants(struct proc_list *list, const int *strangers, size_t stranger_count)
+{
+    int own = proc_own_pid();
+    VECTOR_FOR_EACH (process, &list->processes) {
+        const struct proc_process *branch = branch_of(list, process, own);
+        process->is_alive &= branch != NULL;
+        for (size_t i = 0; branch && i < stranger_count; i++)
+            process->is_alive &= branch->pid != strangers[i];
+    }
+    size_t kept = 0;
+    VECTOR_FOR_EACH (process, &list->processes)
+        if (process->is_alive)
+            list->processes.items[kept++] = *process;
+    list->processes.count = kept;
+}
+
+const struct proc_process *proc_list_find(const struct proc_list *list, int inner_pid)
+{
+    VECTOR_FOR_EACH (process, &list->processes)
+        if (process->inner_pid == inner_pid && process->is_alive)
+            return process;
+    return NULL;
+}
+
+void proc_list_free(struct proc_list *list)
+{
+    free(list->processes.items);
+    *list = (struct proc_list){0};
+}

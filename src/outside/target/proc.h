@@ -1,0 +1,38 @@
+/* What /proc says about live processes. */
+#pragma once
+
+#include "outside/support/vector.h"
+
+#include <stdint.h>
+
+/* One process has a pid in each namespace that it is in, and /proc need not be our own namespace's. */
+struct proc_process {
+    int proc_pid;  /* for paths in /proc */
+    int pid;       /* for system calls; 0 if it is outside our namespace */
+    int inner_pid; /* what it calls itself */
+    int parent;    /* a proc_pid */
+    unsigned uid, threads;
+    bool is_alive;
+    char name[16];
+};
+
+struct proc_list {
+    VECTOR(struct proc_process) processes; /* sorted by proc_pid */
+};
+
+/* Our own pid in /proc; 0 if there is no /proc. */
+int proc_own_pid(void);
+
+/* False if there is no /proc or no memory. Free the list either way. */
+bool proc_list_read(struct proc_list *list);
+/* Keeps only our live descendants, less the `strangers` among our children (by pid) and theirs. */
+void proc_list_keep_descendants(struct proc_list *list, const int *strangers, size_t stranger_count);
+/* The live process that calls itself `inner_pid`, or NULL. */
+const struct proc_process *proc_list_find(const struct proc_list *list, int inner_pid);
+void proc_list_free(struct proc_list *list);
+
+/* The rest of the first line of `text` that begins with `label`, less leading blanks. NULL if `text` is, or has none.
+ */
+const char *proc_field(const char *text, const char *label);
+/* The number that `text` begins with; `otherwise` for NULL, "max" or "unlimited". */
+uint64_t proc_number(const char *text, uint64_t otherwise);

@@ -1,0 +1,13 @@
+/* Tells which limit keeps a live process from starting another thread. The kernel only says EAGAIN. */
+#pragma once
+
+#include "outside/target/proc.h"
+
+struct limit {
+    const char *name;   /* NULL if no limit is near */
+    const char *unit;   /* "bytes", "tasks" or "mappings" */
+    const char *remedy; /* where to raise it */
+    uint64_t used, maximum;
+};
+
+struct limit limit_reached(const struct proc_process *process, uint64_t stack_size);
