@@ -1,0 +1,26 @@
+cmake_minimum_required(VERSION 3.22)
+project(grapnel VERSION 0.1.0 LANGUAGES C ASM)
+
+option(GRAPNEL_TESTS "Build the tests and benchmarks, which need more packages" OFF)
+option(GRAPNEL_CORE_ONLY "Build only the core, which needs no library, as for another CPU" OFF)
+option(GRAPNEL_FUZZ "Build the fuzz targets, with clang and its sanitizers" OFF)
+option(GRAPNEL_WERROR "Treat warnings as errors" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
+endif()
+
+include(GNUInstallDirs)
+include(cmake/platform.cmake)
+include(cmake/compile.cmake)
+
+add_subdirectory(src)
+if(NOT GRAPNEL_CORE_ONLY AND NOT GRAPNEL_FUZZ)
+  include(cmake/install.cmake)
+  add_subdirectory(examples)
+  add_subdirectory(man)
+endif()
+if(GRAPNEL_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,22 @@
+# Every installed file finds the others by a relative path, so the tree can be moved.
+include(CMakePackageConfigHelpers)
+
+install(TARGETS grapnel_command)
+install(TARGETS grapnel_agent grapnel_witness DESTINATION ${GRAPNEL_PRIVATE_DIR})
+install(TARGETS grapnel_library grapnel_library_static grapnel_inspect grapnel_inspect_static EXPORT grapnel)
+install(DIRECTORY include/grapnel TYPE INCLUDE)
+install(FILES LICENSE README.md CHANGELOG.md TYPE DOC)
+install(DIRECTORY docs TYPE DOC)
+
+set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/grapnel)
+install(EXPORT grapnel NAMESPACE grapnel:: FILE grapnel-config.cmake DESTINATION ${package_dir})
+write_basic_package_version_file(${PROJECT_BINARY_DIR}/grapnel-config-version.cmake COMPATIBILITY SameMajorVersion)
+install(FILES ${PROJECT_BINARY_DIR}/grapnel-config-version.cmake DESTINATION ${package_dir})
+
+function(grapnel_pkg_config name description private_libraries)
+  file(RELATIVE_PATH to_headers ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+  configure_file(cmake/library.pc.in ${name}.pc @ONLY)
+  install(FILES ${PROJECT_BINARY_DIR}/${name}.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+endfunction()
+grapnel_pkg_config(grapnel "Hook functions and capture stacks in the running process" "")
+grapnel_pkg_config(grapnel-inspect "Name the addresses of ELF files" "-ldw -lelf -lz")

@@ -1,0 +1,1 @@
+grapnel-threads(1)
