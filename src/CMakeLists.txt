@@ -34,7 +34,7 @@ grapnel_library(grapnel_inspect FILE grapnel-inspect EXPORT inspect OBJECTS grap
 
 add_library(grapnel_agent MODULE)
 target_link_libraries(grapnel_agent PRIVATE grapnel_core grapnel_hook grapnel_record grapnel_agent_start)
-target_link_options(grapnel_agent PRIVATE -nostartfiles
+target_link_options(grapnel_agent PRIVATE -nostartfiles LINKER:--as-needed
   LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/agent.map,--gc-sections
   LINKER:-z,initfirst LINKER:-z,now LINKER:-z,nodelete LINKER:-z,defs)
 set_target_properties(grapnel_agent PROPERTIES OUTPUT_NAME grapnel-agent

@@ -33,9 +33,10 @@ struct grapnel_hook {
         .symbol = (name), .replacement = (grapnel_fn)(function), .next = (grapnel_fn *)(next_pointer), __VA_ARGS__     \
     }
 #ifdef __cplusplus
-#define GRAPNEL_HOLDS(pointer, function) (sizeof((pointer) = &*(function)) != 0)
+#define GRAPNEL_HOLDS(pointer, function) (sizeof((pointer) = (function)) != 0)
 #else
-#define GRAPNEL_HOLDS(pointer, function) __builtin_types_compatible_p(__typeof__(pointer), __typeof__(&*(function)))
+#define GRAPNEL_HOLDS(pointer, function)                                                                               \
+    __builtin_types_compatible_p(__typeof__(pointer), __typeof__(1 ? (function) : 0))
 #endif
 
 struct grapnel_hook_group;

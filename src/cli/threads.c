@@ -126,7 +126,7 @@ static enum grapnel_status parse(int count, char **arguments, struct request *re
     };
     for (int at = optind, option; (option = getopt_long(count, arguments, "+:o:h", options, NULL)) != -1; at = optind) {
         /* A forgotten value would otherwise swallow the separator. */
-        bool took_separator = optarg && optarg == arguments[at + 1] && strcmp(optarg, "--") == 0;
+        bool took_separator = at + 1 < count && optarg == arguments[at + 1] && strcmp(arguments[at + 1], "--") == 0;
         TRY(apply_option(took_separator ? ':' : option, arguments[at], request, error));
     }
     request->watch.command = arguments + optind;

@@ -9,6 +9,9 @@
 #include <sys/stat.h>
 #include <time.h>
 
+/* As in image/own_module.c: musl has no such symbol. */
+#pragma weak __libc_single_threaded
+
 void *system_map(uintptr_t address, size_t size, int protection, int flags, int fd)
 {
     long result = SYSCALL(mmap, address, size, protection, flags, fd);
@@ -63,7 +66,7 @@ bool system_read_link(const char *path, char *target, size_t capacity)
 
 unsigned system_thread_count(void)
 {
-    if (__libc_single_threaded)
+    if (&__libc_single_threaded && __libc_single_threaded)
         return 1;
     /* A directory has two links, and one more for each directory in it. */
     struct stat tasks = {0};

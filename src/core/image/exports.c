@@ -1,5 +1,7 @@
 #include "core/image/exports.h"
 
+#include "core/base/macros.h"
+
 enum {
     VERSION_HIDDEN = 0x8000
 };
@@ -23,18 +25,18 @@ static bool find_tables(struct search *search)
     const Elf64_Phdr *dynamic = image_segment(image, PT_DYNAMIC);
     if (!dynamic)
         return false;
+    const struct {
+        uint64_t tag, *address;
+    } tables[] = {
+        {DT_SYMTAB, &search->symbols}, {DT_STRTAB, &search->strings},         {DT_GNU_HASH, &search->gnu_hash},
+        {DT_HASH, &search->sysv_hash}, {DT_VERSYM, &search->symbol_versions}, {DT_VERDEF, &search->version_definitions},
+    };
     struct cursor entries = image_bytes_from(image, image->bias + dynamic->p_vaddr);
     for (uint64_t tag; (tag = cursor_unsigned(&entries, 8)) != DT_NULL;) {
         uint64_t value = cursor_unsigned(&entries, 8);
-        uint64_t *table = tag == DT_SYMTAB     ? &search->symbols
-                          : tag == DT_STRTAB   ? &search->strings
-                          : tag == DT_GNU_HASH ? &search->gnu_hash
-                          : tag == DT_HASH     ? &search->sysv_hash
-                          : tag == DT_VERSYM   ? &search->symbol_versions
-                          : tag == DT_VERDEF   ? &search->version_definitions
-                                               : NULL;
-        if (table)
-            *table = table_address(image, value);
+        for (size_t i = 0; i < LENGTH_OF(tables); i++)
+            if (tables[i].tag == tag)
+                *tables[i].address = table_address(image, value);
     }
     return search->symbols && search->strings;
 }

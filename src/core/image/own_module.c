@@ -7,10 +7,15 @@
 #include <gnu/libc-version.h>
 #include <sys/auxv.h>
 
+/* A static program may start one that uses musl, with the agent still in LD_PRELOAD. That must load, and do nothing. */
+#pragma weak _dl_find_object
+#pragma weak _r_debug
+#pragma weak gnu_get_libc_version
+
 bool own_module_find(uintptr_t address, struct own_module *module)
 {
     struct dl_find_object found;
-    if (_dl_find_object((void *)address, &found) != 0)
+    if (!_dl_find_object || _dl_find_object((void *)address, &found) != 0)
         return false;
     *module = (struct own_module){(uintptr_t)found.dlfo_map_start, (uintptr_t)found.dlfo_map_end, found.dlfo_link_map};
     return true;
@@ -51,8 +56,8 @@ grapnel_fn own_libc_function(const char *name)
     struct own_module libc;
     struct image image;
     Elf64_Sym symbol;
-    if (!own_module_find((uintptr_t)gnu_get_libc_version(), &libc) || !own_module_image(&libc, &image) ||
-        !image_find_export(&image, name, NULL, &symbol))
+    if (!gnu_get_libc_version || !own_module_find((uintptr_t)gnu_get_libc_version(), &libc) ||
+        !own_module_image(&libc, &image) || !image_find_export(&image, name, NULL, &symbol))
         return NULL;
     return (grapnel_fn)(image.bias + symbol.st_value);
 }

@@ -48,9 +48,9 @@ struct failure_row {
 };
 
 struct process_row {
-    /* Written by every creation and finish, so they share a cache line and nothing else does. */
+    /* Written by every creation and finish, so they share a cache line. */
     _Atomic uint64_t running, peak, clock;
-    _Alignas(64) _Atomic uint64_t failed_creates, dropped;
+    _Atomic uint64_t failed_creates, dropped;
 
     int32_t pid;     /* in its own namespace */
     uint32_t serial; /* orders the rows */

@@ -37,6 +37,7 @@ static int spawn(const char *path, char *const *command, int socket, int *pid)
         result = posix_spawn_file_actions_addclosefrom_np(&actions, STDOUT_FILENO);
     if (result == 0)
         result = posix_spawn(pid, path, &actions, NULL, arguments, (char *[]){NULL});
+    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it does not know AUTO_FREE */
     posix_spawn_file_actions_destroy(&actions);
     return result;
 }

@@ -57,5 +57,6 @@ json_t *safe_json(const char *bytes)
         end = length ? mempcpy(end, bytes, length) : stpcpy(end, replacement);
         bytes += length ? length : 1;
     }
+    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it does not know AUTO_FREE */
     return json_stringn(text, (size_t)(end - text));
 }

@@ -17,7 +17,7 @@
          : false)
 
 #define VECTOR_FOR_EACH(item, vector)                                                                                  \
-    for (__typeof__(*(vector)->items) *item = (vector)->items; (item) && (item) < (vector)->items + (vector)->count;   \
+    for (__typeof__(*(vector)->items) *(item) = (vector)->items; (item) && (item) < (vector)->items + (vector)->count; \
          (item)++)
 
 #define VECTOR_SORT(vector, compare)                                                                                   \

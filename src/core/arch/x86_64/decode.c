@@ -8,39 +8,39 @@
  *   v  16, 32 or 64 bits     t  ModRM, and b for TEST  c  a ModRM that always names registers
  *   o  an address            T  ModRM, and z for TEST  j  an 8-bit distance
  *   e  24 bits               D  ModRM and 32 bits      J  a 32-bit distance */
-static const char one_byte_forms[] = "mmmmbzxxmmmmbzx*" /* 00 */
-                                     "mmmmbzxxmmmmbzxx" /* 10 */
-                                     "mmmmbzpxmmmmbzpx" /* 20 */
-                                     "mmmmbzpxmmmmbzpx" /* 30 */
-                                     "rrrrrrrrrrrrrrrr" /* 40 */
-                                     "................" /* 50 */
-                                     "xx*mppppzZbB...." /* 60 */
-                                     "jjjjjjjjjjjjjjjj" /* 70 */
-                                     "BZxBmmmmmmmmmmm*" /* 80 */
-                                     "..........x....." /* 90 */
-                                     "oooo....bz......" /* a0 */
-                                     "bbbbbbbbvvvvvvvv" /* b0 */
-                                     "BBw.**BZe.w..bx." /* c0 */
-                                     "mmmmxxx.mmmmmmmm" /* d0 */
-                                     "jjjjbbbbJJxj...." /* e0 */
-                                     "p.pp..tT......mm" /* f0 */;
+static const uint8_t one_byte_forms[] = "mmmmbzxxmmmmbzx*" /* 00 */
+                                        "mmmmbzxxmmmmbzxx" /* 10 */
+                                        "mmmmbzpxmmmmbzpx" /* 20 */
+                                        "mmmmbzpxmmmmbzpx" /* 30 */
+                                        "rrrrrrrrrrrrrrrr" /* 40 */
+                                        "................" /* 50 */
+                                        "xx*mppppzZbB...." /* 60 */
+                                        "jjjjjjjjjjjjjjjj" /* 70 */
+                                        "BZxBmmmmmmmmmmm*" /* 80 */
+                                        "..........x....." /* 90 */
+                                        "oooo....bz......" /* a0 */
+                                        "bbbbbbbbvvvvvvvv" /* b0 */
+                                        "BBw.**BZe.w..bx." /* c0 */
+                                        "mmmmxxx.mmmmmmmm" /* d0 */
+                                        "jjjjbbbbJJxj...." /* e0 */
+                                        "p.pp..tT......mm" /* f0 */;
 
-static const char two_byte_forms[] = "mmmmx.....x.xm.B" /* 0f 00 */
-                                     "mmmmmmmmmmmmmmmm" /* 0f 10 */
-                                     "ccccxxxxmmmmmmmm" /* 0f 20 */
-                                     "......x.*x*xxxxx" /* 0f 30 */
-                                     "mmmmmmmmmmmmmmmm" /* 0f 40 */
-                                     "mmmmmmmmmmmmmmmm" /* 0f 50 */
-                                     "mmmmmmmmmmmmmmmm" /* 0f 60 */
-                                     "BBBBmmm.mmxxmmmm" /* 0f 70 */
-                                     "JJJJJJJJJJJJJJJJ" /* 0f 80 */
-                                     "mmmmmmmmmmmmmmmm" /* 0f 90 */
-                                     "...mBmmm...mBmmm" /* 0f a0 */
-                                     "mmmmmmmmmmBmmmmm" /* 0f b0 */
-                                     "mmBmBBBm........" /* 0f c0 */
-                                     "mmmmmmmmmmmmmmmm" /* 0f d0 */
-                                     "mmmmmmmmmmmmmmmm" /* 0f e0 */
-                                     "mmmmmmmmmmmmmmmm" /* 0f f0 */;
+static const uint8_t two_byte_forms[] = "mmmmx.....x.xm.B" /* 0f 00 */
+                                        "mmmmmmmmmmmmmmmm" /* 0f 10 */
+                                        "ccccxxxxmmmmmmmm" /* 0f 20 */
+                                        "......x.*x*xxxxx" /* 0f 30 */
+                                        "mmmmmmmmmmmmmmmm" /* 0f 40 */
+                                        "mmmmmmmmmmmmmmmm" /* 0f 50 */
+                                        "mmmmmmmmmmmmmmmm" /* 0f 60 */
+                                        "BBBBmmm.mmxxmmmm" /* 0f 70 */
+                                        "JJJJJJJJJJJJJJJJ" /* 0f 80 */
+                                        "mmmmmmmmmmmmmmmm" /* 0f 90 */
+                                        "...mBmmm...mBmmm" /* 0f a0 */
+                                        "mmmmmmmmmmBmmmmm" /* 0f b0 */
+                                        "mmBmBBBm........" /* 0f c0 */
+                                        "mmmmmmmmmmmmmmmm" /* 0f d0 */
+                                        "mmmmmmmmmmmmmmmm" /* 0f e0 */
+                                        "mmmmmmmmmmmmmmmm" /* 0f f0 */;
 
 /* Numbered as VEX, EVEX and XOP number them. */
 enum map {
@@ -81,7 +81,7 @@ static void read_prefixes(struct decoder *decoder)
 {
     for (;;) {
         uint8_t byte = cursor_byte(&decoder->code);
-        char form = one_byte_forms[byte];
+        int form = one_byte_forms[byte];
         if (form != 'p' && form != 'r') {
             decoder->opcode = byte;
             return;
@@ -114,9 +114,9 @@ static void read_map(struct decoder *decoder)
     decoder->opcode = cursor_byte(code);
 }
 
-static char form_of(const struct decoder *decoder)
+static int form_of(const struct decoder *decoder)
 {
-    char form = (decoder->map == MAP_ONE_BYTE ? one_byte_forms : two_byte_forms)[decoder->opcode];
+    int form = (decoder->map == MAP_ONE_BYTE ? one_byte_forms : two_byte_forms)[decoder->opcode];
     switch (decoder->map) {
     case MAP_ONE_BYTE:
         return decoder->is_vector ? 'x' : form == '*' ? 'm' : form;
@@ -163,7 +163,7 @@ static unsigned modrm_operation(const struct decoder *decoder)
     return decoder->modrm >> 3 & 7;
 }
 
-static size_t immediate_size(const struct decoder *decoder, char form)
+static size_t immediate_size(const struct decoder *decoder, int form)
 {
     bool is_wide = decoder->rex & REX_W;
     size_t by_operand = decoder->short_operand && !is_wide ? 2 : 4;
@@ -198,7 +198,7 @@ static size_t immediate_size(const struct decoder *decoder, char form)
     }
 }
 
-static enum x86_kind one_byte_kind(const struct decoder *decoder, char form)
+static enum x86_kind one_byte_kind(const struct decoder *decoder, int form)
 {
     unsigned operation = modrm_operation(decoder);
     switch (decoder->opcode) {
@@ -229,7 +229,7 @@ static enum x86_kind one_byte_kind(const struct decoder *decoder, char form)
     }
 }
 
-static enum x86_kind kind_of(const struct decoder *decoder, char form)
+static enum x86_kind kind_of(const struct decoder *decoder, int form)
 {
     if (decoder->is_vector || decoder->map > MAP_0F)
         return X86_PLAIN;
@@ -247,7 +247,7 @@ bool x86_decode(struct cursor *code, struct x86_instruction *instruction)
         decoder.code.left = X86_MAX_LENGTH;
     read_prefixes(&decoder);
     read_map(&decoder);
-    char form = form_of(&decoder);
+    int form = form_of(&decoder);
     bool has_modrm = form == 'm' || form == 't' || (form >= 'A' && form <= 'Z' && form != 'J');
     const uint8_t *displacement = has_modrm ? read_modrm(&decoder) : NULL;
     size_t size = immediate_size(&decoder, form);

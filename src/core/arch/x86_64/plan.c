@@ -82,7 +82,7 @@ static struct patch_plan near_plan(struct cursor displaced)
 static bool overlapping_plan(struct cursor body, struct cursor first, struct patch_plan *plan)
 {
     cursor_byte(&body);
-    int64_t freedom = (1LL << 8 * (first.left - 1)) - 1;
+    int64_t freedom = (INT64_C(1) << 8 * (first.left - 1)) - 1;
     int64_t low = (int64_t)first.address + JUMP_SIZE + (cursor_signed(&body, JUMP_SIZE - 1) & ~freedom);
     *plan =
         (struct patch_plan){.displaced = first, .stub_low = (uintptr_t)low, .stub_high = (uintptr_t)(low + freedom)};
