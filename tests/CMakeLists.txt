@@ -1,0 +1,16 @@
+if(NOT GRAPNEL_FUZZ)
+  add_subdirectory(unit)
+endif()
+if(NOT GRAPNEL_CORE_ONLY)
+  add_subdirectory(fuzz)
+endif()
+if(GRAPNEL_FUZZ OR GRAPNEL_CORE_ONLY)
+  return()
+endif()
+
+add_subdirectory(../bench ../bench)
+
+# The end-to-end tests compile these themselves, in many ways. Here they are compiled for the warnings.
+file(GLOB programs CONFIGURE_DEPENDS programs/*.c)
+add_library(test_programs OBJECT ${programs})
+target_compile_options(test_programs PRIVATE -Wno-unknown-pragmas)

@@ -1,0 +1,66 @@
+"""The report on the first creation that fails."""
+
+import os
+from pathlib import Path
+
+import pytest
+from harness import marked_line, need_root, require
+
+
+@pytest.fixture
+def program(compiled):
+    return compiled("exhaust.c")
+
+
+@pytest.fixture
+def task_limited_group():
+    need_root()
+    roots = [Path("/sys/fs/cgroup/pids"), Path("/sys/fs/cgroup")]
+    group = next(root for root in roots if root.is_dir()) / f"grapnel-test-{os.getpid()}"
+    require(os.access(group.parent, os.W_OK), "a writable pids cgroup")
+    (group / "inner").mkdir(parents=True)
+    (group / "pids.max").write_text("20")
+    yield group / "inner"
+    (group / "inner").rmdir()
+    group.rmdir()
+
+
+def check_report(run, limit, maximum):
+    (process,) = (process for process in run.processes if process["failed_creates"])
+    (failure,) = process["failures"]
+    assert (failure["error"], process["failed_creates"]) == ("EAGAIN", 2)
+    assert limit in failure["limit"]["name"] and failure["limit"]["maximum"] == maximum
+    assert run.stderr.count("failed to create a thread: Resource temporarily unavailable (EAGAIN)") == 1
+    assert limit in run.stderr and f"exhaust.c:{marked_line('exhaust.c', 'fill')}\n" in run.stderr
+    if int(run.stdout):
+        assert f"\n{int(run.stdout)} still running, holding" in run.stderr
+
+
+def test_address_space(grapnel, program):
+    check_report(grapnel.watch(program, "address_space", status=134), "RLIMIT_AS", 256 << 20)
+
+
+def test_user_tasks(grapnel, program):
+    check_report(grapnel.watch(program, "user_tasks", status=134), "RLIMIT_NPROC", 12)
+
+
+def test_mappings(grapnel, program):
+    maximum = int(Path("/proc/sys/vm/max_map_count").read_text())
+    check_report(grapnel.watch(program, "mappings", status=134), "vm.max_map_count", maximum)
+
+
+def test_cgroup_that_grapnel_is_in_too(grapnel, program, task_limited_group):
+    launcher = ["sh", "-c", f'echo $$ > {task_limited_group}/cgroup.procs; exec "$@"', "sh"]
+    check_report(grapnel.watch(program, "fill", launcher=launcher, status=134), "pids.max", 20)
+
+
+def test_report_comes_while_the_program_runs(grapnel, program):
+    started = grapnel.start_until_ready(program, "address_space", "wait")
+    assert "failed to create a thread" in started.stderr.readline()
+    assert started.poll() is None
+
+
+def test_bad_argument_does_not_hide_a_later_limit(grapnel, program):
+    run = grapnel.watch(program, "bad_argument", status=134)
+    assert {f["error"]: f["limit"] is None for f in run.process["failures"]} == {"EINVAL": True, "EAGAIN": False}
+    assert run.process["created"] == int(run.stdout)

@@ -1,0 +1,101 @@
+"""Each signal reaches the program once, and the terminal works as it would without grapnel."""
+
+import ctypes
+import fcntl
+import os
+import pty
+import signal
+import subprocess
+import termios
+
+import pytest
+from harness import await_state, state_of
+
+
+@pytest.fixture
+def program(compiled):
+    return compiled("processes.c")
+
+
+def rest_of_deliveries(grapnel, started):
+    """grapnel relays pending signals from the lowest number up, so SIGRTMAX comes after any repeat."""
+    started.send_signal(signal.SIGRTMAX)
+    return grapnel.finish(started).stdout
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGPIPE, signal.SIGRTMIN])
+@pytest.mark.parametrize("send", [os.kill, os.killpg])
+@pytest.mark.parametrize("arguments", [[], ["own-group"]])
+def test_signal_arrives_once(grapnel, program, number, send, arguments):
+    started = grapnel.start_until_ready(program, "count_signals", *arguments)
+    send(started.pid, number)
+    assert started.stdout.readline() == f"{number:d} 0\n"
+    assert rest_of_deliveries(grapnel, started) == ""
+
+
+def test_group_and_direct_signals_mixed(grapnel, program):
+    started = grapnel.start_until_ready(program, "count_signals")
+    for send in [os.killpg, os.kill] * 20:
+        send(started.pid, signal.SIGRTMIN)
+    assert rest_of_deliveries(grapnel, started) == f"{signal.SIGRTMIN:d} 0\n" * 40
+
+
+def test_queued_signal_keeps_its_value(grapnel, program):
+    started = grapnel.start_until_ready(program, "count_signals")
+    ctypes.CDLL(None).sigqueue(started.pid, signal.SIGUSR1.value, ctypes.c_void_p(77))
+    assert rest_of_deliveries(grapnel, started) == f"{signal.SIGUSR1:d} 77\n"
+
+
+@pytest.mark.parametrize("selection", [["-x", "grapnel"], ["-f", "bin/grapnel"]])
+def test_killing_grapnel_by_name_reaches_the_program(grapnel, program, selection):
+    started = grapnel.start_until_ready(program, "count_signals")
+    subprocess.run(["pkill", "-USR1", "--session", str(started.pid), *selection], check=True)
+    assert rest_of_deliveries(grapnel, started) == f"{signal.SIGUSR1:d} 0\n"
+
+
+def on_terminal():
+    keyboard, terminal = pty.openpty()
+    return keyboard, {"stdin": terminal, "preexec_fn": lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0)}
+
+
+def test_ctrl_c_arrives_once(grapnel, program):
+    keyboard, options = on_terminal()
+    started = grapnel.start_until_ready(program, "count_signals", **options)
+    os.write(keyboard, b"\x03")
+    assert started.stdout.readline() == "2 0\n"
+    assert rest_of_deliveries(grapnel, started) == ""
+
+
+def test_ctrl_c_ends_the_program_and_not_the_report(grapnel, program):
+    keyboard, options = on_terminal()
+    started = grapnel.start_until_ready(program, "leak", "2", "wait", **options)
+    os.write(keyboard, b"\x03")
+    run = grapnel.finish(started)
+    assert (run.status, run.process["end"], run.process["unjoined"]) == (130, {"signal": 2}, 2)
+
+
+def test_ctrl_z_suspends_the_job_and_fg_resumes_it(grapnel, program):
+    keyboard, options = on_terminal()
+    shell = ["bash", "-c", 'set -m; "$@"; echo "stopped $?"; fg >/dev/null', "bash"]
+    started = grapnel.start_until_ready(
+        program, "leak", "2", "wait", launcher=shell, stderr=options["stdin"], **options
+    )
+    os.write(keyboard, b"\x1a")
+    assert started.stdout.readline() == f"stopped {128 + signal.SIGTSTP}\n"
+    os.write(keyboard, b"\n")
+    run = grapnel.finish(started)
+    assert (run.status, run.process["unjoined"]) == (0, 2)
+
+
+def test_program_stopped_and_continued_alone(grapnel, program):
+    started = grapnel.start_until_ready(program, "leak", "1", "wait")
+    pid = grapnel.program_pid(started)
+    os.kill(pid, signal.SIGSTOP)
+    await_state(lambda: state_of(pid) == "T")
+    os.kill(pid, signal.SIGCONT)
+    assert grapnel.finish(started).status == 0
+
+
+def test_status_survives_an_ignored_sigchld(grapnel):
+    ignore = lambda: signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    assert grapnel.watch("sh", "-c", "exit 3", preexec_fn=ignore, status=3).process["end"] == {"exit_code": 3}

@@ -1,0 +1,22 @@
+# A small library, laid out in its file as it is in memory, for the fuzzers that read ELF to start from.
+set(seed ${CMAKE_CURRENT_BINARY_DIR}/seed.so)
+add_custom_command(OUTPUT ${seed}
+  COMMAND ${CMAKE_C_COMPILER} -O2 -s -shared -nostdlib -DFRAME_SIZE=256 -Wl,-N,--build-id,--default-symver
+          ${PROJECT_SOURCE_DIR}/tests/unit/unwind_plugin.c -o ${seed} -Wl,--no-warn-rwx-segments
+  DEPENDS ../unit/unwind_plugin.c)
+add_custom_target(fuzz_seed ALL DEPENDS ${seed})
+
+function(fuzz_target name runs)
+  if(NOT GRAPNEL_FUZZ)
+    add_library(${name} OBJECT ${name}.c) # still compiled, for the warnings
+    return()
+  endif()
+  add_executable(${name} ${name}.c)
+  target_link_libraries(${name} PRIVATE grapnel_core grapnel_outside Zydis)
+  add_test(NAME ${name} COMMAND ${name} -seed=1 -runs=${runs} -timeout=10 ${ARGN})
+endfunction()
+fuzz_target(cfi_fuzz 300000 -max_len=256)
+fuzz_target(image_fuzz 100000 -seed_inputs=${seed})
+fuzz_target(patch_fuzz 300000 -max_len=256)
+fuzz_target(program_fuzz 50000 -seed_inputs=${seed})
+fuzz_target(recording_fuzz 20000 -max_len=96)

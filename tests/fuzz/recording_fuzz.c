@@ -1,0 +1,74 @@
+/* A sound recording with the input's changes made to it, read and then written in every format. */
+#include "fuzz.h"
+
+#include "outside/analysis/threads/collector.h"
+#include "outside/analysis/threads/naming.h"
+#include "outside/report/threads_formats.h"
+
+enum {
+    USED_CHUNKS = FIRST_CHUNK + 4
+};
+
+static void write_sound_recording(struct recording *recording)
+{
+    memset(recording, 0, (size_t)USED_CHUNKS * CHUNK_SIZE);
+    recording->magic = RECORDING_MAGIC;
+    struct process_row *process = process_row_claim(recording, 41, PROCESS_OBSERVED, "/no/such/app");
+    process->is_command = true;
+    process_row_publish(recording, process);
+    uint32_t owner = recording_chunk_of(recording, process);
+
+    _Atomic uint32_t cursors[3] = {0};
+    struct module_record *module = recording_allocate(recording, &cursors[0], CHUNK_RECORDS, owner, 64);
+    struct site_record *site = recording_allocate(recording, &cursors[0], CHUNK_RECORDS, owner, 64);
+    module->head.size = site->head.size = 64;
+    process->modules = recording_offset_of(recording, module);
+    process->sites = recording_offset_of(recording, site);
+    site->depth = 2;
+    site->frames[1] = (struct recorded_frame){0x1234, process->modules};
+    for (int i = 0; i < 4; i++) {
+        struct thread_row *thread = recording_allocate(recording, &cursors[1 + i % 2],
+                                                       i % 2 ? CHUNK_RELEASED : CHUNK_THREADS, owner, sizeof *thread);
+        *thread = (struct thread_row){.flags = THREAD_EXISTS | (uint32_t)i, .site = process->sites, .name = "worker"};
+    }
+}
+
+static void write_reports(struct thread_result *result)
+{
+    static FILE *nowhere;
+    if (!nowhere)
+        nowhere = fopen("/dev/null", "we");
+    VECTOR_FOR_EACH (process, &result->processes) {
+        /* As if their files were gone: the paths are noise. */
+        VECTOR_FOR_EACH (module, &result->modules.modules)
+            (*module)->is_loaded = true;
+        if (process_name_sites(*process, true, NULL) != GRAPNEL_OK)
+            abort();
+        threads_print_failure(nowhere, *process, &(*process)->failures[0]);
+    }
+    threads_print_gates(nowhere, &(struct gates){.check = true, .has_max_running = true}, result);
+    if (!threads_write_text(nowhere, result) || !threads_write_json(nowhere, result) ||
+        !threads_write_matrix(nowhere, result))
+        abort();
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    static _Alignas(CHUNK_SIZE) uint8_t memory[RECORDING_SIZE];
+    write_sound_recording((struct recording *)memory);
+    /* Each change is a chunk, a place in it, and a byte. Most of what matters is near a chunk's start. */
+    for (size_t i = 0; i + 3 <= size; i += 3) {
+        size_t chunk = data[i] % 5 ? FIRST_CHUNK + data[i] % 5 - 1U : 0;
+        memory[chunk * CHUNK_SIZE + data[i + 1] + (data[i] < 240 ? 0 : (data[i] - 240U) * 256)] = data[i + 2];
+    }
+
+    struct pattern name = {.text = "w*"};
+    struct thread_result result = {.command = (char *[]){"app", NULL}};
+    struct collector collector = {
+        .recording = (struct recording *)memory, .name = size % 2 ? &name : NULL, .result = &result};
+    if (collector_catch_up(&collector, NULL) == GRAPNEL_OK && collector_finish(&collector, NULL) == GRAPNEL_OK)
+        write_reports(&result);
+    collector_free(&collector);
+    thread_result_free(&result);
+    return 0;
+}

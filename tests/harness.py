@@ -1,0 +1,135 @@
+"""Runs grapnel, and reads its reports."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+PROGRAMS = Path(__file__).resolve().parent / "programs"
+TIMEOUT = 120
+LIBRARY = ("-shared", "-fPIC")
+# Without libgcc, whose 32-bit package Debian does not let stand beside a cross compiler.
+FOR_32_BITS = ("-m32", "-no-pie", "-nostdlib", "/usr/lib32/crt1.o", "-lc")
+
+
+def require(condition, what):
+    if not condition:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
+
+
+def need(*tools):
+    for tool in tools:
+        require(shutil.which(tool), tool)
+
+
+def need_root():
+    require(os.geteuid() == 0, "root")
+
+
+def marked_line(source, mark):
+    lines = (PROGRAMS / source).read_text().splitlines()
+    (number,) = (n for n, line in enumerate(lines, 1) if line.replace("*/", "").rstrip().endswith(f"line: {mark}"))
+    return number
+
+
+def output_of(*command, **options):
+    return subprocess.run(command, check=True, text=True, stdout=subprocess.PIPE, timeout=TIMEOUT, **options).stdout
+
+
+def await_state(condition):
+    deadline = time.monotonic() + TIMEOUT
+    while not (value := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.005)
+    return value
+
+
+def state_of(pid):
+    return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0]
+
+
+def counts(entry):
+    """Created, running and unjoined, of a process or a site."""
+    return entry["created"], entry["running"], entry["unjoined"]
+
+
+def functions(site):
+    return [frame["function"] for frame in site["stack"]]
+
+
+def threads(process):
+    return [thread for site in process["sites"] for thread in site["threads"]]
+
+
+@dataclass
+class Run:
+    status: int
+    stdout: str
+    stderr: str
+    report: dict
+
+    @property
+    def processes(self):
+        return self.report["processes"]
+
+    @property
+    def process(self):
+        (only,) = self.processes
+        return only
+
+
+class Grapnel:
+    def __init__(self, path, directory):
+        self.path = path
+        self.directory = directory
+        self.report_path = directory / "report.json"
+        self.started = []
+
+    def start(self, *command, options=(), to_file=True, launcher=(), env=None, **popen):
+        self.report_path.unlink(missing_ok=True)
+        output = ["-o", self.report_path] if to_file else []
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        process = subprocess.Popen(
+            [*launcher, self.path, "threads", *output, *options, "--", *command],
+            env={**os.environ, **(env or {})},
+            **{"cwd": self.directory, "text": True, "start_new_session": True, **pipes, **popen},
+        )
+        self.started.append(process)
+        return process
+
+    def start_until_ready(self, *command, **options):
+        process = self.start(*command, **options)
+        while (line := process.stdout.readline()) != "ready\n":
+            assert line
+        return process
+
+    def finish(self, process):
+        stdout, stderr = process.communicate(timeout=TIMEOUT)
+        report = json.loads(self.report_path.read_bytes()) if self.report_path.exists() else None
+        return Run(process.returncode, stdout, stderr, report)
+
+    def watch(self, *command, status=0, **options):
+        run = self.finish(self.start(*command, **options))
+        assert run.status == status, run.stderr
+        return run
+
+    def text(self, *command, **options):
+        return self.watch(*command, to_file=False, **options).stderr
+
+    def program_pid(self, process):
+        """grapnel's other child is the signal witness."""
+        children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
+        (pid,) = (int(pid) for pid in children if Path(f"/proc/{pid}/comm").read_text() != "signal-witness\n")
+        return pid
+
+    def clean_up(self):
+        for process in self.started:
+            if process.poll() is None:
+                os.killpg(process.pid, signal.SIGKILL)
+                process.wait()

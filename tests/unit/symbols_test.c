@@ -1,0 +1,83 @@
+/* Names in this program's own file, through the public API. It is linked without PIE. */
+#include "testing.h"
+
+#include <grapnel/symbols.h>
+
+#include <string.h>
+
+__asm__(".text\n"
+        "sized: nop; inner_label: nop; nop\n"
+        ".type sized, @function; .size sized, 3\n"
+        "nop\n" /* a gap */
+        "sizeless: nop; nop\n"
+        "_ZN3app4Pool4growEi.isra.0: nop\n"
+        "_RNvCs1234_4demo5spawn: nop\n"
+        "f.constprop.0: nop\n"
+        "main.run: nop\n");
+extern const char sized[];
+
+static const struct grapnel_location *at(void **state, size_t offset, unsigned flags)
+{
+    const struct grapnel_location *location = NULL;
+    assert_int_equal(grapnel_symbols_lookup(*state, (uintptr_t)sized + offset, flags, &location, NULL), GRAPNEL_OK);
+    return location;
+}
+
+TEST(label_does_not_split_a_function)
+{
+    assert_string_equal(at(state, 2, 0)->function, "sized");
+    assert_int_equal(at(state, 2, 0)->function_offset, 2);
+}
+
+TEST(gap_has_no_name_but_a_return_to_the_end_has)
+{
+    assert_null(at(state, 3, 0)->function);
+    assert_string_equal(at(state, 3, GRAPNEL_RETURN_ADDRESS)->function, "sized");
+    assert_int_equal(at(state, 3, GRAPNEL_RETURN_ADDRESS)->function_offset, 3);
+}
+
+TEST(sizeless_symbol_runs_to_the_next)
+{
+    assert_string_equal(at(state, 5, 0)->function, "sizeless");
+}
+
+TEST(names_are_demangled_without_clone_suffixes)
+{
+    const char *const expected[] = {"app::Pool::grow", "demo::spawn", "f", "main.run"};
+    for (size_t i = 0; i < 4; i++)
+        assert_string_equal(at(state, 6 + i, 0)->function, expected[i]);
+    assert_string_equal(at(state, 8, 0)->symbol, "f.constprop.0");
+}
+
+TEST(bad_files_are_errors)
+{
+    struct grapnel_symbols *symbols = NULL;
+    struct grapnel_error error;
+    assert_int_equal(grapnel_symbols_open("/no/such/file", &symbols, &error), GRAPNEL_NOT_FOUND);
+    assert_non_null(strstr(error.message, "/no/such/file"));
+    assert_int_equal(grapnel_symbols_open("/etc/passwd", &symbols, NULL), GRAPNEL_BAD_FORMAT);
+    assert_int_not_equal(grapnel_symbols_open("/dev/zero", &symbols, NULL), GRAPNEL_OK);
+}
+
+static int open_self(void **state)
+{
+    return (int)grapnel_symbols_open("/proc/self/exe", (struct grapnel_symbols **)state, NULL);
+}
+
+static int close_self(void **state)
+{
+    grapnel_symbols_close(*state);
+    return 0;
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(label_does_not_split_a_function),
+        cmocka_unit_test(gap_has_no_name_but_a_return_to_the_end_has),
+        cmocka_unit_test(sizeless_symbol_runs_to_the_next),
+        cmocka_unit_test(names_are_demangled_without_clone_suffixes),
+        cmocka_unit_test(bad_files_are_errors),
+    };
+    return cmocka_run_group_tests(tests, open_self, close_self);
+}

@@ -1,0 +1,301 @@
+/* Holds grapnel_backtrace to glibc's backtrace. It needs no test library, so that it builds for every CPU.
+ * Its arguments are two builds of unwind_plugin.c. */
+#include <grapnel/unwind.h>
+
+#include <alloca.h>
+#include <dlfcn.h>
+#include <errno.h>
+#include <execinfo.h>
+#include <pthread.h>
+#include <setjmp.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/time.h>
+#include <ucontext.h>
+
+#define NOINLINE __attribute__((noinline))
+#define KEEP(value) __asm__ volatile("" : : "r"(value) : "memory")
+
+enum {
+    DEPTH = 400,
+    STACK_SIZE = 256 << 10
+};
+
+static atomic_int checks, failures;
+static char **plugins;
+
+static void check(bool holds)
+{
+    checks++;
+    failures += !holds;
+}
+
+/* Twice, since the second walk goes by what the first has cached. */
+static NOINLINE void compare(void)
+{
+    void *theirs[DEPTH];
+    size_t count = (size_t)backtrace(theirs, DEPTH);
+    for (int round = 0; round < 2; round++) {
+        void *ours[DEPTH];
+        check(count > 1 && grapnel_backtrace(ours, DEPTH) == count &&
+              memcmp(ours + 1, theirs + 1, (count - 1) * sizeof *ours) == 0);
+    }
+}
+
+static NOINLINE void descend(unsigned path, int levels);
+
+static NOINLINE void plain_frame(unsigned path, int levels)
+{
+    descend(path, levels);
+    KEEP(0);
+}
+
+static NOINLINE void variable_frame(unsigned path, int levels)
+{
+    char *bytes = alloca(path % 200 + 1);
+    descend(path, levels);
+    KEEP(bytes);
+}
+
+static NOINLINE void realigned_frame(unsigned path, int levels)
+{
+    _Alignas(256) char aligned[8];
+    char *bytes = alloca(path % 200 + 1);
+    descend(path, levels);
+    KEEP(aligned);
+    KEEP(bytes);
+}
+
+static NOINLINE void descend(unsigned path, int levels)
+{
+    static void (*const kinds[])(unsigned, int) = {plain_frame, plain_frame, variable_frame, realigned_frame};
+    if (levels == 0)
+        compare();
+    else
+        kinds[path >> 16 & 3](path * 1103515245 + 12345, levels - 1);
+    KEEP(0);
+}
+
+static void random_stacks(void)
+{
+    for (unsigned seed = 0; seed < 200; seed++)
+        descend(seed * 2654435761U, (int)(seed % 60));
+}
+
+static void frame_larger_than_16_bits(void)
+{
+    char large[200000];
+    compare();
+    KEEP(large);
+}
+
+static int compare_in_callback(const void *left, const void *right)
+{
+    compare();
+    return *(const int *)left - *(const int *)right;
+}
+
+static void through_libc(void)
+{
+    int numbers[] = {5, 3, 8, 1, 9, 2};
+    qsort(numbers, 6, sizeof *numbers, compare_in_callback);
+}
+
+static jmp_buf escape;
+
+static NOINLINE _Noreturn void never_return(void)
+{
+    compare();
+    longjmp(escape, 1);
+}
+
+static NOINLINE void end_in_a_call(void)
+{
+    never_return();
+}
+
+static void call_as_last_instruction(void)
+{
+    if (!setjmp(escape))
+        end_in_a_call();
+}
+
+static void capacity_is_respected(void)
+{
+    void *all[DEPTH];
+    check(grapnel_backtrace(NULL, 0) == 0);
+    for (size_t capacity = 1, count = grapnel_backtrace(all, DEPTH); capacity <= count; capacity++) {
+        void *some[DEPTH] = {0};
+        check(grapnel_backtrace(some, capacity) == capacity && !some[capacity] &&
+              memcmp(some + 1, all + 1, (capacity - 1) * sizeof *all) == 0);
+    }
+}
+
+static void *in_thread(void *unused)
+{
+    random_stacks();
+    return unused;
+}
+
+static void several_threads(void)
+{
+    pthread_t threads[4];
+    for (size_t i = 0; i < 4; i++)
+        pthread_create(&threads[i], NULL, in_thread, NULL);
+    for (size_t i = 0; i < 4; i++)
+        pthread_join(threads[i], NULL);
+}
+
+static void on_signal(int signal)
+{
+    int saved = errno;
+    errno = 1234;
+    if (signal == SIGUSR1)
+        raise(SIGUSR2);
+    compare();
+    check(errno == 1234);
+    errno = saved;
+}
+
+static void *new_stack(void)
+{
+    return mmap(NULL, STACK_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+}
+
+static void nested_signals_on_two_stacks(void)
+{
+    sigaltstack(&(stack_t){.ss_sp = new_stack(), .ss_size = STACK_SIZE}, NULL);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = on_signal}, NULL);
+    sigaction(SIGUSR2, &(struct sigaction){.sa_handler = on_signal, .sa_flags = SA_ONSTACK}, NULL);
+    raise(SIGUSR1);
+}
+
+static NOINLINE int busy(int levels)
+{
+    volatile int scratch[4] = {levels};
+    return levels ? busy(levels - 1) + scratch[0] : 0;
+}
+
+static void interrupted_anywhere(void)
+{
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = on_signal}, NULL);
+    setitimer(ITIMER_REAL, &(struct itimerval){{0, 2000}, {0, 2000}}, NULL);
+    for (int goal = checks + 600; checks < goal;)
+        KEEP(busy(10));
+    setitimer(ITIMER_REAL, &(struct itimerval){0}, NULL);
+}
+
+static void coroutine(void)
+{
+    ucontext_t back;
+    ucontext_t there;
+    getcontext(&there);
+    there.uc_stack = (stack_t){.ss_sp = new_stack(), .ss_size = STACK_SIZE};
+    there.uc_link = &back;
+    makecontext(&there, random_stacks, 0);
+    swapcontext(&back, &there);
+}
+
+static void other_library_at_the_same_address(void)
+{
+    void *previous = NULL;
+    int reuses = 0;
+    for (int i = 0; i < 6; i++) {
+        void *library = dlopen(plugins[i % 2], RTLD_NOW);
+        void *entry = dlsym(library, "call_back");
+        ((void (*)(void (*)(void)))entry)(compare);
+        reuses += entry == previous;
+        previous = entry;
+        dlclose(library);
+    }
+    /* QEMU never reuses an address. */
+    check(reuses > 0 || getenv("EMULATED"));
+}
+
+static uintptr_t noise;
+
+/* Overwrites the callers' frames, saved frame pointers and return addresses included, and then mends them. */
+static NOINLINE void walk_smashed(uintptr_t *top)
+{
+    static uintptr_t saved[DEPTH];
+    static uintptr_t *bottom;
+    static size_t words;
+    static void *addresses[DEPTH];
+    bottom = __builtin_frame_address(0);
+    words = (size_t)(top - bottom) < DEPTH ? (size_t)(top - bottom) : DEPTH;
+    size_t whole = grapnel_backtrace(addresses, DEPTH);
+    for (size_t i = 0; i < words; i++) {
+        saved[i] = ((volatile uintptr_t *)bottom)[i];
+        noise = noise * 6364136223846793005 + 1442695040888963407;
+        const uintptr_t choices[] = {saved[i], noise, (uintptr_t)addresses[(noise >> 40) % whole],
+                                     (uintptr_t)bottom + (noise >> 44) * 8};
+        if (i < 2 || i > 24) /* between the two may lie our own locals */
+            ((volatile uintptr_t *)bottom)[i] = choices[noise >> 62];
+    }
+    size_t count = grapnel_backtrace(addresses, DEPTH);
+    for (size_t i = 0; i < words; i++)
+        if (i < 2 || i > 24)
+            ((volatile uintptr_t *)bottom)[i] = saved[i];
+    check(count >= 1 && count <= DEPTH);
+}
+
+static NOINLINE void descend_to_smash(uintptr_t *top, int levels)
+{
+    char *bytes = alloca((size_t)levels + 1);
+    if (levels)
+        descend_to_smash(top, levels - 1);
+    else
+        walk_smashed(top);
+    KEEP(bytes);
+}
+
+static void smashed_stack_never_faults(void)
+{
+    for (int i = 0; i < 2000; i++)
+        descend_to_smash(__builtin_frame_address(0), 20);
+}
+
+#define TEST(name)                                                                                                     \
+    {                                                                                                                  \
+#name, name                                                                                                    \
+    }
+
+int main(int count, char **arguments)
+{
+    static const struct {
+        const char *name;
+        void (*run)(void);
+    } tests[] = {
+        TEST(nested_signals_on_two_stacks), /* first, so that the very first call is in a handler */
+        TEST(random_stacks),
+        TEST(frame_larger_than_16_bits),
+        TEST(through_libc),
+        TEST(call_as_last_instruction),
+        TEST(capacity_is_respected),
+        TEST(several_threads),
+        TEST(interrupted_anywhere),
+        TEST(coroutine),
+        TEST(other_library_at_the_same_address),
+        TEST(smashed_stack_never_faults),
+    };
+    if (count != 3)
+        return 2;
+    plugins = arguments + 1;
+    backtrace((void *[1]){0}, 1); /* glibc's first call is not signal-safe */
+    int failed = 0;
+    for (size_t i = 0; i < sizeof tests / sizeof *tests; i++) {
+        checks = failures = 0;
+        tests[i].run();
+        bool passed = checks > 0 && failures == 0;
+        printf("%s %s: %d of %d checks failed\n", passed ? "ok    " : "FAILED", tests[i].name, failures, checks);
+        fflush(stdout);
+        failed += !passed;
+    }
+    return failed != 0;
+}
