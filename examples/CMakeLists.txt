@@ -1,3 +1,8 @@
 # Built without sibling calls, so that the stacks in the README show every function.
 add_executable(leaky-server leaky_server.c)
 target_compile_options(leaky-server PRIVATE -g -fno-optimize-sibling-calls)
+
+# Its own Makefile builds it against an installed grapnel. Here it is compiled for the warnings.
+if(GRAPNEL_TESTS)
+  add_library(api_table_example OBJECT api_table/app.c api_table/backend.c api_table/front.c api_table/hijack.c)
+endif()

@@ -1,7 +1,7 @@
 /* How every grapnel function reports failure. The libraries never print, exit or abort. */
 #pragma once
 
-#define GRAPNEL_API __attribute__((visibility("default")))
+#define GRAPNEL_EXPORT __attribute__((visibility("default")))
 
 enum grapnel_status {
     GRAPNEL_OK = 0,

@@ -43,11 +43,11 @@ struct grapnel_hook_group;
 
 /* Installs all `count` hooks, or none. The array is stepped by its first `size`, and need not outlive the call.
  * `group` may be NULL for hooks that stay. Other threads may be calling the functions meanwhile. Not signal-safe. */
-GRAPNEL_API enum grapnel_status grapnel_hook_install(const struct grapnel_hook *hooks, size_t count,
-                                                     struct grapnel_hook_group **group, struct grapnel_error *error);
+GRAPNEL_EXPORT enum grapnel_status grapnel_hook_install(const struct grapnel_hook *hooks, size_t count,
+                                                        struct grapnel_hook_group **group, struct grapnel_error *error);
 
 /* Takes the hooks off and frees the group. Each `*next` stays callable, as a replacement may still be running. */
-GRAPNEL_API enum grapnel_status grapnel_hook_remove(struct grapnel_hook_group *group, struct grapnel_error *error);
+GRAPNEL_EXPORT enum grapnel_status grapnel_hook_remove(struct grapnel_hook_group *group, struct grapnel_error *error);
 
 #ifdef __cplusplus
 }

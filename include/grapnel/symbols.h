@@ -27,15 +27,15 @@ struct grapnel_location {
 #define GRAPNEL_RETURN_ADDRESS 1U
 
 /* Also finds the file's separate debug file, by build id or debug link. */
-GRAPNEL_API enum grapnel_status grapnel_symbols_open(const char *path, struct grapnel_symbols **symbols,
-                                                     struct grapnel_error *error);
+GRAPNEL_EXPORT enum grapnel_status grapnel_symbols_open(const char *path, struct grapnel_symbols **symbols,
+                                                        struct grapnel_error *error);
 
 /* `address` is as in the file, without the load bias. Gives the innermost function, even if nothing of it is known. */
-GRAPNEL_API enum grapnel_status grapnel_symbols_lookup(struct grapnel_symbols *symbols, uint64_t address,
-                                                       unsigned flags, const struct grapnel_location **location,
-                                                       struct grapnel_error *error);
+GRAPNEL_EXPORT enum grapnel_status grapnel_symbols_lookup(struct grapnel_symbols *symbols, uint64_t address,
+                                                          unsigned flags, const struct grapnel_location **location,
+                                                          struct grapnel_error *error);
 
-GRAPNEL_API void grapnel_symbols_close(struct grapnel_symbols *symbols);
+GRAPNEL_EXPORT void grapnel_symbols_close(struct grapnel_symbols *symbols);
 
 #ifdef __cplusplus
 }

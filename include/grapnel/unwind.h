@@ -11,7 +11,7 @@ extern "C" {
 
 /* As backtrace(3): stores up to `capacity` return addresses, innermost first, and returns how many.
  * Async-signal-safe from the first call. It leaves errno alone, and a damaged stack ends the walk. */
-GRAPNEL_API size_t grapnel_backtrace(void **addresses, size_t capacity);
+GRAPNEL_EXPORT size_t grapnel_backtrace(void **addresses, size_t capacity);
 
 #ifdef __cplusplus
 }

@@ -1,0 +1,4 @@
+/* libacme.so: what programs link. */
+#include "acme.h"
+
+GRAPNEL_API_FRONT(acme, ACME_API)
