@@ -99,3 +99,42 @@ def test_program_stopped_and_continued_alone(grapnel, program):
 def test_status_survives_an_ignored_sigchld(grapnel):
     ignore = lambda: signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     assert grapnel.watch("sh", "-c", "exit 3", preexec_fn=ignore, status=3).process["end"] == {"exit_code": 3}
+
+
+def test_signal_that_only_the_witness_got_does_not_swallow_anothers(grapnel, program):
+    started = grapnel.start_until_ready(program, "count_signals")
+    subprocess.run(["pkill", "-HUP", "--parent", str(started.pid)], check=True)
+    assert started.stdout.readline() == "1 0\n"
+    started.send_signal(signal.SIGHUP)
+    assert rest_of_deliveries(grapnel, started) == "1 0\n"
+
+
+def test_signal_to_the_parent_goes_up_and_not_back(grapnel):
+    launcher = ["sh", "-c", 'trap "echo parent got it" USR1; "$@"', "sh"]
+    script = "trap 'exit 0' RTMAX; kill -USR1 $PPID; (kill -RTMAX $PPID); while :; do sleep 0.01; done"
+    assert grapnel.watch("bash", "-c", script, launcher=launcher).stdout == "parent got it\n"
+
+
+def test_program_that_stops_itself_gives_the_terminal_back(grapnel):
+    _, options = on_terminal()
+    shell = ["bash", "-c", 'set -m; "$@"; echo "stopped $?"; fg >/dev/null', "bash"]
+    run = grapnel.watch("sh", "-c", "kill -STOP $$; echo resumed", launcher=shell, stderr=options["stdin"], **options)
+    assert run.stdout == f"stopped {128 + signal.SIGSTOP}\nresumed\n"
+
+
+def test_grapnel_wakes_when_the_program_is_continued_alone(grapnel, program):
+    keyboard, options = on_terminal()
+    started = grapnel.start_until_ready(program, "leak", "1", "wait", **options)
+    pid = grapnel.program_pid(started)
+    os.kill(pid, signal.SIGSTOP)
+    await_state(lambda: state_of(started.pid) == "T")
+    os.kill(pid, signal.SIGCONT)
+    os.write(keyboard, b"\n")
+    assert grapnel.finish(started).status == 0
+
+
+def test_group_signal_during_wait_arrives_once(grapnel, program):
+    started = grapnel.start_until_ready("sh", "-c", f"{program} count_signals &", options=["--wait"])
+    await_state(lambda: [os.readlink(f"/proc/{pid}/exe") for pid in grapnel.children(started)] == [str(program)])
+    os.killpg(started.pid, signal.SIGRTMIN)
+    assert rest_of_deliveries(grapnel, started) == f"{signal.SIGRTMIN:d} 0\n"

@@ -47,15 +47,27 @@ static char **make_environment(struct arena *arena, const struct launch *launch)
     return environment;
 }
 
+static bool is_text(const char *path)
+{
+    char head[128];
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+    ssize_t size = read(fd, head, sizeof head);
+    errno = ENOEXEC;
+    return size >= 0 && !memchr(head, '\0', (size_t)size);
+}
+
 static _Noreturn void become_program(const struct launch *launch, char **environment, int failure_pipe)
 {
     struct recording *recording = launch->host->recording;
     struct process_row *row = process_row_claim(recording, getpid(), PROCESS_EXPECTED, launch->path);
     row->is_command = true;
+    row->pid_namespace = process_own_pid_namespace();
     process_row_publish(recording, row);
     signal_relay_restore(launch->relay);
+    execve(launch->path, launch->command, environment);
     /* The path has a slash, so this searches nothing; but it gives a script with no "#!" to the shell. */
-    execvpe(launch->path, launch->command, environment);
+    if (errno == ENOEXEC && is_text(launch->path))
+        execvpe(launch->path, launch->command, environment);
     int number = errno;
     _exit(write(failure_pipe, &number, sizeof number) < 0);
 }

@@ -2,15 +2,21 @@
 
 #include "core/base/error.h"
 #include "outside/support/files.h"
+#include "outside/target/proc.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
 
-enum grapnel_status signal_relay_open(struct signal_relay *relay, char *const *command, struct grapnel_error *error)
+/* systemd, for one, signals a service's main process first and the others right after. */
+enum {
+    ONE_BY_ONE_PATIENCE_MS = 25
+};
+
+enum grapnel_status signal_relay_open(struct signal_relay *relay, struct grapnel_error *error)
 {
-    *relay = (struct signal_relay){0};
+    *relay = (struct signal_relay){.witness.fd = -1};
     sigset_t all;
     sigfillset(&all);
     sigprocmask(SIG_SETMASK, &all, &relay->original_mask);
@@ -19,7 +25,7 @@ enum grapnel_status signal_relay_open(struct signal_relay *relay, char *const *c
     relay->fd = signalfd(-1, &all, SFD_CLOEXEC | SFD_NONBLOCK);
     if (relay->fd < 0)
         return FAIL(error, GRAPNEL_SYSTEM_ERROR, "cannot watch for signals: ", strerror(errno));
-    return witness_start(&relay->witness, command, error);
+    return witness_start(&relay->witness, error);
 }
 
 void signal_relay_restore(const struct signal_relay *relay)
@@ -44,13 +50,17 @@ static sigset_t only(int signal)
 static bool went_to_group(struct signal_relay *relay, const struct signalfd_siginfo *info)
 {
     int signal = (int)info->ssi_signo;
-    int seen = witness_take(&relay->witness, signal);
+    struct witness_message message = {info->ssi_signo, info->ssi_pid};
+    bool merges = signal < SIGRTMIN;
+    int seen = witness_take(&relay->witness, message, merges ? ONE_BY_ONE_PATIENCE_MS : 0);
     if (seen < 0) /* what a terminal sends goes to the group */
         return info->ssi_code == SI_KERNEL;
-    /* In a burst, the witness may have merged two that we got apart. */
+    /* In a burst, either of us may have merged two that the other got apart. */
     sigset_t same = only(signal);
-    while (seen && signal < SIGRTMIN && sigtimedwait(&same, NULL, &(struct timespec){0}) == signal)
-        witness_take(&relay->witness, signal);
+    while (
+        seen && merges &&
+        (sigtimedwait(&same, NULL, &(struct timespec){0}) == signal || witness_take(&relay->witness, message, 0) > 0))
+        continue;
     return seen;
 }
 
@@ -60,7 +70,9 @@ bool signal_relay_next(struct signal_relay *relay, struct relayed_signal *signal
     while (read(relay->fd, info, sizeof *info) == sizeof *info) {
         bool is_news_of_child = info->ssi_signo == SIGCHLD && info->ssi_code > 0;
         bool is_from_own_write = info->ssi_code == SI_USER && info->ssi_pid == (uint32_t)getpid();
-        if (is_news_of_child || is_from_own_write)
+        bool is_wake_up =
+            info->ssi_signo == SIGCONT && relay->witness.pid && info->ssi_pid == (uint32_t)relay->witness.pid;
+        if (is_news_of_child || is_from_own_write || is_wake_up)
             continue;
         signal->went_to_group = went_to_group(relay, info);
         if (is_job_stop((int)info->ssi_signo) || info->ssi_signo == SIGCONT)
@@ -70,12 +82,24 @@ bool signal_relay_next(struct signal_relay *relay, struct relayed_signal *signal
     return false;
 }
 
+/* A server may tell its parent that it is ready. Ours gets the word if it is listening for it. */
+static void pass_upward(int number)
+{
+    AUTO_FREE char *status = file_read("/proc/%d/status", getppid());
+    const char *caught = proc_field(status, "SigCgt:");
+    const char *blocked = proc_field(status, "SigBlk:");
+    if (caught && blocked && ((strtoull(caught, NULL, 16) | strtoull(blocked, NULL, 16)) >> (number - 1) & 1))
+        kill(getppid(), number);
+}
+
 void signal_relay_pass(const struct relayed_signal *signal, int pid)
 {
     if (signal->went_to_group && getpgid(pid) == getpgrp())
         return;
     int number = (int)signal->info.ssi_signo;
-    if (signal->info.ssi_code == SI_QUEUE)
+    if (signal->info.ssi_pid == (uint32_t)pid)
+        pass_upward(number);
+    else if (signal->info.ssi_code == SI_QUEUE)
         sigqueue(pid, number, (union sigval){.sival_ptr = (void *)signal->info.ssi_ptr});
     else
         kill(pid, number);
@@ -87,20 +111,17 @@ static bool is_in_foreground(void)
     return terminal >= 0 && tcgetpgrp(terminal) == getpgrp();
 }
 
-void signal_relay_follow_stop(struct signal_relay *relay, int signal)
+void signal_relay_follow_stop(struct signal_relay *relay, int pid, int signal)
 {
-    /* Whoever stopped the program alone will continue it alone, and would leave us stopped. */
-    if (!relay->was_told_to_stop && !(is_job_stop(signal) && is_in_foreground()))
+    if (!relay->was_told_to_stop && !(pid && is_in_foreground()))
         return;
     relay->was_told_to_stop = false;
-    if (!is_job_stop(signal)) {
-        raise(SIGSTOP);
-        return;
-    }
+    witness_watch(&relay->witness, pid);
     sigset_t stop = only(signal);
     raise(signal);
     pthread_sigmask(SIG_UNBLOCK, &stop, NULL);
     pthread_sigmask(SIG_BLOCK, &stop, NULL);
+    witness_watch(&relay->witness, 0);
 }
 
 void signal_relay_close(struct signal_relay *relay)

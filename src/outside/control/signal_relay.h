@@ -20,16 +20,16 @@ struct relayed_signal {
     bool went_to_group;
 };
 
-/* Blocks every signal for good, so that none cuts the report short. Close the relay also after a failure. */
-enum grapnel_status signal_relay_open(struct signal_relay *relay, char *const *command, struct grapnel_error *error);
+/* Blocks every signal, and leaves them blocked when it is closed. Close the relay also after a failure. */
+enum grapnel_status signal_relay_open(struct signal_relay *relay, struct grapnel_error *error);
 /* In the child, before exec. Signal-safe. */
 void signal_relay_restore(const struct signal_relay *relay);
 
 /* The next signal that someone sent. False when there are no more. */
 bool signal_relay_next(struct signal_relay *relay, struct relayed_signal *signal);
-/* Sends it on, unless `pid` has had it. */
+/* Sends it on, unless `pid` has had it or sent it. */
 void signal_relay_pass(const struct relayed_signal *signal, int pid);
-/* The program has stopped. A shell that suspended the job waits for us to stop too. */
-void signal_relay_follow_stop(struct signal_relay *relay, int signal);
+/* The program, `pid`, has stopped; or with `pid` 0, what it left behind. A shell waits for us to stop too. */
+void signal_relay_follow_stop(struct signal_relay *relay, int pid, int signal);
 
 void signal_relay_close(struct signal_relay *relay);

@@ -49,7 +49,9 @@ enum grapnel_status supervisor_start(struct supervisor *supervisor, const struct
     TRY(command_resolve(options->command[0], path, error));
     if (!note_strangers(supervisor))
         return FAIL_NO_MEMORY(error);
-    TRY(signal_relay_open(&supervisor->relay, options->command, error));
+    TRY(signal_relay_open(&supervisor->relay, error));
+    if (!VECTOR_ADD(&supervisor->strangers, supervisor->relay.witness.pid))
+        return FAIL_NO_MEMORY(error);
     TRY(agent_file_prepare(&supervisor->agent, error));
     TRY(recording_host_open(&supervisor->host, options->keep_released, error));
     prctl(PR_SET_CHILD_SUBREAPER, 1);
@@ -75,6 +77,7 @@ static void pass_to_orphans(struct supervisor *supervisor, const struct relayed_
     VECTOR_FOR_EACH (process, &list.processes)
         if (process->parent == own && process->pid > 0)
             signal_relay_pass(signal, process->pid);
+    signal_relay_follow_stop(&supervisor->relay, 0, SIGTSTP);
 }
 
 static void relay_signals(struct supervisor *supervisor)
@@ -97,45 +100,55 @@ static void reap(struct supervisor *supervisor)
         /* What stopped or killed it may have been sent to the group, and be waiting for us too. */
         if (WIFSTOPPED(status)) {
             relay_signals(supervisor);
-            signal_relay_follow_stop(&supervisor->relay, WSTOPSIG(status));
+            signal_relay_follow_stop(&supervisor->relay, pid, WSTOPSIG(status));
             continue;
         }
         supervisor->wait_status = status;
         supervisor->has_ended = true;
         relay_signals(supervisor);
-        witness_stop(&supervisor->relay.witness);
     }
 }
 
 bool supervisor_serve(struct supervisor *supervisor, int milliseconds)
 {
-    struct pollfd signals_requests_bell[] = {
-        {.fd = supervisor->relay.fd, .events = POLLIN},
-        {.fd = supervisor->host.socket_fd, .events = POLLIN},
-        {.fd = supervisor->host.bell_fd, .events = POLLIN},
+    enum {
+        SIGNALS,
+        WITNESS,
+        REQUESTS,
+        BELL
     };
-    poll(signals_requests_bell, LENGTH_OF(signals_requests_bell), milliseconds);
-    if (signals_requests_bell[0].revents) {
+    struct pollfd inputs[] = {
+        [SIGNALS] = {.fd = supervisor->relay.fd, .events = POLLIN},
+        [WITNESS] = {.fd = supervisor->relay.witness.fd, .events = POLLIN},
+        [REQUESTS] = {.fd = supervisor->host.socket_fd, .events = POLLIN},
+        [BELL] = {.fd = supervisor->host.bell_fd, .events = POLLIN},
+    };
+    poll(inputs, LENGTH_OF(inputs), milliseconds);
+    if (inputs[SIGNALS].revents) {
         relay_signals(supervisor);
         reap(supervisor);
+    } else if (inputs[WITNESS].revents) {
+        witness_listen(&supervisor->relay.witness);
     }
-    if (signals_requests_bell[1].revents)
+    if (inputs[REQUESTS].revents)
         recording_host_answer(&supervisor->host);
     eventfd_t rings = 0;
-    return signals_requests_bell[2].revents && eventfd_read(supervisor->host.bell_fd, &rings) == 0;
+    return inputs[BELL].revents && eventfd_read(supervisor->host.bell_fd, &rings) == 0;
 }
 
-static bool is_over(const struct supervisor *supervisor)
+static bool is_over(struct supervisor *supervisor)
 {
     if (!supervisor->has_ended)
         return false;
-    if (!supervisor->waits_for_descendants || !has_children())
-        return true;
-    if (!supervisor->strangers.count)
+    CLEANUP(proc_list_free) struct proc_list list = {0};
+    if (supervisor->waits_for_descendants)
+        supervisor_list_alive(supervisor, &list);
+    if (list.processes.count)
         return false;
-    CLEANUP(proc_list_free) struct proc_list list;
-    supervisor_list_alive(supervisor, &list);
-    return list.processes.count == 0;
+    /* /proc can miss a process that forks and exits as it is read. Having no child at all is certain. */
+    witness_stop(&supervisor->relay.witness);
+    bool has_other_strangers = supervisor->strangers.count > 1;
+    return !supervisor->waits_for_descendants || has_other_strangers || !has_children();
 }
 
 bool supervisor_wait(struct supervisor *supervisor)

@@ -1,6 +1,7 @@
 #include "outside/control/witness.h"
 
 #include "core/base/error.h"
+#include "core/base/system.h"
 #include "outside/control/private_files.h"
 #include "outside/support/files.h"
 
@@ -16,40 +17,31 @@
 #define WITNESS_FILE_NAME "signal-witness"
 
 enum {
-    PATIENCE_MS = 1000
+    ANSWER_PATIENCE_MS = 1000,
+    STALE_AFTER_MS = 200
 };
 
-static int spawn(const char *path, char *const *command, int socket, int *pid)
+static int spawn(const char *path, int socket, int *pid)
 {
-    size_t count = 0;
-    while (command[count])
-        count++;
-    AUTO_FREE char **arguments = calloc(count + 2, sizeof *arguments);
-    if (!arguments)
-        return ENOMEM;
-    arguments[0] = WITNESS_FILE_NAME;
-    memcpy(arguments + 1, command, count * sizeof *arguments);
-
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     int result = posix_spawn_file_actions_adddup2(&actions, socket, STDIN_FILENO);
     if (result == 0)
         result = posix_spawn_file_actions_addclosefrom_np(&actions, STDOUT_FILENO);
     if (result == 0)
-        result = posix_spawn(pid, path, &actions, NULL, arguments, (char *[]){NULL});
-    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it does not know AUTO_FREE */
+        result = posix_spawn(pid, path, &actions, NULL, (char *[]){WITNESS_FILE_NAME, NULL}, (char *[]){NULL});
     posix_spawn_file_actions_destroy(&actions);
     return result;
 }
 
-enum grapnel_status witness_start(struct witness *witness, char *const *command, struct grapnel_error *error)
+enum grapnel_status witness_start(struct witness *witness, struct grapnel_error *error)
 {
     char path[PATH_MAX];
     TRY(private_file_find(WITNESS_FILE_NAME, path, error));
     int sockets[2] = {-1, -1};
-    int result = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) != 0
+    int result = socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, sockets) != 0
                      ? errno
-                     : spawn(path, command, sockets[1], &witness->pid);
+                     : spawn(path, sockets[1], &witness->pid);
     close_at(&sockets[1]);
     witness->fd = sockets[0];
     if (result == 0)
@@ -60,17 +52,68 @@ enum grapnel_status witness_start(struct witness *witness, char *const *command,
                 "grapnel needs two tasks besides its own and the program's: check ulimit -u and pids.max");
 }
 
-int witness_take(struct witness *witness, int signal)
+/* The signal of the next message, or -1 if none comes in time. */
+static int hear(struct witness *witness, int patience_ms)
 {
-    if (!witness->pid)
+    struct witness_message message;
+    if (!witness->pid || poll(&(struct pollfd){.fd = witness->fd, .events = POLLIN}, 1, patience_ms) != 1)
         return -1;
-    unsigned char byte = (unsigned char)signal;
-    struct pollfd answer = {.fd = witness->fd, .events = POLLIN};
-    if (send(witness->fd, &byte, 1, MSG_NOSIGNAL) == 1 && poll(&answer, 1, PATIENCE_MS) == 1 &&
-        read(witness->fd, &byte, 1) == 1)
-        return byte;
-    witness_stop(witness);
-    return -1;
+    if (read(witness->fd, &message, sizeof message) != sizeof message) {
+        witness_stop(witness);
+        return -1;
+    }
+    if (message.signal)
+        witness->sightings[witness->next_sighting++ % LENGTH_OF(witness->sightings)] =
+            (struct sighting){message, system_milliseconds()};
+    return (int)message.signal;
+}
+
+void witness_listen(struct witness *witness)
+{
+    hear(witness, 0);
+}
+
+/* When this returns true, everything that the witness had got by now has been heard. */
+static bool ask(struct witness *witness, int watched_pid)
+{
+    struct witness_message question = {.pid = (uint32_t)watched_pid};
+    int heard = send(witness->fd, &question, sizeof question, MSG_NOSIGNAL) == sizeof question ? 1 : -1;
+    while (heard > 0)
+        heard = hear(witness, ANSWER_PATIENCE_MS);
+    if (heard < 0)
+        witness_stop(witness);
+    return heard == 0;
+}
+
+static bool take_sighting(struct witness *witness, struct witness_message signal)
+{
+    uint64_t now = system_milliseconds();
+    /* Real-time signals queue, and a burst of them may take a while to get through. */
+    uint64_t lifetime = (int)signal.signal < SIGRTMIN ? STALE_AFTER_MS : ANSWER_PATIENCE_MS;
+    for (struct sighting *each = witness->sightings; each < witness->sightings + LENGTH_OF(witness->sightings);
+         each++) {
+        if (each->message.signal == signal.signal && each->message.pid == signal.pid &&
+            now - each->heard_at <= lifetime) {
+            each->message.signal = 0;
+            return true;
+        }
+    }
+    return false;
+}
+
+int witness_take(struct witness *witness, struct witness_message signal, int patience_ms)
+{
+    if (!ask(witness, 0))
+        return -1;
+    while (!take_sighting(witness, signal))
+        if (hear(witness, patience_ms) != (int)signal.signal)
+            return 0;
+    return 1;
+}
+
+void witness_watch(struct witness *witness, int pid)
+{
+    ask(witness, pid);
 }
 
 void witness_stop(struct witness *witness)
