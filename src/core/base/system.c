@@ -20,7 +20,11 @@ void *system_map(uintptr_t address, size_t size, int protection, int flags, int 
 
 void *system_allocate(size_t size)
 {
-    return system_map(0, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
+    void *memory = system_map(0, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
+    /* A huge page would turn the first touch into 2 MiB of the host's memory. */
+    if (memory)
+        SYSCALL(madvise, memory, size, MADV_NOHUGEPAGE);
+    return memory;
 }
 
 void system_free(void *memory, size_t size)
@@ -64,9 +68,14 @@ bool system_read_link(const char *path, char *target, size_t capacity)
     return whole;
 }
 
+bool system_has_never_had_threads(void)
+{
+    return &__libc_single_threaded && __libc_single_threaded;
+}
+
 unsigned system_thread_count(void)
 {
-    if (&__libc_single_threaded && __libc_single_threaded)
+    if (system_has_never_had_threads())
         return 1;
     /* A directory has two links, and one more for each directory in it. */
     struct stat tasks = {0};

@@ -35,5 +35,6 @@ uint64_t system_milliseconds(void);
 bool system_is_readable(uintptr_t address);
 /* Terminates what it read. False if the link is missing or does not fit. */
 bool system_read_link(const char *path, char *target, size_t capacity);
+bool system_has_never_had_threads(void);
 /* How many threads this process has; 0 if that cannot be told. */
 unsigned system_thread_count(void);

@@ -24,7 +24,7 @@ union file_head {
     char text[FIRST_LINE_SIZE + 1];
 };
 
-static bool is_glibc_loader(const char *path)
+bool program_is_loader(const char *path)
 {
     return text_after(text_file_name(path), "ld-linux") || text_after(text_file_name(path), "ld.so");
 }
@@ -63,7 +63,7 @@ static enum program_kind classify_elf(int fd, const Elf64_Ehdr *header, const ch
         return foreign ? PROGRAM_FOREIGN_LIBC : PROGRAM_DYNAMIC;
     }
     /* The loader, run as a program, has no loader itself. */
-    return is_glibc_loader(path) ? PROGRAM_DYNAMIC : PROGRAM_STATIC;
+    return program_is_loader(path) ? PROGRAM_DYNAMIC : PROGRAM_STATIC;
 }
 
 /* Sets `interpreter` for a script, and empties it otherwise. `path` may be `interpreter`. */

@@ -1,7 +1,7 @@
 /* Tells, before an exec, whether the loader will put a preloaded library into the program. Signal-safe. */
 #pragma once
 
-#include <stddef.h>
+#include <stdbool.h>
 
 /* The command and the agent share these numbers through the recording. */
 enum program_kind {
@@ -17,3 +17,6 @@ enum program_kind {
 
 /* A script has the kind of its interpreter. `path` is relative to `directory`, as for openat. */
 enum program_kind program_classify(int directory, const char *path);
+
+/* Whether the path is that of glibc's dynamic loader, by its name. */
+bool program_is_loader(const char *path);

@@ -25,6 +25,13 @@ enum process_end {
     END_EXEC,
 };
 
+/* Why an observed image may have had threads that nobody counted. */
+enum observation_gap {
+    GAP_NONE,
+    GAP_LATE_START,
+    GAP_SECOND_LIBC,
+};
+
 enum failure_state {
     FAILURE_NONE,
     FAILURE_WRITING,
@@ -63,6 +70,10 @@ struct process_row {
     _Atomic uint32_t end;
     int32_t end_value; /* the exit code or the signal */
 
+    uint64_t pid_namespace;          /* set when it is expected, and when it calls exec */
+    uint64_t expected_at, reaped_at; /* in milliseconds, while expected */
+    _Atomic uint32_t gap;            /* enum observation_gap */
+
     _Atomic uint32_t sites, modules; /* the newest record of each list */
     struct failure_row failures[FAILURE_CLASS_COUNT];
     char refusal[ROW_MESSAGE_SIZE];
@@ -77,7 +88,8 @@ struct process_row *process_row_claim(struct recording *recording, int32_t pid, 
                                       const char *executable);
 void process_row_publish(struct recording *recording, struct process_row *row);
 
-/* The row of the image that `pid` runs or last ran, if it has one and its end is not known. */
-struct process_row *process_row_open(const struct recording *recording, int32_t pid);
+/* Tells apart processes that have one pid in different containers. 0 if there is no /proc. */
+uint64_t process_own_pid_namespace(void);
+
 /* Records the status that a wait for `pid` gave. */
 void process_row_reaped(struct recording *recording, int32_t pid, int wait_status);

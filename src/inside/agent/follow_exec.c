@@ -107,6 +107,15 @@ static enum program_kind classify(const struct exec_call *call)
     return kind == PROGRAM_MISSING ? PROGRAM_UNKNOWN : kind;
 }
 
+/* As ldd does: the loader looks at a program, and runs none of it. */
+static bool only_inspects(const struct exec_call *call, char *const *environment)
+{
+    const char *option =
+        program_is_loader(call->path) && call->arguments && call->arguments[0] ? call->arguments[1] : NULL;
+    return environment_value(environment, "LD_TRACE_LOADED_OBJECTS=") ||
+           (option && (text_after(option, "--ver") || text_after(option, "--list") || text_after(option, "--help")));
+}
+
 static int announce_and_call(const struct exec_call *call, char *const *environment)
 {
     struct recording *recording = recorder.recording;
@@ -116,13 +125,16 @@ static int announce_and_call(const struct exec_call *call, char *const *environm
     if (recording->closed)
         return call_without_agent(call, environment);
     enum program_kind kind = classify(call);
-    if (kind == PROGRAM_MISSING)
+    if (kind == PROGRAM_MISSING || only_inspects(call, environment))
         return call_libc(call, environment);
 
+    uint64_t pid_namespace = process_own_pid_namespace();
     bool agent_unreadable = SYSCALL(faccessat, AT_FDCWD, agent, R_OK) < 0;
     struct process_row *expected = process_row_claim(recording, (int32_t)SYSCALL(getpid), PROCESS_EXPECTED, "");
     if (expected) {
         name_program(call, TEXT_IN(expected->executable));
+        expected->pid_namespace = pid_namespace;
+        expected->expected_at = system_milliseconds();
         expected->program_kind = (uint8_t)kind;
         expected->agent_unreadable = agent_unreadable;
         expected->invitation_dropped = !is_invited(environment);
@@ -133,6 +145,7 @@ static int announce_and_call(const struct exec_call *call, char *const *environm
     struct process_row *own = recorder_existing_row();
     if (own) {
         name_program(call, TEXT_IN(own->next_executable));
+        own->pid_namespace = pid_namespace;
         own->end = END_EXEC;
     }
 
@@ -174,29 +187,40 @@ enum grapnel_status exec_follow(const char *agent_path, struct grapnel_error *er
 static bool announces(const struct process_row *row, const char *program)
 {
     /* The loader, run as a program, rewrites AT_EXECFN; and a script with no "#!" becomes a shell. */
-    if (row->is_command || !getauxval(AT_BASE))
+    if (row->end == END_UNKNOWN && (row->is_command || !getauxval(AT_BASE)))
         return row->program_kind != PROGRAM_STATIC;
     size_t length = LESSER(strlen(program) + 1, sizeof row->executable - 1);
     return memcmp(row->executable, program, length) == 0;
 }
 
+/* The newest row that expects an image in this process. Also notes that the image before this one is gone. */
+static struct process_row *find_expected(struct recording *recording)
+{
+    int32_t pid = (int32_t)SYSCALL(getpid);
+    uint64_t pid_namespace = process_own_pid_namespace();
+    struct process_row *newest = NULL;
+    for (uint32_t chunk = 0; (chunk = recording_next(recording, chunk, CHUNK_PROCESS));) {
+        struct process_row *row = recording_chunk(recording, chunk);
+        if (row->pid != pid || (row->pid_namespace != pid_namespace && row->pid_namespace && pid_namespace))
+            continue;
+        if (row->end == END_EXEC)
+            row->replaced = true;
+        else if (row->state == PROCESS_EXPECTED && (!newest || row->serial >= newest->serial))
+            newest = row;
+    }
+    return newest;
+}
+
 struct process_row *exec_check_in(void)
 {
     struct recording *recording = recorder.recording;
-    int32_t pid = (int32_t)SYSCALL(getpid);
-    for (uint32_t chunk = 0; (chunk = recording_next(recording, chunk, CHUNK_PROCESS));) {
-        struct process_row *earlier = recording_chunk(recording, chunk);
-        if (earlier->pid == pid && earlier->end == END_EXEC)
-            earlier->replaced = true;
-    }
-
-    struct process_row *row = process_row_open(recording, pid);
-    if (!row || row->state != PROCESS_EXPECTED)
+    struct process_row *row = find_expected(recording);
+    if (!row)
         return NULL;
     const char *program = (const char *)getauxval(AT_EXECFN);
     if (!announces(row, program)) {
         text_copy(row->next_executable, sizeof row->next_executable, program);
-        row->end = END_EXEC;
+        atomic_compare_exchange_strong(&row->end, &(uint32_t){END_UNKNOWN}, END_EXEC);
         return NULL;
     }
     if (!row->is_command) {

@@ -5,19 +5,6 @@
 #include "inside/record/recorder.h"
 
 #include <sys/wait.h>
-#include <unistd.h>
-
-/* exit and quick_exit end here too. */
-static void (*next_exit)(int status);
-static void on_exit_now(int status)
-{
-    struct process_row *row = recorder_existing_row();
-    if (row) {
-        row->end_value = status & 0xff;
-        row->end = END_EXIT;
-    }
-    next_exit(status);
-}
 
 /* wait, waitpid and wait3 go through this. */
 DECLARE_NEXT(wait4);
@@ -47,7 +34,6 @@ static int on_waitid(idtype_t type, id_t id, siginfo_t *info, int options)
 enum grapnel_status exit_follow(struct grapnel_error *error)
 {
     const struct grapnel_hook hooks[] = {
-        GRAPNEL_HOOK("libc!_exit", on_exit_now, &next_exit, .flags = GRAPNEL_HOOK_ENTRY),
         LIBC_HOOK(wait4),
         LIBC_HOOK(waitid),
     };

@@ -22,7 +22,7 @@ static void step_aside_for_address_sanitizer(struct link_map *agent)
     }
 }
 
-static enum grapnel_status start_recording(struct recording *recording, const char *agent_path,
+static enum grapnel_status start_recording(struct recording *recording, const char *agent_path, char **environment,
                                            struct process_row **command_row, struct grapnel_error *error)
 {
     enum grapnel_status status = recorder_start(recording, error);
@@ -32,7 +32,11 @@ static enum grapnel_status start_recording(struct recording *recording, const ch
     recorder.state->row = *command_row;
     TRY(tracker_start(error));
     TRY(exec_follow(agent_path, error));
-    return exit_follow(error);
+    TRY(exit_follow(error));
+    const char *auditors = environment_value(environment, "LD_AUDIT=");
+    if (auditors && *auditors)
+        recorder_note_gap(GAP_SECOND_LIBC);
+    return GRAPNEL_OK;
 }
 
 static void post_refusal(struct recording *recording, struct process_row *row, const char *why)
@@ -64,6 +68,9 @@ __attribute__((constructor)) static void start_agent(int argument_count, char **
     struct recording *recording = invitation ? agent_connect(invitation) : NULL;
     struct process_row *command_row = NULL;
     struct grapnel_error error;
-    if (recording && start_recording(recording, agent_path, &command_row, &error) != GRAPNEL_OK)
-        post_refusal(recording, command_row, error.message);
+    if (recording && start_recording(recording, agent_path, environment, &command_row, &error) != GRAPNEL_OK)
+        post_refusal(recording, command_row,
+                     error.status == GRAPNEL_NO_MEMORY
+                         ? "the agent did not fit: it needs 44 MiB of address space\nraise ulimit -v and -d"
+                         : error.message);
 }

@@ -16,8 +16,6 @@ void *recorder_allocate_per_process(size_t size)
     void *memory = system_allocate(size);
     if (!memory)
         return NULL;
-    /* A huge page would turn the first touch into 2 MiB of the host's memory. */
-    SYSCALL(madvise, memory, size, MADV_NOHUGEPAGE);
     if (SYSCALL(madvise, memory, size, MADV_WIPEONFORK) == 0)
         return memory;
     system_free(memory, size);
@@ -59,6 +57,15 @@ struct process_row *recorder_existing_row(void)
 {
     struct process_row *row = recorder.state->row;
     return row && row->pid == SYSCALL(getpid) ? row : NULL;
+}
+
+void recorder_note_gap(enum observation_gap gap)
+{
+    struct process_row *row = recorder_row();
+    if (row)
+        row->gap = gap;
+    else
+        recorder.recording->lost++;
 }
 
 void *recorder_new_record(struct process_row *row, size_t size)

@@ -31,6 +31,8 @@ struct process_row *recorder_row(void);
 /* The row that this process already has, if any. Asks for the pid, so it is right in the child of vfork too. */
 struct process_row *recorder_existing_row(void);
 
+void recorder_note_gap(enum observation_gap gap);
+
 /* A zeroed site or module record, to fill in and then link to one of the row's lists. NULL if the pool is full. */
 void *recorder_new_record(struct process_row *row, size_t size);
 uint32_t recorder_link_record(_Atomic uint32_t *list, void *record);

@@ -26,6 +26,7 @@ create_function *next_outer_create;
 /* libc's own, since sanitizers intercept these and expect to know the thread that calls them. */
 #define LIBC_FUNCTIONS(X)                                                                                              \
     X(pthread_key_create)                                                                                              \
+    X(pthread_key_delete)                                                                                              \
     X(pthread_setspecific)                                                                                             \
     X(pthread_getcpuclockid)                                                                                           \
     X(pthread_getattr_default_np)                                                                                      \
@@ -71,6 +72,23 @@ static void on_finish(void *rounds_left)
         tracked_thread_finished(thread);
 }
 
+/* The last key that needs no allocation when it is set. The first would be no good: programs read it by mistake, and a
+ * libc in another namespace hands it out again. */
+static bool create_finish_key(void)
+{
+    enum {
+        LAST_INLINE_KEY = 31
+    };
+    uint32_t passed_over = 0;
+    int result;
+    while ((result = libc.pthread_key_create(&finish_key, on_finish)) == 0 && finish_key < LAST_INLINE_KEY)
+        passed_over |= 1U << finish_key;
+    for (pthread_key_t key = 0; key < LAST_INLINE_KEY; key++)
+        if (passed_over >> key & 1)
+            libc.pthread_key_delete(key);
+    return result == 0;
+}
+
 enum grapnel_status creation_start(struct grapnel_error *error)
 {
 #define FIND(name)                                                                                                     \
@@ -78,9 +96,8 @@ enum grapnel_status creation_start(struct grapnel_error *error)
         return FAIL(error, GRAPNEL_UNSUPPORTED, "its C library has no " #name "\n", "run it with glibc 2.35 or later");
     LIBC_FUNCTIONS(FIND)
 
-    /* Made before any of the program's: keys from the 33rd on allocate when they are set. */
-    if (libc.pthread_key_create(&finish_key, on_finish) != 0)
-        return FAIL(error, GRAPNEL_NO_MEMORY, "it has no thread-specific key left");
+    if (!create_finish_key())
+        return FAIL(error, GRAPNEL_SYSTEM_ERROR, "it has no thread-specific key left");
     libc.pthread_attr_init(&plain_attributes);
     pthread_attr_t defaults;
     if (libc.pthread_getattr_default_np(&defaults) == 0) {
@@ -105,18 +122,21 @@ static void introduce(struct tracked_thread *thread, pthread_t handle)
 {
     uint32_t state = atomic_fetch_or(&thread->state, TRACKED_INTRODUCING);
     if (state & TRACKED_INTRODUCING) {
-        while ((state & (TRACKED_INTRODUCING | TRACKED_INTRODUCED)) == TRACKED_INTRODUCING) {
+        while (!(state & TRACKED_INTRODUCED) && tracked_thread_is_ours(thread)) {
             state = atomic_fetch_or(&thread->state, TRACKED_AWAITED) | TRACKED_AWAITED;
             if (!(state & TRACKED_INTRODUCED))
                 system_wait(&thread->state, state, 10);
         }
+        if (!(state & TRACKED_INTRODUCED))
+            *thread->handle_out = handle;
         return;
     }
     struct thread_local_state *local = thread_local_of(handle);
     local->tracked = thread;
     memcpy(local->name, thread->row->name, sizeof local->name);
     thread->handle = handle;
-    thread->row->tid = tid_of(handle);
+    if (tracked_thread_is_ours(thread))
+        thread->row->tid = tid_of(handle);
     tracked_thread_born(thread);
     *thread->handle_out = handle;
     if (atomic_fetch_or(&thread->state, TRACKED_INTRODUCED) & TRACKED_AWAITED)
@@ -173,16 +193,11 @@ static void describe(struct tracked_thread *thread, struct site_record *site, si
 /* libc gets a handle of ours to fill in: the program's may be shared between creators, or freed by the new thread. */
 static int create_tracked(struct tracked_thread *thread, const pthread_attr_t *attributes)
 {
-    pthread_t *handle_out = thread->handle_out;
     pthread_t handle = 0;
     int result = next_create(&handle, attributes, start_thread, thread);
-    /* A signal handler forked, and this is the child, whose records are all gone. */
-    bool has_forked = !thread->row;
-    if (handle && (result != 0 || has_forked))
-        *handle_out = handle;
-    if (has_forked)
-        return result;
     if (result != 0) {
+        if (handle)
+            *thread->handle_out = handle;
         tracked_thread_give_back(thread);
         return result;
     }
@@ -206,7 +221,7 @@ int tracked_create(pthread_t *handle, const pthread_attr_t *attributes, void *(*
     libc.pthread_attr_getstacksize(has_attributes ? attributes : &plain_attributes, &stack_size);
 
     int result;
-    struct tracked_thread *thread = site ? tracked_thread_take(process) : NULL;
+    struct tracked_thread *thread = site && process == recorder.state->row ? tracked_thread_take(process) : NULL;
     if (thread) {
         thread->handle_out = handle;
         thread->routine = routine;
@@ -216,7 +231,7 @@ int tracked_create(pthread_t *handle, const pthread_attr_t *attributes, void *(*
         result = create_tracked(thread, attributes);
     } else {
         result = next_create(handle, attributes, routine, argument);
-        process->dropped += result == 0;
+        process->dropped += result == 0 && process == recorder.state->row;
     }
     if (UNLIKELY(result != 0))
         post_failure(process, result, site, stack_size);

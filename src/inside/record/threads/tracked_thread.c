@@ -1,6 +1,7 @@
 #include "inside/record/threads/tracked_thread.h"
 
 #include "core/base/error.h"
+#include "core/base/system.h"
 #include "inside/record/recorder.h"
 
 enum {
@@ -9,18 +10,21 @@ enum {
 };
 
 /* A record keeps its row for good, so both are reused together. Record 0 is not used. */
+static struct tracked_thread *threads;
+
+/* Starts afresh after a fork. The records do not, since a call that was interrupted may still be using one. */
 static struct {
     /* The first free record in the low half. The high half counts changes, or a pop could succeed on a stale link. */
     _Atomic uint64_t free_list;
     _Atomic uint32_t used;
     _Atomic uint32_t row_cursor, released_cursor;
-    _Alignas(64) struct tracked_thread threads[CAPACITY + 1];
 } * pool;
 
 enum grapnel_status tracked_threads_start(struct grapnel_error *error)
 {
     pool = recorder_allocate_per_process(sizeof *pool);
-    return pool ? GRAPNEL_OK : FAIL_NO_MEMORY(error);
+    threads = system_allocate((CAPACITY + 1) * sizeof *threads);
+    return pool && threads ? GRAPNEL_OK : FAIL_NO_MEMORY(error);
 }
 
 static uint64_t next_list(uint64_t list, uint32_t first)
@@ -37,12 +41,15 @@ static struct thread_row *new_row(struct process_row *process, _Atomic uint32_t 
 static struct tracked_thread *take_record(void)
 {
     for (uint64_t list = pool->free_list; (uint32_t)list;) {
-        struct tracked_thread *thread = &pool->threads[(uint32_t)list];
+        struct tracked_thread *thread = &threads[(uint32_t)list];
         if (atomic_compare_exchange_weak(&pool->free_list, &list, next_list(list, thread->next_free)))
             return thread;
     }
     uint32_t index = pool->used < CAPACITY ? ++pool->used : 0;
-    return index && index <= CAPACITY ? &pool->threads[index] : NULL;
+    if (!index || index > CAPACITY)
+        return NULL;
+    threads[index].row = NULL;
+    return &threads[index];
 }
 
 struct tracked_thread *tracked_thread_take(struct process_row *process)
@@ -50,6 +57,7 @@ struct tracked_thread *tracked_thread_take(struct process_row *process)
     struct tracked_thread *thread = take_record();
     if (!thread)
         return NULL;
+    thread->process = process;
     if (!thread->row && !(thread->row = new_row(process, &pool->row_cursor, CHUNK_THREADS))) {
         tracked_thread_give_back(thread);
         return NULL;
@@ -58,19 +66,27 @@ struct tracked_thread *tracked_thread_take(struct process_row *process)
     return thread;
 }
 
+bool tracked_thread_is_ours(const struct tracked_thread *thread)
+{
+    return thread->process == recorder.state->row && thread <= threads + pool->used;
+}
+
 void tracked_thread_give_back(struct tracked_thread *thread)
 {
+    if (!tracked_thread_is_ours(thread))
+        return;
     thread->handle = 0;
     uint64_t list = pool->free_list;
     do
         atomic_store_explicit(&thread->next_free, (uint32_t)list, memory_order_relaxed);
-    while (!atomic_compare_exchange_weak(&pool->free_list, &list, next_list(list, (uint32_t)(thread - pool->threads))));
+    while (!atomic_compare_exchange_weak(&pool->free_list, &list, next_list(list, (uint32_t)(thread - threads))));
 }
 
 bool tracked_thread_is(const struct tracked_thread *thread, pthread_t handle)
 {
-    uintptr_t offset = (uintptr_t)thread - (uintptr_t)pool->threads;
-    return offset < sizeof pool->threads && offset % sizeof *thread == 0 && thread->row && thread->handle == handle;
+    uintptr_t offset = (uintptr_t)thread - (uintptr_t)threads;
+    return offset <= CAPACITY * sizeof *thread && offset % sizeof *thread == 0 && thread->handle == handle &&
+           tracked_thread_is_ours(thread);
 }
 
 static uint64_t tick(struct process_row *process)
@@ -80,7 +96,9 @@ static uint64_t tick(struct process_row *process)
 
 void tracked_thread_born(struct tracked_thread *thread)
 {
-    struct process_row *process = recorder.state->row;
+    if (!tracked_thread_is_ours(thread))
+        return;
+    struct process_row *process = thread->process;
     thread->site->created++;
     uint64_t running = ++process->running;
     for (uint64_t peak = process->peak; running > peak;)
@@ -95,9 +113,8 @@ void tracked_thread_born(struct tracked_thread *thread)
 }
 
 /* Only the command can match names against a pattern, so it is left a copy of the row that is about to be reused. */
-static void keep_released(const struct thread_row *row)
+static void keep_released(struct process_row *process, const struct thread_row *row)
 {
-    struct process_row *process = recorder.state->row;
     struct thread_row *copy = new_row(process, &pool->released_cursor, CHUNK_RELEASED);
     if (!copy) {
         process->dropped++;
@@ -113,10 +130,10 @@ static void keep_released(const struct thread_row *row)
 static void advance(struct tracked_thread *thread, enum tracked_state step)
 {
     uint32_t before = atomic_fetch_or(&thread->state, step);
-    if ((before & ALL_DONE) == ALL_DONE || ((before | step) & ALL_DONE) != ALL_DONE)
+    if ((before & ALL_DONE) == ALL_DONE || ((before | step) & ALL_DONE) != ALL_DONE || !tracked_thread_is_ours(thread))
         return;
     if (recorder.recording->keep_released && !recorder.recording->closed)
-        keep_released(thread->row);
+        keep_released(thread->process, thread->row);
     atomic_store_explicit(&thread->row->flags, 0, memory_order_release);
     tracked_thread_give_back(thread);
 }
@@ -128,9 +145,9 @@ void tracked_thread_create_returned(struct tracked_thread *thread)
 
 void tracked_thread_finished(struct tracked_thread *thread)
 {
-    if (thread->state & TRACKED_FINISHED)
+    if ((thread->state & TRACKED_FINISHED) || !tracked_thread_is_ours(thread))
         return;
-    struct process_row *process = recorder.state->row;
+    struct process_row *process = thread->process;
     process->running--;
     thread->row->finished = tick(process);
     thread->row->flags |= THREAD_FINISHED;
@@ -139,6 +156,8 @@ void tracked_thread_finished(struct tracked_thread *thread)
 
 void tracked_thread_released(struct tracked_thread *thread, enum thread_flag how)
 {
+    if (!tracked_thread_is_ours(thread))
+        return;
     /* A thread that left by a bare system call ran no destructor. */
     if (how == THREAD_JOINED)
         tracked_thread_finished(thread);

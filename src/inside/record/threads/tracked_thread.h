@@ -23,7 +23,8 @@ enum tracked_state {
 struct tracked_thread {
     _Atomic uint32_t state; /* a futex */
     _Atomic uint32_t next_free;
-    struct thread_row *row; /* NULL in the child of a fork */
+    struct process_row *process;
+    struct thread_row *row;
     pthread_t handle;
     pthread_t *handle_out;
     void *(*routine)(void *);
@@ -38,6 +39,9 @@ enum grapnel_status tracked_threads_start(struct grapnel_error *error);
 struct tracked_thread *tracked_thread_take(struct process_row *process);
 /* For a thread that never came to be. */
 void tracked_thread_give_back(struct tracked_thread *thread);
+/* False in the child of a fork, which a signal handler can make at any moment. The record can still be read there, but
+ * its rows are the parent's, and the functions here leave them alone. */
+bool tracked_thread_is_ours(const struct tracked_thread *thread);
 /* Whether `thread`, which may be any value at all, is the record of `handle`. */
 bool tracked_thread_is(const struct tracked_thread *thread, pthread_t handle);
 

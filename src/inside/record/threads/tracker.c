@@ -11,12 +11,13 @@
 #include "inside/record/threads/sites.h"
 #include "inside/record/threads/thread_local.h"
 
+#include <dlfcn.h>
 #include <stdarg.h>
 #include <sys/prctl.h>
 
 static int released_if_done(int result, struct tracked_thread *thread, enum thread_flag how)
 {
-    if (result == 0 && thread && thread->row)
+    if (result == 0 && thread)
         tracked_thread_released(thread, how);
     return result;
 }
@@ -61,7 +62,11 @@ static int on_prctl(int option, ...)
         arguments[i] = va_arg(list, unsigned long);
     va_end(list);
     int result = next_prctl(option, arguments[0], arguments[1], arguments[2], arguments[3]);
-    if (result == 0 && option == PR_SET_NAME)
+    if (result != 0 || option != PR_SET_NAME)
+        return result;
+    /* The child of vfork runs on its parent's thread-local storage. */
+    const struct tracked_thread *thread = thread_local_record(pthread_self());
+    if (!thread || thread->row->tid == SYSCALL(gettid))
         thread_local_rename(pthread_self(), (const char *)arguments[0]);
     return result;
 }
@@ -73,6 +78,15 @@ static int on_pthread_setattr_default_np(const pthread_attr_t *attributes)
     if (result == 0)
         creation_note_defaults(attributes);
     return result;
+}
+
+/* The new namespace gets a libc of its own, which is not hooked. A tail call, as dlmopen reads its return address. */
+DECLARE_NEXT(dlmopen);
+static void *on_dlmopen(Lmid_t namespace, const char *path, int flags)
+{
+    if (namespace != LM_ID_BASE)
+        recorder_note_gap(GAP_SECOND_LIBC);
+    return next_dlmopen(namespace, path, flags);
 }
 
 /* Without this hook every thread is still seen, only with the wrapper's routine. So a failure is no error. */
@@ -98,18 +112,18 @@ enum grapnel_status tracker_start(struct grapnel_error *error)
         LIBC_HOOK(pthread_clockjoin_np),
         LIBC_HOOK(pthread_setname_np),
         LIBC_HOOK(prctl),
+        LIBC_HOOK(dlmopen),
         LIBC_HOOK(pthread_setattr_default_np),
         GRAPNEL_HOOK("libc!pthread_create", tracked_create, &next_create, .flags = GRAPNEL_HOOK_ENTRY),
     };
     TRY(sites_start(error));
     TRY(tracked_threads_start(error));
     TRY(creation_start(error));
-    unsigned threads = system_thread_count();
+    bool is_late = !system_has_never_had_threads();
     TRY(grapnel_hook_install(hooks, LENGTH_OF(hooks), NULL, error));
     hook_wrapper();
 
-    struct process_row *process = threads == 1 ? NULL : recorder_row();
-    if (process)
-        process->dropped += threads ? threads - 1 : 1;
+    if (is_late)
+        recorder_note_gap(GAP_LATE_START);
     return GRAPNEL_OK;
 }

@@ -3,5 +3,5 @@
 
 #include <grapnel/error.h>
 
-/* Call once, after recorder_start. Threads that exist already are counted as dropped, and may still be joined. */
+/* Call once, after recorder_start. If threads came before it, it says so in the row; they may still be joined. */
 enum grapnel_status tracker_start(struct grapnel_error *error);
