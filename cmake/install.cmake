@@ -13,10 +13,10 @@ install(EXPORT grapnel NAMESPACE grapnel:: FILE grapnel-config.cmake DESTINATION
 write_basic_package_version_file(${PROJECT_BINARY_DIR}/grapnel-config-version.cmake COMPATIBILITY SameMajorVersion)
 install(FILES ${PROJECT_BINARY_DIR}/grapnel-config-version.cmake DESTINATION ${package_dir})
 
-function(grapnel_pkg_config name description private_libraries)
+function(grapnel_pkg_config name description private_libraries private_packages)
   file(RELATIVE_PATH to_headers ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
   configure_file(cmake/library.pc.in ${name}.pc @ONLY)
   install(FILES ${PROJECT_BINARY_DIR}/${name}.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 endfunction()
-grapnel_pkg_config(grapnel "Hook functions and capture stacks in the running process" "")
-grapnel_pkg_config(grapnel-inspect "Name the addresses of ELF files" "-ldw -lelf -lz")
+grapnel_pkg_config(grapnel "Hook functions and capture stacks in the running process" -Wl,--eh-frame-hdr "")
+grapnel_pkg_config(grapnel-inspect "Name the addresses of ELF files" "" "libdw libelf zlib")

@@ -1,5 +1,6 @@
 """Runs grapnel, and reads its reports."""
 
+import contextlib
 import json
 import os
 import shutil
@@ -32,6 +33,12 @@ def need_root():
     require(os.geteuid() == 0, "root")
 
 
+def need_namespaces():
+    require(
+        subprocess.run(["unshare", "--pid", "--net", "--fork", "true"]).returncode == 0, "the right to make namespaces"
+    )
+
+
 def marked_line(source, mark):
     lines = (PROGRAMS / source).read_text().splitlines()
     (number,) = (n for n, line in enumerate(lines, 1) if line.replace("*/", "").rstrip().endswith(f"line: {mark}"))
@@ -44,10 +51,12 @@ def output_of(*command, **options):
 
 def await_state(condition):
     deadline = time.monotonic() + TIMEOUT
-    while not (value := condition()):
-        assert time.monotonic() < deadline
+    while time.monotonic() < deadline:
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):  # a task may end as it is looked at
+            if value := condition():
+                return value
         time.sleep(0.005)
-    return value
+    pytest.fail("the state never came")
 
 
 def state_of(pid):
@@ -122,10 +131,13 @@ class Grapnel:
     def text(self, *command, **options):
         return self.watch(*command, to_file=False, **options).stderr
 
+    def children(self, process):
+        """All but the signal witness."""
+        pids = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
+        return [int(pid) for pid in pids if Path(f"/proc/{pid}/comm").read_text() != "signal-witness\n"]
+
     def program_pid(self, process):
-        """grapnel's other child is the signal witness."""
-        children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
-        (pid,) = (int(pid) for pid in children if Path(f"/proc/{pid}/comm").read_text() != "signal-witness\n")
+        (pid,) = self.children(process)
         return pid
 
     def clean_up(self):

@@ -16,5 +16,8 @@ enum exit_status {
 /* Prints the message on stderr, with its second line set under the first. */
 void cli_complain(const struct grapnel_error *error);
 
+/* For when the program has ended, with all signals still blocked. */
+void cli_allow_interruption(void);
+
 /* `arguments[0]` is the command's name. */
 int command_threads(int count, char **arguments);

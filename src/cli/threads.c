@@ -169,7 +169,7 @@ static int exit_status(const struct request *request, const struct thread_result
     int own = result->end.value + (result->end.how == END_SIGNAL ? EXIT_SIGNAL_BASE : 0);
     /* A program that the loader could not load, or that was killed first, never ran: its status says more. */
     bool never_ran = own == EXIT_NOT_FOUND || result->end.how == END_SIGNAL;
-    if (result->processes.items[0]->unobserved_because)
+    if (!result->processes.items[0]->has_agent)
         return never_ran ? own : EXIT_GRAPNEL_FAILED;
     enum gate_verdict verdict = gates_judge(&request->gates, result);
     return verdict == GATES_BLIND ? EXIT_GRAPNEL_FAILED : verdict == GATES_FAIL && own == 0 ? EXIT_GATE_FAILED : own;
@@ -177,7 +177,7 @@ static int exit_status(const struct request *request, const struct thread_result
 
 int command_threads(int count, char **arguments)
 {
-    struct request request = {.watch.on_failure = on_failure};
+    struct request request = {.watch = {.on_failure = on_failure, .on_end = cli_allow_interruption}};
     struct output output;
     struct grapnel_error error;
     enum grapnel_status status = parse(count, arguments, &request, &error);

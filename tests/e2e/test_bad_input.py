@@ -68,7 +68,7 @@ def test_missing_library_keeps_the_loaders_status(grapnel, compiled, tmp_path):
     assert not grapnel.watch(program, status=127).process["observed"]
 
 
-@pytest.mark.parametrize("path", ["no/such/directory/report", ".", "/proc/report", "", "/dev/fd/99"])
+@pytest.mark.parametrize("path", ["no/such/directory/report", ".", "/proc/report", "", "/dev/fd/99", "/dev/fd/0"])
 def test_unwritable_output(grapnel, path):
     assert f"cannot write {path}" in refused(grapnel, "echo", "ran", options=["-o", path], status=125)
 
@@ -102,3 +102,14 @@ def test_no_command(grapnel):
 @pytest.mark.parametrize("arguments", [[], ["frobnicate"]])
 def test_bad_subcommand(grapnel, arguments):
     assert subprocess.run([grapnel.path, *arguments], capture_output=True).returncode == 2
+
+
+def test_truncated_executable_is_not_given_to_the_shell(grapnel, compiled, tmp_path):
+    (tmp_path / "cut").write_bytes(compiled("hello.c").read_bytes()[:100])
+    (tmp_path / "cut").chmod(0o755)
+    assert "Exec format error" in refused(grapnel, "./cut", status=126)
+
+
+def test_output_onto_the_program(grapnel, compiled, tmp_path):
+    shutil.copy(compiled("hello.c"), tmp_path)
+    assert "the program itself" in refused(grapnel, "./hello", options=["-o", "hello"], status=125)

@@ -19,10 +19,13 @@ def task_limited_group():
     group = next(root for root in roots if root.is_dir()) / f"grapnel-test-{os.getpid()}"
     require(os.access(group.parent, os.W_OK), "a writable pids cgroup")
     (group / "inner").mkdir(parents=True)
-    (group / "pids.max").write_text("20")
-    yield group / "inner"
-    (group / "inner").rmdir()
-    group.rmdir()
+    try:
+        require((group / "pids.max").exists(), "the pids controller")
+        (group / "pids.max").write_text("20")
+        yield group / "inner"
+    finally:
+        (group / "inner").rmdir()
+        group.rmdir()
 
 
 def check_report(run, limit, maximum):

@@ -64,3 +64,13 @@ def test_help_and_man_page_list_the_same_options(grapnel, prefix):
     page = (prefix / "share/man/man1/grapnel-threads.1").read_text().replace("\\-", "-")
     options = {word for word in words if word.startswith("--") and word[2:3].isalpha()}
     assert len(options) == 7 and all(option in page for option in options)
+
+
+def test_fully_static_program(prefix, tmp_path):
+    source = """#include <execinfo.h>
+    #include <grapnel/symbols.h>
+    #include <grapnel/unwind.h>
+    int main(void) { void *a[9]; grapnel_symbols_close(0); return (int)grapnel_backtrace(a, 9) != backtrace(a, 9); }"""
+    linking = [flag for flag in flags(prefix, "--static", "--cflags", "--libs") if "rpath" not in flag]
+    output_of("gcc", "-static", "-xc", "-", "-o", tmp_path / "user", *linking, input=source)
+    assert subprocess.run([tmp_path / "user"]).returncode == 0

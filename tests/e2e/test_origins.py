@@ -93,7 +93,7 @@ def test_relative_library_is_named_after_a_chdir(grapnel, compiled, tmp_path):
 def test_tracker_starts_late_and_accepts_joins_of_unseen_threads(grapnel, compiled):
     script = 'export AGENT=$LD_PRELOAD; unset LD_PRELOAD; exec "$0" late_agent'
     process = grapnel.watch("sh", "-c", script, compiled("origins.c")).processes[1]
-    assert (counts(process), process["dropped"]) == ((3, 0, 3), 2)
+    assert counts(process) == (3, 0, 3) and "before grapnel's agent" in process["unobserved_because"]
 
 
 def test_existing_preload_keeps_working(grapnel, compiled):
@@ -113,3 +113,19 @@ def test_sanitized_build_shows_the_programs_routine_and_caller(grapnel, compiled
     assert run.stderr == ""
     assert [sum(column) for column in zip(*map(counts, own))] == [9, 2, 3]
     assert (own[0]["start_routine"]["function"], functions(own[0])[0]) == ("flush_worker", "flush_async")
+
+
+def test_timer_callbacks_that_stay_are_the_programs(grapnel, compiled):
+    run = grapnel.watch(compiled("origins.c"), "stuck_timers", options=["--max-running", "2"], status=66)
+    assert [(site["running"], site["runtime"]) for site in run.process["sites"]] == [(3, False), (1, True)]
+
+
+def test_second_libc_is_never_clean(grapnel, compiled):
+    process = grapnel.watch(compiled("origins.c"), "second_libc", compiled("plugin.c", *LIBRARY)).process
+    assert not process["observed"] and "dlmopen" in process["unobserved_because"]
+
+
+def test_library_that_gets_ahead_of_the_agent_is_never_clean(grapnel, compiled):
+    library = compiled("plugin.c", *LIBRARY, "-DIN_CONSTRUCTOR", "-Wl,-z,initfirst")
+    program = compiled("origins.c", "-Wl,--no-as-needed", library)
+    assert not grapnel.watch(program, "nothing", options=["--check"], status=125).process["observed"]

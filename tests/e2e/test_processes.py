@@ -5,7 +5,7 @@ import shutil
 import signal
 
 import pytest
-from harness import FOR_32_BITS, Grapnel, await_state, counts, need, need_root
+from harness import FOR_32_BITS, Grapnel, await_state, counts, need_namespaces, need_root
 
 DROP = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
 
@@ -97,7 +97,7 @@ def test_wait_sees_the_daemon_out(grapnel, program):
 
 def test_signal_during_wait_reaches_the_daemon(grapnel, program):
     started = grapnel.start_until_ready(program, "daemonise", options=["--wait"])
-    await_state(lambda: len(open(f"/proc/{started.pid}/task/{started.pid}/children").read().split()) == 1)
+    await_state(lambda: [os.readlink(f"/proc/{pid}/cwd") for pid in grapnel.children(started)] == ["/"])
     started.terminate()
     started.wait()
     assert grapnel.finish(started).processes[1]["end"] == {"signal": signal.SIGTERM}
@@ -110,7 +110,7 @@ def test_wait_ignores_the_shells_own_children(grapnel, program):
 
 def test_child_in_the_middle_of_exec_is_not_called_unobserved(grapnel):
     for _ in range(20):
-        grapnel.watch("sh", "-c", "/bin/true &", options=["--check"])
+        grapnel.watch("sh", "-c", "(for i in $(seq 30); do /bin/true; done) & sleep 0.01", options=["--check"])
 
 
 @pytest.mark.parametrize("emptier", [["env", "-i"], ["env", "-u", "LD_PRELOAD"], ["env", "-u", "GRAPNEL_RECORDING"]])
@@ -162,7 +162,7 @@ def test_as_an_ordinary_user(grapnel, program):
 
 @pytest.mark.parametrize("proc", [["--mount-proc"], []], ids=["own-proc", "outer-proc"])
 def test_as_a_containers_first_process(grapnel, program, proc):
-    need_root()
+    need_namespaces()
     script = f"({program} leak 1 &) | cat; {program} leak 2 wait; true"
     started = grapnel.start_until_ready("sh", "-c", script, launcher=["unshare", "--pid", "--fork", *proc])
     first = grapnel.program_pid(started)
@@ -176,8 +176,7 @@ def test_as_a_containers_first_process(grapnel, program, proc):
 
 @pytest.mark.parametrize("namespaces", [["--net"], ["--pid", "--fork", "--mount-proc"], ["--user"]], ids="".join)
 def test_child_in_other_namespaces(grapnel, program, namespaces):
-    need_root()
-    need("unshare")
+    need_namespaces()
     _, child = grapnel.watch("unshare", *namespaces, program, "leak", "2").processes
     assert counts(child) == (2, 0, 2)
 
@@ -190,3 +189,25 @@ def test_chroot_without_the_agent_is_quiet_and_listed(grapnel, compiled, tmp_pat
     shutil.copy(compiled("hello.c"), tmp_path)
     run = grapnel.watch("sh", "-c", f"/usr/sbin/chroot {tmp_path} /hello 2>&1")
     assert run.stdout == "hello\n" and "chroot" in run.processes[1]["unobserved_because"]
+
+
+def test_containers_with_the_same_pids_stay_apart(grapnel):
+    need_namespaces()
+    loops = "for p in true echo sync; do (for i in $(seq 40); do unshare -pf /bin/$p --version; done) & done; wait"
+    assert len(grapnel.watch("sh", "-c", loops, options=["--check"]).processes) == 1
+
+
+def test_child_killed_while_it_loads_does_not_blind_a_gate(grapnel):
+    script = (
+        "import subprocess\nfor _ in range(20): child = subprocess.Popen(['sleep', '60']); child.kill(); child.wait()"
+    )
+    assert len(grapnel.watch("/usr/bin/python3", "-c", script, options=["--check"]).processes) == 1
+
+
+def test_ldd_runs_nothing_that_could_be_missed(grapnel, program):
+    assert "libc.so.6" in grapnel.watch("ldd", program, options=["--check"]).stdout
+
+
+def test_clean_children_are_counted_in_text(grapnel, compiled):
+    leaks = compiled("leaks.c")
+    assert "of 18 created in 2 processes" in grapnel.text("sh", "-c", f"{leaks} posix_releases; {leaks} posix_releases")

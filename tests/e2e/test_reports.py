@@ -188,3 +188,31 @@ def test_site_id_ignores_lambda_numbers(grapnel, compiled, compiler):
         first_site(grapnel, compiled("threads.cpp", "-O0", *f, compiler=compiler)) for f in [(), ("-DEXTRA_LAMBDA",)]
     )
     assert functions(before) != functions(after) and before["id"] == after["id"]
+
+
+def test_site_id_holds_when_local_cxx_functions_are_inlined(grapnel, compiled):
+    assert (
+        len({first_site(grapnel, compiled("threads.cpp", level, compiler="g++"))["id"] for level in ("-O0", "-O2")})
+        == 1
+    )
+
+
+def test_name_that_linux_cut_short_matches_whole(grapnel, leaks):
+    assert counts(grapnel.watch(leaks, "names", "x", options=["--name", "by-prctl-and-far-too-long"]).process) == (
+        2,
+        1,
+        1,
+    )
+    assert "of 0 created with a name like 'typo'" in grapnel.text(leaks, "mixed", options=["--name", "typo"])
+
+
+def test_output_to_the_file_that_the_program_writes_keeps_both(grapnel, tmp_path):
+    with open(tmp_path / "log", "w") as log:
+        grapnel.text("echo", "first", options=["-o", "log"], stdout=log)
+    assert (tmp_path / "log").read_text().startswith("first\necho ")
+
+
+def test_output_through_a_dangling_link(grapnel, tmp_path):
+    (tmp_path / "link").symlink_to("new")
+    grapnel.text("true", options=["-o", "link"])
+    assert "no leaked threads" in (tmp_path / "new").read_text()

@@ -66,7 +66,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct thread_result result = {.command = (char *[]){"app", NULL}};
     struct collector collector = {
         .recording = (struct recording *)memory, .name = size % 2 ? &name : NULL, .result = &result};
-    if (collector_catch_up(&collector, NULL) == GRAPNEL_OK && collector_finish(&collector, NULL) == GRAPNEL_OK)
+    if (collector_catch_up(&collector, NULL) == GRAPNEL_OK && collector_finish(&collector, 100, NULL) == GRAPNEL_OK)
         write_reports(&result);
     collector_free(&collector);
     thread_result_free(&result);

@@ -108,6 +108,49 @@ static void storm(void)
     puts("done");
 }
 
+static volatile sig_atomic_t is_child, children, crashes;
+
+static void fork_and_return(int signal)
+{
+    (void)signal;
+    int saved = errno;
+    pid_t child = _Fork();
+    int status = 0;
+    is_child = child == 0;
+    if (is_child)
+        ualarm(20000, 0); /* libc itself may wait for a thread that the child does not have */
+    else if (waitpid(child, &status, 0) == child)
+        crashes += WIFSIGNALED(status) && WTERMSIG(status) != SIGALRM;
+    children++;
+    errno = saved;
+}
+
+/* The child goes on with the pthread_create that the signal interrupted. */
+static void fork_inside_create(void)
+{
+    sigset_t timer_signal;
+    pthread_attr_t attributes;
+    sigemptyset(&timer_signal);
+    sigaddset(&timer_signal, SIGPROF);
+    pthread_attr_init(&attributes);
+    pthread_attr_setsigmask_np(&attributes, &timer_signal);
+    sigaction(SIGPROF, &(struct sigaction){.sa_handler = fork_and_return, .sa_flags = SA_RESTART}, NULL);
+    timer_t timer;
+    timer_create(CLOCK_MONOTONIC, &(struct sigevent){.sigev_signo = SIGPROF}, &timer);
+    create_and_join(1);
+    for (long delay = 0; children < 1500; delay = (delay + 37) % 3000) {
+        pthread_t thread;
+        timer_settime(timer, 0, &(struct itimerspec){.it_value.tv_nsec = 2000 + delay}, NULL);
+        MUST(pthread_create(&thread, &attributes, finish, NULL) == 0);
+        if (is_child)
+            _exit(0);
+        pthread_join(thread, NULL);
+        if (is_child)
+            _exit(0);
+    }
+    printf("%d crashes\n", crashes);
+}
+
 static pthread_t published;
 
 static void *describe_start(void *argument)
@@ -119,6 +162,7 @@ static void *describe_start(void *argument)
     printf("errno %d, argument %p, masked %d %d, alignment %zu, frames %d, handle %d\n", error, argument,
            sigismember(&mask, SIGUSR1), sigismember(&mask, SIGUSR2), (size_t)__builtin_frame_address(0) % 16,
            backtrace(frames, 16), pthread_equal(published, pthread_self()) != 0);
+    printf("first key %p\n", pthread_getspecific(0));
     return (void *)0x5678;
 }
 
@@ -220,6 +264,23 @@ static void surroundings(void)
     print_lines("/proc/self/maps", " rwx");
 }
 
+static void allow_only(const unsigned *calls, unsigned count)
+{
+    struct sock_filter filter[32] = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr))};
+    for (unsigned i = 0; i < count; i++)
+        filter[1 + i] = (struct sock_filter)BPF_JUMP(BPF_JMP | BPF_JEQ, calls[i], (unsigned char)(count - i), 0);
+    filter[count + 1] = (struct sock_filter)BPF_STMT(BPF_RET, SECCOMP_RET_KILL_PROCESS);
+    filter[count + 2] = (struct sock_filter)BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW);
+    MUST(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
+    MUST(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){(unsigned short)(count + 3), filter}) == 0);
+}
+
+static void strict_sandbox(void)
+{
+    create_and_join(1);
+    allow_only((const unsigned[]){SYS_exit_group}, 1);
+}
+
 /* Dies at any system call that libc's own threads do not make, but for the two that docs/safety.md lists. */
 static void sandbox(void)
 {
@@ -229,16 +290,7 @@ static void sandbox(void)
         SYS_rt_sigprocmask, SYS_set_robust_list, SYS_rseq,   SYS_exit,    SYS_exit_group,
         SYS_wait4,          SYS_sched_yield,     SYS_getpid, SYS_gettid,
     };
-    enum {
-        COUNT = sizeof allowed / sizeof *allowed
-    };
-    struct sock_filter filter[COUNT + 3] = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr))};
-    for (unsigned i = 0; i < COUNT; i++)
-        filter[1 + i] = (struct sock_filter)BPF_JUMP(BPF_JMP | BPF_JEQ, allowed[i], (unsigned char)(COUNT - i), 0);
-    filter[COUNT + 1] = (struct sock_filter)BPF_STMT(BPF_RET, SECCOMP_RET_KILL_PROCESS);
-    filter[COUNT + 2] = (struct sock_filter)BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW);
-    MUST(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
-    MUST(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){COUNT + 3, filter}) == 0);
+    allow_only(allowed, sizeof allowed / sizeof *allowed);
     pid_t child = fork();
     leave_unjoined(child ? 1 : 2);
     _exit(child ? status_of(child) != 0 : 0);
@@ -302,6 +354,8 @@ int main(int count, char **arguments)
         SCENARIO(count_allocations),
         SCENARIO(pending_cancel),
         SCENARIO(storm),
+        SCENARIO(fork_inside_create),
+        SCENARIO(strict_sandbox),
         SCENARIO(machine_state),
         SCENARIO(small_stack),
         SCENARIO(jumps),

@@ -28,6 +28,34 @@ static void timer(void)
     await_thread_count(2);
 }
 
+static void stay_in_callback(union sigval unused)
+{
+    sem_post(&fired);
+    stay(unused.sival_ptr);
+}
+
+/* libc's helper, and 3 threads that stay in the program's code. */
+static void stuck_timers(void)
+{
+    int entered = 0;
+    sem_init(&fired, 0, 0);
+    for (int i = 0; i < 3; i++) {
+        timer_t id;
+        struct sigevent event = {.sigev_notify = SIGEV_THREAD, .sigev_notify_function = stay_in_callback};
+        MUST(timer_create(CLOCK_MONOTONIC, &event, &id) == 0);
+        MUST(timer_settime(id, 0, &(struct itimerspec){.it_value.tv_nsec = 1}, NULL) == 0);
+    }
+    while (sem_wait(&fired) == 0 && ++entered < 3)
+        continue;
+}
+
+static void second_libc(void)
+{
+    void *library = dlmopen(LM_ID_NEWLM, scenario_arguments[0], RTLD_NOW);
+    MUST(library != NULL);
+    ((void (*)(void))dlsym(library, "plugin_entry"))();
+}
+
 /* libc's worker, blocked on a pipe. */
 static void aio(void)
 {
@@ -82,8 +110,8 @@ int main(int count, char **arguments)
 {
     (void)count;
     static const struct scenario scenarios[] = {
-        SCENARIO(timer),   SCENARIO(aio), SCENARIO(libc_routine), SCENARIO(plugins), SCENARIO(late_agent),
-        SCENARIO(nothing), {0},
+        SCENARIO(timer),   SCENARIO(stuck_timers), SCENARIO(second_libc), SCENARIO(aio), SCENARIO(libc_routine),
+        SCENARIO(plugins), SCENARIO(late_agent),   SCENARIO(nothing),     {0},
     };
     return run_scenario(arguments, scenarios);
 }

@@ -15,12 +15,23 @@ template <typename Count> struct Pool {
 };
 } // namespace app
 
+namespace
+{
+struct Local {
+    static void start()
+    {
+        app::Pool<int>::grow(2);
+        __asm__ volatile("");
+    }
+};
+} // namespace
+
 int main()
 {
 #ifdef EXTRA_LAMBDA
     [] {}();
 #endif
-    [] { app::Pool<int>::grow(2); }();
+    [] { Local::start(); }();
     try {
         std::async(std::launch::async, [] { throw std::runtime_error("thrown"); }).get();
     } catch (const std::runtime_error &) {

@@ -44,6 +44,14 @@ def test_1_sandbox_sees_no_unusual_system_call(grapnel, host):
     assert [p["unjoined"] for p in grapnel.watch(host, "sandbox").processes] == [1, 2]
 
 
+def test_1_sandbox_that_allows_only_exit(grapnel, host):
+    assert grapnel.watch(host, "strict_sandbox").process["end"] == {"exit_code": 0}
+
+
+def test_1_fork_in_a_handler_that_interrupts_a_creation(grapnel, host):
+    assert grapnel.watch(host, "fork_inside_create").stdout == "0 crashes\n"
+
+
 def test_2_errno_mask_alignment_and_stack_are_untouched(grapnel, host):
     same_as_bare(grapnel, host, "machine_state")
 

@@ -32,12 +32,27 @@ static void expand(const struct output *output, int pid, char path[PATH_MAX])
     }
 }
 
+static bool is_same_file(const char *path, const char *other_path)
+{
+    struct stat file;
+    struct stat other;
+    return stat(path, &file) == 0 && stat(other_path, &other) == 0 && S_ISREG(file.st_mode) &&
+           file.st_dev == other.st_dev && file.st_ino == other.st_ino;
+}
+
+static int share_for_writing(int fd)
+{
+    int flags = fcntl(fd, F_GETFL);
+    errno = EBADF;
+    return flags < 0 || (flags & O_ACCMODE) == O_RDONLY ? -1 : fcntl(fd, F_DUPFD_CLOEXEC, 0);
+}
+
 /* The descriptor that `path` stands for, or -1. The program shares it, so its file must not be replaced. */
 static int named_descriptor(const char *path)
 {
-    if (!strcmp(path, "-") || !strcmp(path, "/dev/stdout"))
+    if (!strcmp(path, "-") || !strcmp(path, "/dev/stdout") || is_same_file(path, "/dev/stdout"))
         return STDOUT_FILENO;
-    if (!strcmp(path, "/dev/stderr"))
+    if (!strcmp(path, "/dev/stderr") || is_same_file(path, "/dev/stderr"))
         return STDERR_FILENO;
     const char *number = text_after(path, "/dev/fd/");
     return (int)proc_number(number ? number : text_after(path, "/proc/self/fd/"), (uint64_t)-1);
@@ -54,13 +69,14 @@ static int open_temporary(const char *path, char target[PATH_MAX], char temporar
             return -1;
         mode_t mask = umask(0);
         umask(mask);
-        existing.st_mode = 0666 & ~mask;
+        existing = (struct stat){.st_mode = 0666 & ~mask, .st_uid = (uid_t)-1, .st_gid = (gid_t)-1};
     } else if (faccessat(AT_FDCWD, target, W_OK, AT_EACCESS) != 0) {
         return -1;
     }
     snprintf(temporary, PATH_MAX, "%.*s.grapnel-XXXXXX", (int)(text_file_name(target) - target), target);
     int fd = mkostemp(temporary, O_CLOEXEC);
-    if (fd >= 0)
+    /* Only root may give a file away, and to anyone else that is no error. */
+    if (fd >= 0 && (fchown(fd, existing.st_uid, existing.st_gid) == 0 || errno == EPERM || errno == EINVAL))
         fchmod(fd, existing.st_mode & ACCESSPERMS);
     return fd;
 }
@@ -71,19 +87,22 @@ enum grapnel_status output_prepare(struct output *output, const char *path_patte
     *output = (struct output){path_pattern, program, -1};
     char path[PATH_MAX];
     expand(output, getpid(), path);
+    if (strchr(program, '/') && is_same_file(path, program))
+        return FAIL(error, GRAPNEL_INVALID_ARGUMENT, "cannot write ", path, ": it is the program itself\n",
+                    "give -o another path");
     struct stat existing;
     int shared = named_descriptor(path);
     if (shared >= 0 || (stat(path, &existing) == 0 && !S_ISREG(existing.st_mode))) {
-        output->fd = shared >= 0 ? fcntl(shared, F_DUPFD_CLOEXEC, 0) : open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
+        output->fd = shared >= 0 ? share_for_writing(shared) : open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
         return output->fd >= 0 ? GRAPNEL_OK : cannot_write(path_pattern, error);
     }
     char target[PATH_MAX];
     char temporary[PATH_MAX];
     AUTO_CLOSE int fd = open_temporary(path, target, temporary);
-    if (fd < 0)
-        return cannot_write(path_pattern, error);
-    unlink(temporary);
-    return GRAPNEL_OK;
+    enum grapnel_status status = fd < 0 ? cannot_write(path_pattern, error) : GRAPNEL_OK;
+    if (fd >= 0)
+        unlink(temporary);
+    return status == GRAPNEL_DENIED && access(path, W_OK) == 0 ? GRAPNEL_OK : status;
 }
 
 bool output_to_descriptor(int fd, report_writer *write, const void *result)
@@ -111,10 +130,17 @@ enum grapnel_status output_write(struct output *output, int pid, report_writer *
     char target[PATH_MAX];
     char temporary[PATH_MAX];
     AUTO_CLOSE int fd = open_temporary(path, target, temporary);
-    if (fd >= 0 && output_to_descriptor(fd, write, result) && rename(temporary, target) == 0)
+    bool is_written = fd >= 0 && output_to_descriptor(fd, write, result);
+    struct stat existing;
+    bool is_dangling_link = is_written && lstat(target, &existing) == 0 && S_ISLNK(existing.st_mode);
+    if (is_written && !is_dangling_link && rename(temporary, target) == 0)
         return GRAPNEL_OK;
     enum grapnel_status status = cannot_write(path, error);
     if (fd >= 0)
         unlink(temporary);
-    return status;
+    if (fd >= 0 && !is_written)
+        return status;
+    /* It can be written but not replaced: it is mounted there, or its directory is not ours. */
+    AUTO_CLOSE int in_place = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    return in_place >= 0 && output_to_descriptor(in_place, write, result) ? GRAPNEL_OK : cannot_write(path, error);
 }

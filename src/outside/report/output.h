@@ -1,4 +1,4 @@
-/* Where a report goes. A file appears by rename, whole or not at all. */
+/* Where a report goes. A file appears by rename, whole or not at all, wherever it can be replaced. */
 #pragma once
 
 #include <grapnel/error.h>

@@ -57,24 +57,29 @@ void page_site_frames(struct page *page, const struct site *site)
 {
     struct shown_frames shown;
     choose_frames(site, true, &shown);
-    int width = GREATER((int)LEAST_NAME_WIDTH, frame_name_width(&site->routine));
+    /* Every std::thread, and every thread of Rust's, begins in one function of its standard library. */
+    const struct frame *routine = &site->routine;
+    bool shows_routine = !frame_is_plumbing(routine->module, routine->location) ||
+                         (routine->module && !strcmp(routine->module->short_name, "libc"));
+    int width = GREATER((int)LEAST_NAME_WIDTH, shows_routine ? frame_name_width(routine) : 0);
     for (size_t i = 0; i < shown.count; i++)
         width = GREATER(width, frame_name_width(&shown.frames[i]));
     width = LESSER(width, (int)MOST_NAME_WIDTH);
 
-    print_label(page, "runs");
-    print_frame(page, &site->routine, width);
-    for (size_t i = 0; i < shown.count; i++) {
+    if (shows_routine) {
+        print_label(page, "runs");
+        print_frame(page, routine, width);
         fputc('\n', page->stream);
+    }
+    for (size_t i = 0; i < shown.count; i++) {
         print_label(page, i == 0 ? "started" : "");
         print_frame(page, &shown.frames[i], width);
+        fputc('\n', page->stream);
     }
     if (shown.left_out || site->is_truncated) {
-        fputc('\n', page->stream);
         print_label(page, "");
-        page_print(page, STYLE_FAINT, "... and %s%zu more", site->is_truncated ? "over " : "", shown.left_out);
+        page_print(page, STYLE_FAINT, "... and %s%zu more\n", site->is_truncated ? "over " : "", shown.left_out);
     }
-    fputc('\n', page->stream);
 }
 
 void page_site_origin(struct page *page, const struct site *site)

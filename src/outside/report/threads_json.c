@@ -60,10 +60,10 @@ static json_t *failure_members(const struct creation_failure *failure)
     return json_pack("{ss? sI so}",
         "error", strerrorname_np(failure->error),
         "stack_size", (json_int_t)failure->stack_size,
-        "limit", !limit->name ? json_null() : json_pack("{ss ss sI sI}",
+        "limit", !limit->name ? json_null() : json_pack("{ss ss so sI}",
             "name", limit->name,
             "unit", limit->unit,
-            "used", (json_int_t)limit->used,
+            "used", limit->used ? json_integer((json_int_t)limit->used) : json_null(),
             "maximum", (json_int_t)limit->maximum));
 }
 // clang-format on

@@ -29,9 +29,12 @@ static void print_limit(struct page *page, const struct creation_failure *failur
     page_print(page, STYLE_STRONG, "%s", limit->name);
     fputs(" is ", page->stream);
     print_amount(page->stream, limit->maximum, limit->unit);
-    fputs(", with ", page->stream);
-    print_amount(page->stream, limit->used, limit->unit);
-    fprintf(page->stream, " in use; the new stack is %s\n", size_text(failure->stack_size).text);
+    if (limit->used) {
+        fputs(", with ", page->stream);
+        print_amount(page->stream, limit->used, limit->unit);
+        fputs(" in use", page->stream);
+    }
+    fprintf(page->stream, "; the new stack is %s\n", size_text(failure->stack_size).text);
     page_print(page, STYLE_FAINT, "  %-9s", "raise");
     fprintf(page->stream, "%s\n", limit->remedy);
 }
@@ -73,7 +76,9 @@ static void print_culprits(struct page *page, const struct process *process, uin
             continue;
         fprintf(page->stream, "         %" PRIu64 " from ", count);
         page_site_origin(page, *site);
-        fputc('\n', page->stream);
+        fputs(" (", page->stream);
+        safe_print(page->stream, (*site)->threads.items[0].name);
+        fputs(")\n", page->stream);
     }
     if (listed > MAX_LISTED)
         fprintf(page->stream, "         and from %zu more site%s\n", listed - MAX_LISTED, plural(listed - MAX_LISTED));
@@ -129,9 +134,8 @@ static void print_unobserved(struct page *page, const struct thread_result *resu
         if (!process->unobserved_because)
             fprintf(page->stream, "%" PRIu64 " thread%s of ", process->dropped, plural(process->dropped));
         page_process_name(page, process->executable, process->pid);
-        print_reason(page->stream, process->unobserved_because
-                                       ? process->unobserved_because
-                                       : "the recording was full or damaged, or the agent started after them");
+        print_reason(page->stream,
+                     process->unobserved_because ? process->unobserved_because : "the recording was full or damaged");
     }
     if (listed > MAX_LISTED)
         fprintf(page->stream, "not observed: %zu more; --format json lists them all\n", listed - MAX_LISTED);

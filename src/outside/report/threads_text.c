@@ -14,6 +14,7 @@ struct summary {
     uint64_t of_runtimes;
     const char *runtime; /* the one that they all belong to, or "runtimes" */
     uint64_t failed_creates;
+    const char *name;
     size_t processes; /* that created any */
 };
 
@@ -67,6 +68,11 @@ static void print_summary(struct page *page, const struct summary *summary, bool
     if (!leak_count(own) && !is_complete)
         page_print(page, STYLE_WARNING, "not everything was observed; no leaks seen");
     fprintf(page->stream, ", of %" PRIu64 " created", own.created);
+    if (summary->name) {
+        fputs(" with a name like '", page->stream);
+        safe_print(page->stream, summary->name);
+        fputc('\'', page->stream);
+    }
     if (summary->processes > 1)
         fprintf(page->stream, " in %zu processes", summary->processes);
     if (summary->of_runtimes)
@@ -97,7 +103,8 @@ bool threads_write_text(FILE *stream, const void *thread_result)
     const struct thread_result *result = thread_result;
     struct page page;
     page_open(&page, stream);
-    struct summary summary = {0};
+    struct summary summary = {
+        .own.created = result->clean.created, .processes = result->clean.processes, .name = result->name};
     VECTOR_FOR_EACH (process, &result->processes)
         summarise(&summary, *process);
     page_process_name(&page, result->command[0], result->pid);

@@ -22,14 +22,14 @@ void *arena_allocate(struct arena *arena, size_t size)
     size = ROUND_UP(size, sizeof(uint64_t));
     if (size > arena->left || !arena->blocks) {
         size_t capacity = GREATER(size, (size_t)BLOCK_SIZE);
-        struct arena_block *block = calloc(1, sizeof *block + capacity);
+        struct arena_block *block = malloc(sizeof *block + capacity);
         if (!block)
             return NULL;
         block->next = arena->blocks;
         *arena = (struct arena){block, capacity};
     }
     arena->left -= size;
-    return (char *)arena->blocks->data + arena->left;
+    return memset((char *)arena->blocks->data + arena->left, 0, size);
 }
 
 char *arena_string(struct arena *arena, const char *string, size_t limit)
@@ -53,12 +53,17 @@ char *arena_print(struct arena *arena, const char *format, ...)
     return copy;
 }
 
-void arena_free(struct arena *arena)
+void arena_rewind(struct arena *arena, struct arena earlier)
 {
-    while (arena->blocks) {
+    while (arena->blocks != earlier.blocks) {
         struct arena_block *block = arena->blocks;
         arena->blocks = block->next;
         free(block);
     }
-    arena->left = 0;
+    arena->left = earlier.left;
+}
+
+void arena_free(struct arena *arena)
+{
+    arena_rewind(arena, (struct arena){0});
 }

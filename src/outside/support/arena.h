@@ -13,4 +13,6 @@ void *arena_allocate(struct arena *arena, size_t size);
 /* Stops at a NUL or after `limit` bytes. */
 char *arena_string(struct arena *arena, const char *string, size_t limit);
 __attribute__((format(printf, 2, 3))) char *arena_print(struct arena *arena, const char *format, ...);
+/* Frees what was allocated since `earlier` was copied from the arena. */
+void arena_rewind(struct arena *arena, struct arena earlier);
 void arena_free(struct arena *arena);

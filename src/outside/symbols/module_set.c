@@ -7,16 +7,27 @@
 
 #include <limits.h>
 #include <stdio.h>
+#include <sys/stat.h>
 
 /* Well within the usual limit of 1,024 descriptors. Later modules are opened when they are named. */
 enum {
     MAX_HELD_FILES = 512
 };
 
+static uint64_t stamp_of(const struct stat *file)
+{
+    const uint64_t parts[] = {file->st_dev, file->st_ino, (uint64_t)file->st_mtim.tv_sec,
+                              (uint64_t)file->st_mtim.tv_nsec};
+    return hash_bytes(parts, sizeof parts, 0);
+}
+
 /* Takes `fd`. */
 static bool open_same_build(const struct module *module, int fd, struct elf_file *file)
 {
-    if (elf_file_adopt(file, fd, module->path, NULL) == GRAPNEL_OK && !strcmp(file->build_id.hex, module->build_id.hex))
+    struct stat status;
+    if (elf_file_adopt(file, fd, module->path, NULL) == GRAPNEL_OK &&
+        !strcmp(file->build_id.hex, module->build_id.hex) &&
+        (!module->file_stamp || (fstat(fd, &status) == 0 && stamp_of(&status) == module->file_stamp)))
         return true;
     elf_file_close(file);
     return false;
@@ -39,7 +50,9 @@ static int hold_file(const struct module *module, int pid)
 
 struct module *module_set_add(struct module_set *set, const char *path, const struct build_id *build_id, int pid)
 {
-    uint64_t identity = hash_bytes(path, strlen(path), hash_bytes(build_id->hex, strlen(build_id->hex), 0));
+    struct stat status;
+    uint64_t stamp = !build_id->hex[0] && stat(path, &status) == 0 ? stamp_of(&status) : 0;
+    uint64_t identity = hash_bytes(path, strlen(path), hash_bytes(build_id->hex, strlen(build_id->hex), stamp));
     struct module *module = table_find(&set->by_identity, identity);
     if (module)
         return module;
@@ -52,6 +65,7 @@ struct module *module_set_add(struct module_set *set, const char *path, const st
         .path = arena_string(&set->arena, path, PATH_MAX),
         .short_name = arena_string(&set->arena, file_name, text_short_name_length(file_name)),
         .build_id = *build_id,
+        .file_stamp = stamp,
         .fd = -1,
     };
     if (!module->path || !module->short_name || !VECTOR_ADD(&set->modules, module))
@@ -95,4 +109,12 @@ enum grapnel_status frame_name(struct frame *frame, bool is_return_address, stru
         return GRAPNEL_OK;
     return grapnel_symbols_lookup(module->symbols, frame->module_offset, is_return_address ? GRAPNEL_RETURN_ADDRESS : 0,
                                   &frame->location, error);
+}
+
+const struct grapnel_location *frame_outermost(const struct frame *frame)
+{
+    const struct grapnel_location *location = frame->location;
+    while (location->outer)
+        location = location->outer;
+    return location;
 }

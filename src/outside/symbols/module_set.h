@@ -12,7 +12,8 @@ struct module {
     struct build_id build_id;
     bool is_lost; /* names were wanted, but the file has gone or is another build's */
 
-    int fd; /* held from the first mention, in case the file is replaced */
+    uint64_t file_stamp; /* with no build id: what told its file from others of that path */
+    int fd;              /* held from the first mention, in case the file is replaced */
     bool is_loaded;
     struct grapnel_symbols *symbols; /* NULL until then, and if it is lost */
 };
@@ -38,3 +39,6 @@ void module_set_free(struct module_set *set);
 
 /* Sets the frame's location, also if nothing is known of it. */
 enum grapnel_status frame_name(struct frame *frame, bool is_return_address, struct grapnel_error *error);
+
+/* The function that holds a named frame's inlined calls. */
+const struct grapnel_location *frame_outermost(const struct frame *frame);

@@ -2,10 +2,15 @@
 
 #include "core/base/error.h"
 #include "core/base/macros.h"
+#include "outside/analysis/threads/rows.h"
 #include "outside/analysis/threads/snapshot.h"
 
 #include <errno.h>
 #include <signal.h>
+
+enum {
+    LOADING_MS = 250
+};
 
 /* A sweep reads all of /proc, so it waits until this many more chunks are in use. */
 enum {
@@ -20,10 +25,17 @@ struct follower *collector_follower(struct collector *collector, uint32_t chunk)
     return *follower;
 }
 
-static bool is_worth_listing(const struct process *process)
+static bool is_clean(const struct process *process)
 {
-    return process->is_command || process->unobserved_because || process->counts.created || process->dropped ||
-           process->failed_creates;
+    return !process->is_command && !process->unobserved_because && !leak_count(process->counts) && !process->dropped &&
+           !process->failed_creates;
+}
+
+/* Killed within moments of its exec, and so before any of its own code ran. */
+static bool died_loading(const struct process_row *row)
+{
+    return row_awaits_agent(row) && !row->is_command && row->end == END_SIGNAL &&
+           row->reaped_at - row->expected_at < LOADING_MS;
 }
 
 static enum grapnel_status take(struct collector *collector, uint32_t chunk, const struct proc_process *live,
@@ -31,12 +43,26 @@ static enum grapnel_status take(struct collector *collector, uint32_t chunk, con
 {
     struct thread_result *result = collector->result;
     struct follower *follower = collector_follower(collector, chunk);
+    if (!follower)
+        return FAIL_NO_MEMORY(error);
+    const struct process_row *row = follower_row(follower);
+    uint32_t serial = row->serial;
+    if (died_loading(row))
+        return GRAPNEL_OK;
+
+    struct arena before = result->arena;
     struct process *process = arena_allocate(&result->arena, sizeof *process);
-    if (!follower || !process || !VECTOR_ADD(&result->processes, process))
+    if (!process || !VECTOR_ADD(&result->processes, process))
         return FAIL_NO_MEMORY(error);
     TRY(snapshot_process(follower, live, &result->modules, &result->arena, process, error));
-    if (!is_worth_listing(process))
-        process_release(result->processes.items[--result->processes.count]);
+    /* An expected row is given back by its own process, and its chunk may be another's by now. */
+    bool is_gone = recording_tag(collector->recording, chunk).kind != CHUNK_PROCESS || row->serial != serial;
+    if (!is_gone && (!is_clean(process) || (collector->keeps_clean_processes && process->counts.created)))
+        return GRAPNEL_OK;
+    result->clean.processes += !is_gone && process->counts.created;
+    result->clean.created += is_gone ? 0 : process->counts.created;
+    process_release(result->processes.items[--result->processes.count]);
+    arena_rewind(&result->arena, before);
     return GRAPNEL_OK;
 }
 
@@ -118,12 +144,14 @@ static int compare_processes(const void *left, const void *right)
     return a->is_command != b->is_command ? COMPARE(b->is_command, a->is_command) : COMPARE(a->serial, b->serial);
 }
 
-enum grapnel_status collector_finish(struct collector *collector, struct grapnel_error *error)
+enum grapnel_status collector_finish(struct collector *collector, uint32_t last_serial, struct grapnel_error *error)
 {
     struct recording *recording = collector->recording;
     struct thread_result *result = collector->result;
     for (uint32_t chunk = 0; (chunk = recording_next(recording, chunk, CHUNK_PROCESS));) {
         const struct process_row *row = recording_chunk(recording, chunk);
+        if (row_awaits_agent(row) && (int32_t)(row->serial - last_serial) > 0)
+            continue;
         TRY(take(collector, chunk, row->end == END_UNKNOWN ? proc_list_find(&result->alive, row->pid) : NULL, error));
     }
     VECTOR_SORT(&result->processes, compare_processes);

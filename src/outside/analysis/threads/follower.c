@@ -2,11 +2,20 @@
 
 #include "core/base/error.h"
 #include "core/base/macros.h"
+#include "core/base/text.h"
 #include "outside/analysis/threads/rows.h"
 
 enum {
     LEAST_STEPS_TO_COMPACT = 4096
 };
+
+bool follower_keeps(const struct follower *follower, const char *name)
+{
+    const struct pattern *pattern = follower->name;
+    /* Linux cuts a name short, and the user may have given it whole. */
+    return !pattern || pattern_matches(pattern, name) ||
+           (!pattern->is_regex && strlen(name) == THREAD_NAME_SIZE - 1 && text_after(pattern->text, name));
+}
 
 /* The list runs from the newest, so the first one known ends it; and so does a loop. */
 bool follower_read_modules(struct follower *follower, struct module_set *modules)

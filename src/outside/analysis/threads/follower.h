@@ -29,10 +29,7 @@ static inline struct process_row *follower_row(const struct follower *follower)
     return recording_chunk(follower->recording, follower->chunk);
 }
 
-static inline bool follower_keeps(const struct follower *follower, const char *name)
-{
-    return !follower->name || pattern_matches(follower->name, name);
-}
+bool follower_keeps(const struct follower *follower, const char *name);
 
 /* False when out of memory. */
 bool follower_read_modules(struct follower *follower, struct module_set *modules);

@@ -16,8 +16,7 @@ static enum grapnel_status name_site(struct site *site, struct grapnel_error *er
         return GRAPNEL_OK;
     TRY(frame_name(&site->routine, false, error));
     /* Whatever was inlined at the routine's first instruction is not the routine. */
-    while (site->routine.location->outer)
-        site->routine.location = site->routine.location->outer;
+    site->routine.location = frame_outermost(&site->routine);
     for (size_t i = 0; i < site->depth; i++)
         TRY(frame_name(&site->stack[i], true, error));
     site->is_named = true;

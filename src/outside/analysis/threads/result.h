@@ -53,7 +53,8 @@ struct process {
     const char *executable;
     struct process_ending end;
     bool is_command, is_alive;
-    const char *unobserved_because; /* NULL if it was observed */
+    bool has_agent;
+    const char *unobserved_because; /* NULL if all of it was observed */
     struct thread_counts counts;
     uint64_t peak, failed_creates, dropped;
     struct creation_failure failures[FAILURE_CLASS_COUNT];
@@ -65,6 +66,11 @@ struct thread_result {
     int pid;
     struct process_ending end;          /* of the command's pid, whatever it ran last */
     VECTOR(struct process *) processes; /* the command's first, then in the order that they started */
+    const char *name;                   /* the pattern that its threads match, or NULL */
+    /* Processes with nothing to report, where not every site was asked for. They are not among `processes`. */
+    struct {
+        uint64_t processes, created;
+    } clean;
     struct proc_list alive;
     uint64_t lost; /* threads and processes that could not even be counted by process */
     struct module_set modules;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/base/cursor.h"
+#include "core/layout/process_row.h"
 #include "core/layout/thread_rows.h"
 
 /* Visits the rows of one process's threads. Start with only the first three fields set. */
@@ -18,3 +19,6 @@ struct thread_row *row_walk_next(struct row_walk *walk, struct thread_row *copy)
 
 /* The record at `offset`, at least `least_size` long, in one of the owner's chunks; otherwise a failed cursor. */
 struct cursor record_bytes(const struct recording *recording, uint32_t owner, uint32_t offset, size_t least_size);
+
+/* Whether the row is of an image that nothing keeps the agent from starting in, and that has not checked in yet. */
+bool row_awaits_agent(const struct process_row *row);

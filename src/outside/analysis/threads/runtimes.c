@@ -29,24 +29,16 @@ static bool matches_any(const char *const *globs, const char *name)
     return false;
 }
 
-static const char *outermost_function(const struct frame *frame)
-{
-    const struct grapnel_location *location = frame->location;
-    while (location->outer)
-        location = location->outer;
-    return location->function;
-}
-
 static bool lies_in(const struct runtime *runtime, const struct frame *frame)
 {
     return (frame->module && matches_any(runtime->modules, frame->module->short_name)) ||
-           matches_any(runtime->functions, outermost_function(frame));
+           matches_any(runtime->functions, frame_outermost(frame)->function);
 }
 
 static bool passes_through(const struct site *site, const char *function)
 {
     for (size_t i = 0; i < site->depth; i++) {
-        const char *name = outermost_function(&site->stack[i]);
+        const char *name = frame_outermost(&site->stack[i])->function;
         if (name && strcmp(name, function) == 0)
             return true;
     }
@@ -63,10 +55,29 @@ static bool runs_and_creates(const struct runtime *runtime, const struct site *s
     return is_creator && lies_in(runtime, &site->routine) && !passes_through(site, "thrd_create");
 }
 
+/* libc's own threads start others for SIGEV_THREAD notifications, and those that stay are in the program's callback. */
+static bool holds_callbacks(const struct site *site)
+{
+    const struct runtime *libc = &runtimes[0];
+    bool is_all_libc = site->counts.running && lies_in(libc, &site->routine);
+    for (size_t i = 0; i < site->depth; i++)
+        is_all_libc = is_all_libc && lies_in(libc, &site->stack[i]);
+    return is_all_libc && !matches_any(ANY_OF("handle_fildes_io", "handle_requests"), site->routine.location->function);
+}
+
+/* Thread.start goes through the JVM too. The JDK uses it while the JVM starts, and for a few threads later. */
+static bool is_from_java_program(const struct site *site)
+{
+    bool has_only_jdk_names = site->threads.count > 0;
+    VECTOR_FOR_EACH (thread, &site->threads)
+        has_only_jdk_names &=
+            matches_any(ANY_OF("Common-Cleaner", "process reaper", "Reference Handl", "Finalizer"), thread->name);
+    return passes_through(site, "JVM_StartThread") && !passes_through(site, "JNI_CreateJavaVM") && !has_only_jdk_names;
+}
+
 const char *runtime_of_site(const struct site *site)
 {
-    /* Java's Thread.start goes through the JVM too, and is the program's unless the JVM is still starting. */
-    if (passes_through(site, "JVM_StartThread") && !passes_through(site, "JNI_CreateJavaVM"))
+    if (holds_callbacks(site) || is_from_java_program(site))
         return NULL;
     for (size_t i = 0; i < LENGTH_OF(runtimes); i++)
         if (runs_and_creates(&runtimes[i], site))

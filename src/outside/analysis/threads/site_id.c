@@ -2,29 +2,26 @@
 #include "outside/analysis/threads/site_id.h"
 
 #include "core/base/hash.h"
+#include "core/base/text.h"
 #include "outside/analysis/threads/runtimes.h"
-
-#include <ctype.h>
 
 struct hasher {
     uint64_t hash;
     const struct module *last_library;
 };
 
-/* Leaves out the numbers in gcc's and rustc's "{lambda()#2}" and "{closure#0}", and in clang's "$_3". */
+/* A name's last part, up to its template arguments. gcc records no more of a local C++ function once it is inlined,
+ * and that also drops a lambda's scope, with its number. rustc's "{closure#0}" is cut at the number. */
 static void add_name(struct hasher *hasher, const char *name)
 {
-    for (const char *piece = name, *at = name;; at++) {
-        bool precedes_number = *at == '#' || (*at == '_' && at > name && at[-1] == '$');
-        if (*at && !precedes_number)
-            continue;
-        hasher->hash = hash_bytes(piece, (size_t)(at - piece), hasher->hash + 1);
-        if (!*at)
-            return;
-        while (isdigit((unsigned char)at[1]))
-            at++;
-        piece = at + 1;
+    const char *last = name;
+    int depth = 0;
+    for (const char *at = name; *at; at++) {
+        depth += (strchr("<({[", *at) != NULL) - (strchr(">)}]", *at) != NULL);
+        if (depth == 0 && text_after(at, "::") && at[2] != '<')
+            last = at + 2;
     }
+    hasher->hash = hash_bytes(last, strcspn(last, "<#: "), hasher->hash + 1);
 }
 
 static void add_frame(struct hasher *hasher, const struct frame *frame, bool is_return_address)

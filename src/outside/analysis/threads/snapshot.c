@@ -28,6 +28,10 @@ static const char *why_unobserved(const struct process_row *row, struct arena *a
 {
     if (row->state == PROCESS_REFUSED)
         return arena_string(arena, row->refusal, sizeof row->refusal);
+    if (row->state == PROCESS_OBSERVED)
+        return row->gap == GAP_LATE_START
+                   ? "it had started threads before grapnel's agent could, and those are missing"
+                   : "it loaded a second libc, by dlmopen or LD_AUDIT, whose threads are missing";
     const char *cause = program_obstacle(row->program_kind).cause;
     if (cause)
         return cause;
@@ -35,7 +39,8 @@ static const char *why_unobserved(const struct process_row *row, struct arena *a
         return "grapnel's agent cannot be read from where it runs, as in a chroot";
     if (row->invitation_dropped)
         return "it was started without LD_PRELOAD or " INVITATION_VARIABLE ", as in an emptied environment";
-    return "grapnel's agent never started in it: it ended while loading, or could not reach or map the recording";
+    return "grapnel's agent never started in it: it ended while loading, could not reach the recording, or had no 44 "
+           "MiB of address space for it";
 }
 
 static bool read_header(struct reader *reader, const struct process_row *row)
@@ -47,6 +52,7 @@ static bool read_header(struct reader *reader, const struct process_row *row)
         .executable = arena_string(reader->arena, row->executable, sizeof row->executable),
         .end = {.how = row->end <= END_EXEC ? row->end : END_UNKNOWN, .value = row->end_value},
         .is_command = row->is_command,
+        .has_agent = row->state == PROCESS_OBSERVED,
         .is_alive = reader->live != NULL,
         .peak = row->peak,
         .failed_creates = row->failed_creates,
@@ -55,7 +61,7 @@ static bool read_header(struct reader *reader, const struct process_row *row)
     return process->executable &&
            (process->end.how != END_EXEC ||
             (process->end.path = arena_string(reader->arena, row->next_executable, sizeof row->next_executable))) &&
-           (row->state == PROCESS_OBSERVED || (process->unobserved_because = why_unobserved(row, reader->arena)));
+           ((process->has_agent && !row->gap) || (process->unobserved_because = why_unobserved(row, reader->arena)));
 }
 
 static struct frame frame_from(const struct follower *follower, struct recorded_frame recorded)

@@ -5,8 +5,8 @@
 #include "core/base/system.h"
 #include "outside/analysis/threads/collector.h"
 #include "outside/analysis/threads/naming.h"
+#include "outside/analysis/threads/rows.h"
 #include "outside/analysis/threads/snapshot.h"
-#include "outside/control/command.h"
 #include "outside/control/supervisor.h"
 
 #include <sys/wait.h>
@@ -66,12 +66,11 @@ static enum grapnel_status answer_doorbell(struct watch *watch, struct grapnel_e
     return collector_catch_up(&watch->collector, error);
 }
 
-static bool is_any_checking_in(const struct recording *recording, const struct proc_list *alive)
+static bool is_any_checking_in(const struct recording *recording, uint32_t last_serial)
 {
     for (uint32_t chunk = 0; (chunk = recording_next(recording, chunk, CHUNK_PROCESS));) {
         const struct process_row *row = recording_chunk(recording, chunk);
-        if (row->state == PROCESS_EXPECTED && row->end == END_UNKNOWN && !row->agent_unreadable &&
-            !row->invitation_dropped && !program_obstacle(row->program_kind).cause && proc_list_find(alive, row->pid))
+        if (row_awaits_agent(row) && row->end == END_UNKNOWN && (int32_t)(row->serial - last_serial) <= 0)
             return true;
     }
     return false;
@@ -82,15 +81,17 @@ static enum grapnel_status finish(struct watch *watch, struct thread_result *res
     int status = watch->supervisor.wait_status;
     result->end = WIFEXITED(status) ? (struct process_ending){.how = END_EXIT, .value = WEXITSTATUS(status)}
                                     : (struct process_ending){.how = END_SIGNAL, .value = WTERMSIG(status)};
+    uint32_t last_serial = watch->collector.recording->claims;
     supervisor_list_alive(&watch->supervisor, &result->alive);
     uint64_t deadline = system_milliseconds() + CHECK_IN_PATIENCE_MS;
-    while (is_any_checking_in(watch->collector.recording, &result->alive) && system_milliseconds() < deadline) {
+    while (result->alive.processes.count && is_any_checking_in(watch->collector.recording, last_serial) &&
+           system_milliseconds() < deadline) {
         supervisor_serve(&watch->supervisor, 2);
         proc_list_free(&result->alive);
         supervisor_list_alive(&watch->supervisor, &result->alive);
     }
     TRY(answer_doorbell(watch, error));
-    return collector_finish(&watch->collector, error);
+    return collector_finish(&watch->collector, last_serial, error);
 }
 
 static enum grapnel_status run(struct watch *watch, struct thread_result *result, struct grapnel_error *error)
@@ -102,6 +103,7 @@ static enum grapnel_status run(struct watch *watch, struct thread_result *result
     watch->collector.recording = watch->supervisor.host.recording;
     watch->collector.name = options->name ? &watch->name : NULL;
     watch->collector.result = result;
+    watch->collector.keeps_clean_processes = options->name_every_site;
 
     /* Whatever goes wrong here, the program still needs its signals relayed until it ends. */
     enum grapnel_status status = GRAPNEL_OK;
@@ -114,7 +116,7 @@ static enum grapnel_status run(struct watch *watch, struct thread_result *result
 enum grapnel_status threads_watch(const struct watch_options *options, struct thread_result *result,
                                   struct grapnel_error *error)
 {
-    *result = (struct thread_result){.command = options->command};
+    *result = (struct thread_result){.command = options->command, .name = options->name};
     struct watch *watch = calloc(1, sizeof *watch);
     if (!watch)
         return FAIL_NO_MEMORY(error);
@@ -128,6 +130,7 @@ enum grapnel_status threads_watch(const struct watch_options *options, struct th
     pattern_free(&watch->name);
     free(watch);
     TRY(status);
+    options->on_end();
     VECTOR_FOR_EACH (process, &result->processes)
         TRY(process_name_sites(*process, options->name_every_site, error));
     return GRAPNEL_OK;

@@ -10,6 +10,8 @@ struct watch_options {
     bool name_every_site;
     /* Called while the program runs, when a process first fails to create a thread. */
     void (*on_failure)(const struct process *process, const struct creation_failure *failure);
+    /* Called once nothing is left to watch, and before the naming, which can take long. */
+    void (*on_end)(void);
 };
 
 /* Free `result` also after a failure. GRAPNEL_NOT_FOUND and GRAPNEL_DENIED are what a shell calls 127 and 126. */
