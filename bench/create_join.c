@@ -1,9 +1,10 @@
 /* create_join COUNT DEPTH CREATORS: each creator creates and joins COUNT threads, from DEPTH frames down.
  * Prints the nanoseconds that one create and join took. */
+#include "clock.h"
+
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 
 enum {
     MAX_CREATORS = 64
@@ -31,13 +32,6 @@ static void *creator(void *unused)
     for (long i = 0; i < count; i++)
         descend(depth);
     return unused;
-}
-
-static double now(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec * 1e9 + (double)time.tv_nsec;
 }
 
 int main(int argument_count, char **arguments)

@@ -1,6 +1,8 @@
 /* Preloaded into a real program, captures the stack of every malloc with the unwinder that UNWINDER names: grapnel,
  * libunwind, glibc or none. With "compare" it holds grapnel's stacks to glibc's instead of timing them.
  * At exit it appends "CALLS FRAMES NANOSECONDS DIFFERENCES" to the file UNWIND_RESULTS. */
+#include "clock.h"
+
 #include <grapnel/unwind.h>
 
 #include <dlfcn.h>
@@ -10,7 +12,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 #include <x86intrin.h>
 
 enum {
@@ -38,13 +39,6 @@ static int with_nothing(void **addresses, int capacity)
     (void)addresses;
     (void)capacity;
     return 0;
-}
-
-static double now(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec * 1e9 + (double)time.tv_nsec;
 }
 
 static uint64_t read_ticks(void)

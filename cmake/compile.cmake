@@ -42,7 +42,8 @@ function(grapnel_library target)
 
   add_library(${target} SHARED ${objects})
   target_link_libraries(${target} PRIVATE ${ARG_ARCHIVES} ${ARG_LIBRARIES})
-  target_link_options(${target} PRIVATE LINKER:--version-script=${version_script},--gc-sections,-z,now,-z,defs)
+  target_link_options(${target} PRIVATE LINKER:--version-script=${version_script},--gc-sections,-z,now,-z,defs
+                      LINKER:-z,nodelete) # patched code and the loader keep pointers into it
   set_target_properties(${target} PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
                         LINK_DEPENDS ${version_script} EXPORT_NAME ${ARG_EXPORT})
 

@@ -2,7 +2,8 @@
 add_executable(leaky-server leaky_server.c)
 target_compile_options(leaky-server PRIVATE -g -fno-optimize-sibling-calls)
 
-# Its own Makefile builds it against an installed grapnel. Here it is compiled for the warnings.
+# These are for building against an installed grapnel. Here they are compiled for the warnings.
 if(GRAPNEL_TESTS)
-  add_library(api_table_example OBJECT api_table/app.c api_table/backend.c api_table/front.c api_table/hijack.c)
+  add_library(library_examples OBJECT count_allocations.c
+              api_table/app.c api_table/backend.c api_table/front.c api_table/hijack.c)
 endif()

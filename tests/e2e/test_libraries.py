@@ -74,3 +74,10 @@ def test_fully_static_program(prefix, tmp_path):
     linking = [flag for flag in flags(prefix, "--static", "--cflags", "--libs") if "rpath" not in flag]
     output_of("gcc", "-static", "-xc", "-", "-o", tmp_path / "user", *linking, input=source)
     assert subprocess.run([tmp_path / "user"]).returncode == 0
+
+
+def test_allocation_example(prefix, tmp_path):
+    source = PROGRAMS.parent.parent / "examples/count_allocations.c"
+    output_of("gcc", source, "-o", tmp_path / "example", *flags(prefix, "--cflags", "--libs"))
+    first, total = output_of(tmp_path / "example").splitlines()
+    assert first.startswith("the first allocation") and int(total.split()[2]) > 1

@@ -1,7 +1,7 @@
 /* A loaded image: its notes, its dynamic symbols, and its unwind tables, with the same bytes for a stack. */
 #include "fuzz.h"
 
-#include "core/image/exports.h"
+#include "core/image/dynamic.h"
 #include "core/unwind/step.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -10,14 +10,20 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct image image;
     if (!image_from_header(&image, &memory.memory, 0, 0))
         return 0;
-    Elf64_Sym symbol = {0};
     image_build_id(&image);
-    image_find_export(&image, "call_back", "V1", &symbol);
-    image_find_export(&image, "call_back", NULL, &symbol);
+    struct dynamic dynamic;
+    struct dynamic_symbol symbol = {0};
+    if (dynamic_open(&image, &dynamic)) {
+        dynamic_may_export(&dynamic, (uint32_t)size * 0x9e3779b9);
+        dynamic_find_export(&dynamic, "call_back", "V1", &symbol);
+        dynamic_find_export(&dynamic, "call_back", NULL, &symbol);
+        for (struct dynamic_import import; dynamic_next_import(&dynamic, cpu_for_machine(EM_X86_64), &import);)
+            dynamic_version(&dynamic, import.symbol.index + dynamic_hash(import.name) % 2);
+    }
 
     const unsigned machines[] = {EM_X86_64, EM_AARCH64, EM_RISCV};
     for (uint64_t i = 0; i < 24; i++) {
-        struct unwind_frame frame = {.registers = {.pc = symbol.st_value + i, .known = UINT32_MAX},
+        struct unwind_frame frame = {.registers = {.pc = symbol.entry.st_value + i, .known = UINT32_MAX},
                                      .interrupted = i % 2};
         for (int depth = 0; depth < 8; depth++)
             unwind_step(cpu_for_machine(machines[i % 3]), &image, &memory.memory, &frame);

@@ -14,7 +14,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (check_against_zydis(code) < 0)
         abort();
 
-    struct patch_function function = {.code = code, .size = size - size / 4};
+    struct patch_function function = {.code = code, .size = size - size / 4, .others = code};
     struct patch_plan plans[PATCH_MAX_PLANS];
     const char *why_not = NULL;
     for (size_t count = patch_plan(&function, plans, &why_not), i = 0; i < count; i++) {

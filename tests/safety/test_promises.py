@@ -147,9 +147,14 @@ def test_7_agent_exports_nothing_and_imports_little(agent):
         "__libc_single_threaded",
         "_dl_find_object",
         "_r_debug",
+        "fnmatch",
         "getauxval",
         "gnu_get_libc_version",
         "pthread_self",
+        "regcomp",
+        "regerror",
+        "regexec",
+        "regfree",
     }
 
 

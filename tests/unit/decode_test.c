@@ -19,19 +19,21 @@ static size_t check_all(struct cursor code)
     return count;
 }
 
-static bool check_module(const char *path, const struct image *image, void *count)
+static size_t check_module(const struct image *image)
 {
-    (void)path;
+    size_t count = 0;
     for (const Elf64_Phdr *segment = image->segments; segment < image->segments + image->segment_count; segment++)
         if (segment->p_type == PT_LOAD && (segment->p_flags & PF_X))
-            *(size_t *)count += check_all(image_bytes_from(image, image->bias + segment->p_vaddr));
-    return false;
+            count += check_all(image_bytes_from(image, image->bias + segment->p_vaddr));
+    return count;
 }
 
 TEST(every_instruction_of_libc_and_the_other_loaded_modules)
 {
     size_t count = 0;
-    own_modules_search(check_module, &count);
+    struct listed_module module;
+    for (const struct link_map *map = own_modules_first(); map; map = map->l_next)
+        count += own_module_listed(map, &module) ? check_module(&module.image) : 0;
     assert_true(count > 300000);
 }
 

@@ -109,7 +109,6 @@ TEST(what_cannot_be_hooked_is_refused_with_the_reason)
     assert_refused(AT((uintptr_t)long_first + 5, add_100, &next_add, 0), GRAPNEL_INVALID_ARGUMENT, "starts there");
     assert_refused(AT((uintptr_t)&next_add, add_100, &next_add, 0), GRAPNEL_INVALID_ARGUMENT, "not in the code");
     struct grapnel_hook hook = GRAPNEL_HOOK("no_such_function", add_100, &next_add);
-    assert_refused(hook, GRAPNEL_UNSUPPORTED, "GRAPNEL_HOOK_ENTRY");
     hook.flags = GRAPNEL_HOOK_ENTRY;
     assert_refused(hook, GRAPNEL_NOT_FOUND, "no_such_function");
     hook.symbol = "libcmocka!abs";

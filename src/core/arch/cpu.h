@@ -31,6 +31,8 @@ struct cpu {
     /* From the frame pointer to the caller's frame pointer, which the return address follows. */
     int8_t frame_record_at;
     struct bare_signal_frame signal_frame;
+    /* The relocations that store a symbol's address: for a PLT call, in the GOT, and in data. */
+    uint32_t call_relocation, address_relocation, data_relocation;
 };
 
 /* NULL for a CPU that grapnel does not know. */

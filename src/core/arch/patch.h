@@ -39,6 +39,8 @@ struct patch_function {
     size_t size;            /* of the function */
     struct cursor previous; /* from the entry of the function before it, to this one's; may be empty */
     size_t previous_size;
+    struct cursor nearby; /* from the entry of a function a short jump before it, to this one's; may be empty */
+    struct cursor others; /* code that might branch into it: all of its segment, or nothing */
 };
 
 /* The ways to patch a function, best first. `*why_not` says what stood in the way of the others. */
@@ -50,3 +52,6 @@ bool patch_encode(const struct patch_plan *plan, uintptr_t stub, uintptr_t slot,
 
 /* Stores into code that is writable, and that other threads may be running. */
 void patch_store(const struct patch_write *write);
+
+/* A function that returns what is in `slot`, to stand as an IFUNC's resolver. */
+void patch_encode_getter(uintptr_t stub, uintptr_t slot, uint8_t code[PATCH_STUB_SIZE]);

@@ -41,7 +41,7 @@ struct cursor image_bytes_from(const struct image *image, uint64_t address)
     return memory_cursor(image->memory, address, image->bias + segment->p_vaddr + segment->p_memsz - address);
 }
 
-static struct cursor find_build_id(struct cursor notes, uint64_t alignment)
+static struct cursor find_note(struct cursor notes, uint64_t alignment, const char *owner, uint32_t wanted)
 {
     while (notes.left) {
         uint64_t name_size = cursor_unsigned(&notes, 4);
@@ -50,23 +50,28 @@ static struct cursor find_build_id(struct cursor notes, uint64_t alignment)
         const uint8_t *name = cursor_take(&notes, name_size);
         cursor_take(&notes, -notes.address % alignment);
         struct cursor content = cursor_split(&notes, size);
-        if (name && type == NT_GNU_BUILD_ID && name_size == sizeof ELF_NOTE_GNU &&
-            memcmp(name, ELF_NOTE_GNU, sizeof ELF_NOTE_GNU) == 0)
-            return cursor_split(&content, LESSER(size, BUILD_ID_CAPACITY));
+        if (name && type == wanted && name_size == strlen(owner) + 1 && memcmp(name, owner, name_size) == 0)
+            return content;
         cursor_take(&notes, -notes.address % alignment);
     }
     return cursor_over(NULL, 0, 0);
 }
 
-struct cursor image_build_id(const struct image *image)
+struct cursor image_note(const struct image *image, const char *owner, uint32_t type)
 {
-    struct cursor id = cursor_over(NULL, 0, 0);
-    for (size_t i = 0; i < image->segment_count && !id.left; i++) {
+    struct cursor content = cursor_over(NULL, 0, 0);
+    for (size_t i = 0; i < image->segment_count && !content.left; i++) {
         const Elf64_Phdr *segment = &image->segments[i];
         if (segment->p_type != PT_NOTE)
             continue;
         struct cursor rest = image_bytes_from(image, image->bias + segment->p_vaddr);
-        id = find_build_id(cursor_split(&rest, segment->p_filesz), segment->p_align == 8 ? 8 : 4);
+        content = find_note(cursor_split(&rest, segment->p_filesz), segment->p_align == 8 ? 8 : 4, owner, type);
     }
-    return id;
+    return content;
+}
+
+struct cursor image_build_id(const struct image *image)
+{
+    struct cursor id = image_note(image, ELF_NOTE_GNU, NT_GNU_BUILD_ID);
+    return cursor_split(&id, LESSER(id.left, (size_t)BUILD_ID_CAPACITY));
 }

@@ -26,5 +26,6 @@ const Elf64_Phdr *image_segment(const struct image *image, uint32_t type);
 const Elf64_Phdr *image_segment_at(const struct image *image, uint64_t address);
 /* From `address` to the end of the readable segment that holds it. */
 struct cursor image_bytes_from(const struct image *image, uint64_t address);
-/* Empty if the image has none. */
+/* These are empty if the image has none. */
+struct cursor image_note(const struct image *image, const char *owner, uint32_t type);
 struct cursor image_build_id(const struct image *image);

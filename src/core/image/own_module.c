@@ -1,7 +1,7 @@
 #include "core/image/own_module.h"
 
 #include "core/base/system.h"
-#include "core/image/exports.h"
+#include "core/image/dynamic.h"
 
 #include <dlfcn.h>
 #include <gnu/libc-version.h>
@@ -55,31 +55,52 @@ grapnel_fn own_libc_function(const char *name)
     /* The address of a function could be a PLT stub's or an interposer's; this string is libc's for certain. */
     struct own_module libc;
     struct image image;
-    Elf64_Sym symbol;
+    struct dynamic dynamic;
+    struct dynamic_symbol symbol;
     if (!gnu_get_libc_version || !own_module_find((uintptr_t)gnu_get_libc_version(), &libc) ||
-        !own_module_image(&libc, &image) || !image_find_export(&image, name, NULL, &symbol))
+        !own_module_image(&libc, &image) || !dynamic_open(&image, &dynamic) ||
+        !dynamic_find_export(&dynamic, name, NULL, &symbol))
         return NULL;
-    return (grapnel_fn)(image.bias + symbol.st_value);
+    return (grapnel_fn)(image.bias + symbol.entry.st_value);
 }
 
-struct module_search {
-    bool (*visit)(const char *path, const struct image *image, void *context);
+struct held_work {
+    void (*work)(void *context);
     void *context;
 };
 
-static int visit_module(struct dl_phdr_info *info, size_t size, void *context)
+static int work_at_first_module(struct dl_phdr_info *info, size_t size, void *context)
 {
+    (void)info;
     (void)size;
-    const struct module_search *search = context;
-    struct image image = {&own_memory, info->dlpi_addr, info->dlpi_phdr, info->dlpi_phnum};
-    bool is_executable = (uintptr_t)info->dlpi_phdr == getauxval(AT_PHDR);
-    return search->visit(is_executable ? (const char *)getauxval(AT_EXECFN) : info->dlpi_name, &image, search->context);
+    const struct held_work *held = context;
+    held->work(held->context);
+    return 1;
 }
 
-bool own_modules_search(bool (*visit)(const char *path, const struct image *image, void *context), void *context)
+void own_modules_hold(void (*work)(void *context), void *context)
 {
     /* Sanitizers intercept this one, and crash if it is called before they have started. */
-    __typeof__(&dl_iterate_phdr) iterate = (__typeof__(iterate))own_libc_function("dl_iterate_phdr");
-    struct module_search search = {visit, context};
-    return iterate && iterate(visit_module, &search) != 0;
+    static __typeof__(dl_iterate_phdr) *_Atomic iterate;
+    if (!iterate)
+        iterate = (__typeof__(&dl_iterate_phdr))own_libc_function("dl_iterate_phdr");
+    if (iterate)
+        iterate(work_at_first_module, &(struct held_work){work, context});
+    else /* a static program */
+        work(context);
+}
+
+const struct link_map *own_modules_first(void)
+{
+    return &_r_debug ? _r_debug.r_map : NULL;
+}
+
+/* The loader lets a module be found by address only once it is relocated. */
+bool own_module_listed(const struct link_map *map, struct listed_module *module)
+{
+    struct own_module found;
+    if (!own_module_find((uintptr_t)map->l_ld, &found) || found.map != map || !own_module_image(&found, &module->image))
+        return false;
+    module->path = own_module_is_executable(&found) ? (const char *)getauxval(AT_EXECFN) : map->l_name;
+    return true;
 }

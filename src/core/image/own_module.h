@@ -19,9 +19,18 @@ bool own_module_is_executable(const struct own_module *module);
 /* True if the module came with the program, and so cannot be unloaded. False may also mean that it is not known. */
 bool own_module_is_permanent(const struct own_module *module);
 
-/* Calls `visit` for each module in load order until it returns true, and returns whether it did.
- * Takes the loader's lock. */
-bool own_modules_search(bool (*visit)(const char *path, const struct image *image, void *context), void *context);
+/* Calls `work` while no module can be added to the loader's list or unmapped. Takes one of the loader's locks. */
+void own_modules_hold(void (*work)(void *context), void *context);
+
+/* One of the list, which begins at own_modules_first and goes on by l_next. Hold the list while you walk it. */
+struct listed_module {
+    const char *path;
+    struct image image;
+};
+
+const struct link_map *own_modules_first(void);
+/* False for a module that another thread's dlopen has not finished relocating. */
+bool own_module_listed(const struct link_map *map, struct listed_module *module);
 
 /* libc's own definition of `name`, whatever has been interposed on it. NULL if there is none. */
 grapnel_fn own_libc_function(const char *name);

@@ -16,9 +16,9 @@ static long protect(uintptr_t address, size_t size, int protection)
     return SYSCALL(mprotect, start, address + size - start, protection);
 }
 
-enum grapnel_status code_unseal(uintptr_t address, size_t size, struct grapnel_error *error)
+enum grapnel_status pages_unseal(uintptr_t address, size_t size, int protection, struct grapnel_error *error)
 {
-    long result = protect(address, size, PROT_READ | PROT_WRITE | PROT_EXEC);
+    long result = protect(address, size, protection | PROT_WRITE);
     if (result == -ENOMEM)
         return FAIL_NO_MEMORY(error);
     if (result < 0)
@@ -27,18 +27,32 @@ enum grapnel_status code_unseal(uintptr_t address, size_t size, struct grapnel_e
     return GRAPNEL_OK;
 }
 
-void code_seal(uintptr_t address, size_t size, int protection)
+void pages_seal(uintptr_t address, size_t size, int protection)
 {
-    __builtin___clear_cache((char *)address, (char *)address + size);
+    if (protection & PROT_EXEC)
+        __builtin___clear_cache((char *)address, (char *)address + size);
     protect(address, size, protection);
 }
 
 enum grapnel_status code_write(const struct patch_write *write, int protection, struct grapnel_error *error)
 {
-    TRY(code_unseal(write->address, write->size, error));
+    TRY(pages_unseal(write->address, write->size, protection, error));
     patch_store(write);
-    code_seal(write->address, write->size, protection);
+    pages_seal(write->address, write->size, protection);
     return GRAPNEL_OK;
+}
+
+enum grapnel_status code_write_stub(uintptr_t stub, const uint8_t code[PATCH_STUB_SIZE], struct grapnel_error *error)
+{
+    TRY(pages_unseal(stub, PATCH_STUB_SIZE, PROT_READ | PROT_EXEC, error));
+    memcpy((void *)stub, code, PATCH_STUB_SIZE);
+    pages_seal(stub, PATCH_STUB_SIZE, PROT_READ | PROT_EXEC);
+    return GRAPNEL_OK;
+}
+
+int segment_protection(const Elf64_Phdr *segment)
+{
+    return PROT_READ | (segment->p_flags & PF_W ? PROT_WRITE : 0) | (segment->p_flags & PF_X ? PROT_EXEC : 0);
 }
 
 void code_synchronise(void)

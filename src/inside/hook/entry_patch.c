@@ -7,8 +7,6 @@
 #include "inside/hook/code_writer.h"
 #include "inside/hook/storage.h"
 
-#include <sys/mman.h>
-
 static struct entry_patch *buckets[509];
 
 static struct entry_patch **bucket_of(uintptr_t function)
@@ -51,9 +49,7 @@ static enum grapnel_status make_patch(uintptr_t function, const struct patch_pla
     if (!stub_allocate(plan->stub_low, plan->stub_high, &stub) ||
         !patch_encode(plan, stub.code, (uintptr_t)stub.slot, &code))
         return GRAPNEL_UNSAFE;
-    TRY(code_unseal(stub.code, sizeof code.stub, error));
-    memcpy((void *)stub.code, code.stub, sizeof code.stub);
-    code_seal(stub.code, sizeof code.stub, PROT_READ | PROT_EXEC);
+    TRY(code_write_stub(stub.code, code.stub, error));
     *stub.slot = code.original;
 
     struct entry_patch *patch = storage_allocate(sizeof *patch);
@@ -74,16 +70,23 @@ static enum grapnel_status make_patch(uintptr_t function, const struct patch_pla
     return GRAPNEL_OK;
 }
 
+struct entry_patch *entry_patch_find(uintptr_t address)
+{
+    struct entry_patch *patch = *bucket_of(address);
+    while (patch && !(patch->function == address && is_in_place(patch)))
+        patch = patch->next_in_bucket;
+    return patch;
+}
+
 enum grapnel_status entry_patch_prepare(struct hook_target target, const char *name, struct entry_patch **patch,
                                         struct grapnel_error *error)
 {
-    for (*patch = *bucket_of(target.address); *patch; *patch = (*patch)->next_in_bucket)
-        if ((*patch)->function == target.address && is_in_place(*patch))
-            return GRAPNEL_OK;
+    if ((*patch = entry_patch_find(target.address)))
+        return GRAPNEL_OK;
 
     struct patch_function function;
     int protection = 0;
-    const char *why_not = hook_target_describe(target, &function, &protection);
+    const char *why_not = function_code_describe(target, &function, &protection);
     if (why_not)
         return FAIL(error, GRAPNEL_INVALID_ARGUMENT, "cannot hook ", name, ": ", why_not);
 

@@ -2,8 +2,10 @@
  * Call with the engine's lock held. */
 #pragma once
 
+#include "inside/hook/function_code.h"
 #include "inside/hook/stub_pool.h"
-#include "inside/hook/target.h"
+
+#include <grapnel/error.h>
 
 struct hook_link;
 
@@ -20,6 +22,9 @@ struct entry_patch {
     int protection;
     bool needs_solitude, applied;
 };
+
+/* The patch that is applied to the function at `address`, or NULL. */
+struct entry_patch *entry_patch_find(uintptr_t address);
 
 /* Gets a patch ready, without touching the function. `name` is for messages. */
 enum grapnel_status entry_patch_prepare(struct hook_target target, const char *name, struct entry_patch **patch,

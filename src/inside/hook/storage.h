@@ -1,9 +1,8 @@
-/* The hook engine's own memory, which does not come from malloc: that may be hooked, or not have started.
- * Call with the engine's lock held. */
+/* Memory for the records that the hook engine keeps for good. It does not come from malloc, which may be hooked, or
+ * not have started. */
 #pragma once
 
 #include <stddef.h>
 
 /* Zeroed. NULL when out of memory. */
 void *storage_allocate(size_t size);
-void storage_free(void *memory, size_t size);

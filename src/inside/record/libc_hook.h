@@ -2,7 +2,13 @@
  * libc calls itself directly: thrd_create, timers and posix_spawn pass no import slot. */
 #pragma once
 
-#include <grapnel/hook.h>
+#include "inside/hook/link.h"
+
+#include <limits.h>
 
 #define DECLARE_NEXT(name) static __typeof__(name) *next_##name
-#define LIBC_HOOK(name) GRAPNEL_HOOK("libc!" #name, on_##name, &next_##name, .flags = GRAPNEL_HOOK_ENTRY)
+#define LIBC_HOOK(name) RECORDING_HOOK("libc!" #name, on_##name, &next_##name)
+
+/* Below any hook of the program's, so that it records what really happens. */
+#define RECORDING_HOOK(symbol, replacement, next)                                                                      \
+    GRAPNEL_HOOK(symbol, replacement, next, .priority = INT_MIN, .flags = GRAPNEL_HOOK_ENTRY | HOOK_OF_COMPILED_CODE)

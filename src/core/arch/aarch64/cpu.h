@@ -17,4 +17,7 @@ static const struct cpu cpu_aarch64 = {
             .code = 0xd4000001d2801168,    /* mov x8, #__NR_rt_sigreturn; svc #0 */
             .registers_at = 128 + 176 + 8, /* past siginfo, the head of ucontext, and the fault address */
         },
+    .call_relocation = R_AARCH64_JUMP_SLOT,
+    .address_relocation = R_AARCH64_GLOB_DAT,
+    .data_relocation = R_AARCH64_ABS64,
 };

@@ -13,4 +13,7 @@ static const struct cpu cpu_riscv64 = {
     .callee_saved = 3 << 8 | 0x3ff << 18, /* s0 to s11 */
     .address_mask = UINT64_MAX,
     .frame_record_at = -16,
+    .call_relocation = R_RISCV_JUMP_SLOT,
+    .address_relocation = R_RISCV_64,
+    .data_relocation = R_RISCV_64,
 };

@@ -12,4 +12,7 @@ static const struct cpu cpu_x86_64 = {
     .fp = 6,
     .callee_saved = 1 << 3 | 1 << 6 | 0xf << 12, /* rbx, rbp, r12 to r15 */
     .address_mask = UINT64_MAX,
+    .call_relocation = R_X86_64_JUMP_SLOT,
+    .address_relocation = R_X86_64_GLOB_DAT,
+    .data_relocation = R_X86_64_64,
 };

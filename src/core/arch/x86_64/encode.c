@@ -127,3 +127,15 @@ void patch_store(const struct patch_write *write)
     memcpy((uint8_t *)&word + offset, write->bytes, write->size);
     __asm__ volatile("xchg %0, (%1)" : "+r"(word) : "r"(word_address) : "memory");
 }
+
+void patch_encode_getter(uintptr_t stub, uintptr_t slot, uint8_t code[PATCH_STUB_SIZE])
+{
+    memset(code, INT3, PATCH_STUB_SIZE);
+    struct writer writer = {.bytes = code, .capacity = PATCH_STUB_SIZE, .address = stub};
+    const uint8_t load_result[] = {0x48, 0x8b, 0x05};
+    const uint8_t ret = 0xc3;
+    put(&writer, ENDBR64, ENDBR64_SIZE);
+    put(&writer, load_result, sizeof load_result);
+    put_distance(&writer, slot, 0);
+    put(&writer, &ret, sizeof ret);
+}

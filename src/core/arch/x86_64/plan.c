@@ -34,6 +34,32 @@ static bool branches_into(struct cursor body, uint64_t from, uint64_t to)
     return false;
 }
 
+/* Hand-written functions share their ends: libc's mempcpy jumps to the second instruction of memmove. The neighbours
+ * are decoded, for their short jumps; elsewhere any bytes that could be such a long jump count as one. */
+static bool others_branch_into(const struct patch_function *function, uint64_t from, uint64_t to)
+{
+    if (!function->others.left)
+        return false;
+    struct cursor after = function->code;
+    cursor_take(&after, function->size);
+    struct cursor neighbours[] = {function->nearby, first_bytes(after, LESSER(after.left, (size_t)INT8_MAX))};
+    struct x86_instruction instruction;
+    for (size_t i = 0; i < LENGTH_OF(neighbours); i++)
+        while (x86_decode(&neighbours[i], &instruction))
+            if (x86_is_branch(&instruction) && instruction.target - from < to - from)
+                return true;
+
+    const uint8_t *bytes = function->others.data;
+    for (size_t at = 1; at + JUMP_SIZE <= function->others.left; at++) {
+        int32_t distance;
+        memcpy(&distance, bytes + at + 1, sizeof distance);
+        if (UNLIKELY(function->others.address + at + JUMP_SIZE + (uint64_t)distance - from < to - from) &&
+            (bytes[at] == JUMP_OPCODE || (bytes[at - 1] == 0x0f && bytes[at] >> 4 == 8)))
+            return true;
+    }
+    return false;
+}
+
 /* The whole instructions that cover the first `size` bytes, or nothing if they cannot run from somewhere else. */
 static struct cursor displace(struct cursor body, size_t size, const char **why_not)
 {
@@ -126,8 +152,9 @@ size_t patch_plan(const struct patch_function *function, struct patch_plan plans
 
     size_t count = 0;
     struct cursor several = displace(body, JUMP_SIZE, why_not);
-    if (several.left > first.left && branches_into(body, site + first.left, site + several.left)) {
-        *why_not = "it branches into its first five bytes";
+    if (several.left > first.left && (branches_into(body, site + first.left, site + several.left) ||
+                                      others_branch_into(function, site + first.left, site + several.left))) {
+        *why_not = "a branch leads into its first five bytes";
     } else if (several.left) {
         plans[count] = near_plan(several);
         plans[count].needs_solitude = several.left > first.left || site % CACHE_LINE + JUMP_SIZE > CACHE_LINE;

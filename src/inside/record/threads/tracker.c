@@ -3,8 +3,8 @@
 #include "core/base/error.h"
 #include "core/base/macros.h"
 #include "core/base/system.h"
+#include "core/image/dynamic.h"
 #include "core/image/own_module.h"
-#include "inside/hook/target.h"
 #include "inside/record/libc_hook.h"
 #include "inside/record/recorder.h"
 #include "inside/record/threads/creation.h"
@@ -89,16 +89,29 @@ static void *on_dlmopen(Lmid_t namespace, const char *path, int flags)
     return next_dlmopen(namespace, path, flags);
 }
 
+/* Sets `*found` if the first module that defines pthread_create is not libc. */
+static void look_for_wrapper(void *found)
+{
+    struct listed_module module;
+    struct dynamic dynamic;
+    struct dynamic_symbol symbol;
+    for (const struct link_map *map = own_modules_first(); map; map = map->l_next) {
+        if (own_module_listed(map, &module) && dynamic_open(&module.image, &dynamic) &&
+            dynamic_find_export(&dynamic, "pthread_create", NULL, &symbol)) {
+            *(bool *)found = !image_segment_at(&module.image, (uintptr_t)own_libc_function("pthread_self"));
+            return;
+        }
+    }
+}
+
 /* Without this hook every thread is still seen, only with the wrapper's routine. So a failure is no error. */
 static void hook_wrapper(void)
 {
-    struct hook_target first;
-    if (hook_target_find("pthread_create", &first, NULL) != GRAPNEL_OK ||
-        first.address == (uintptr_t)own_libc_function("pthread_create"))
-        return;
-    struct grapnel_hook hook =
-        GRAPNEL_HOOK("pthread_create", tracked_outer_create, &next_outer_create, .flags = GRAPNEL_HOOK_ENTRY);
-    grapnel_hook_install(&hook, 1, NULL, NULL);
+    bool found = false;
+    own_modules_hold(look_for_wrapper, &found);
+    struct grapnel_hook hook = RECORDING_HOOK("pthread_create", tracked_outer_create, &next_outer_create);
+    if (found)
+        grapnel_hook_install(&hook, 1, NULL, NULL);
 }
 
 enum grapnel_status tracker_start(struct grapnel_error *error)
@@ -114,7 +127,7 @@ enum grapnel_status tracker_start(struct grapnel_error *error)
         LIBC_HOOK(prctl),
         LIBC_HOOK(dlmopen),
         LIBC_HOOK(pthread_setattr_default_np),
-        GRAPNEL_HOOK("libc!pthread_create", tracked_create, &next_create, .flags = GRAPNEL_HOOK_ENTRY),
+        RECORDING_HOOK("libc!pthread_create", tracked_create, &next_create),
     };
     TRY(sites_start(error));
     TRY(tracked_threads_start(error));

@@ -2,9 +2,9 @@
  * --name, the matching threads whose rows have been reused since. */
 #pragma once
 
+#include "core/base/pattern.h"
 #include "outside/analysis/threads/result.h"
 #include "outside/analysis/threads/timeline.h"
-#include "outside/support/pattern.h"
 
 struct loaded_module {
     struct module *module;

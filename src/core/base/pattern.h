@@ -1,4 +1,5 @@
-/* A user's PATTERN: a glob, in which `*` also crosses `/`, or a POSIX extended regular expression after "re:". */
+/* A user's PATTERN: a glob, in which `*` also crosses `/`, or a POSIX extended regular expression after "re:".
+ * libc may allocate for these, so alone in core they are not for recording or for signal handlers. */
 #pragma once
 
 #include <grapnel/error.h>

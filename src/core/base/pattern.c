@@ -1,4 +1,4 @@
-#include "outside/support/pattern.h"
+#include "core/base/pattern.h"
 
 #include "core/base/error.h"
 #include "core/base/text.h"

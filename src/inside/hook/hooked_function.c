@@ -1,0 +1,52 @@
+#include "inside/hook/hooked_function.h"
+
+#include "core/base/macros.h"
+#include "inside/hook/storage.h"
+
+#include <string.h>
+
+struct hooked_function *hooked_functions;
+static struct hooked_function *buckets[4096];
+
+struct hooked_function *hooked_function_named(const char *name, uint32_t hash, const struct hooked_function *after)
+{
+    struct hooked_function *function = after ? after->next_in_bucket : buckets[hash % LENGTH_OF(buckets)];
+    while (function && (function->name_hash != hash || strcmp(function->name, name) != 0))
+        function = function->next_in_bucket;
+    return function;
+}
+
+struct hooked_function *hooked_function_add(const struct hooked_function *model, const char *name, uint32_t hash)
+{
+    size_t name_size = strlen(name) + 1;
+    struct hooked_function *function = storage_allocate(sizeof *function + name_size);
+    if (!function)
+        return NULL;
+    struct hooked_function **bucket = &buckets[hash % LENGTH_OF(buckets)];
+    *function = *model;
+    function->next_in_bucket = *bucket;
+    function->next_of_all = hooked_functions;
+    function->name_hash = hash;
+    memcpy(function->name, name, name_size);
+    return hooked_functions = *bucket = function;
+}
+
+bool hooked_function_owns(const struct hooked_function *function, uintptr_t value)
+{
+    const struct past_replacement *past = function->replacements;
+    while (past && past->address != value)
+        past = past->older;
+    return past || value == function->address;
+}
+
+bool hooked_function_remember(struct hooked_function *function, uintptr_t replacement)
+{
+    if (hooked_function_owns(function, replacement))
+        return true;
+    struct past_replacement *past = storage_allocate(sizeof *past);
+    if (!past)
+        return false;
+    *past = (struct past_replacement){function->replacements, replacement};
+    function->replacements = past;
+    return true;
+}
