@@ -12,7 +12,7 @@ MODULES = 130
 
 
 def number(command: Command, preload: str = "") -> float:
-    return float(run(["taskset", "-c", "0", *command], LD_PRELOAD=preload))
+    return float(run(["taskset", "-c", "0", "env", f"LD_PRELOAD={preload}", *command]))
 
 
 def calls(program: Path) -> None:
@@ -46,7 +46,7 @@ def with_many_modules(program: Path, directory: Path) -> None:
     originals = [library_path(name) for name in ("libz.so.1", "libjansson.so.4", "libelf.so.1", "libcmocka.so.0")]
     copies = [shutil.copy(originals[i % len(originals)], directory / f"copy{i}.so") for i in range(MODULES - 5)]
     definer = library_path("libstdc++.so.6")
-    names = re.findall(r"^\w+ T (_ZNSt\w{1,100})@@", run(["nm", "-D", definer]), re.MULTILINE)
+    names = re.findall(r"^\w+ [TW] (_ZNSt\w{1,100})@@", run(["nm", "-D", definer]), re.MULTILINE)
     (directory / "names").write_text("\n".join(names))
     libraries = [*copies, definer]
 

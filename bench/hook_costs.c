@@ -58,7 +58,6 @@ static double time_calls(char **arguments)
     return (now() - start) / CALLS;
 }
 
-/* The replacements are never called: the names are of functions that this program does not use. */
 static double time_install(char **arguments)
 {
     static struct grapnel_hook hooks[MAX_HOOKS];
@@ -69,7 +68,7 @@ static double time_install(char **arguments)
     FILE *list = fopen(arguments[1], "re");
     for (size_t i = 0; i < count && fscanf(list, "%127s", names[i]) == 1; i++) {
         hooks[i] = (struct grapnel_hook)GRAPNEL_HOOK(names[i], replacement, &nexts[i]);
-        nexts[i] = NULL;
+        nexts[i] = NULL; /* so that its page fault is not timed */
     }
     fclose(list);
     double start = now();
@@ -95,5 +94,6 @@ int main(int count, char **arguments)
                                  : !strcmp(arguments[1], "load") ? time_loads
                                                                  : time_install;
     printf("%f\n", measure(arguments + 2));
-    return 0;
+    fflush(stdout);
+    _Exit(0); /* a library's destructor might call a hooked function, whose replacement is of the wrong type */
 }

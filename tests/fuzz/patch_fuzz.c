@@ -6,6 +6,11 @@
 
 #include <stdlib.h>
 
+static struct cursor nothing_displaced(uintptr_t site)
+{
+    return cursor_over(NULL, 0, site);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct cursor code = cursor_over(data, size, 0x7f0000000000 + size % 64);
@@ -14,7 +19,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (check_against_zydis(code) < 0)
         abort();
 
-    struct patch_function function = {.code = code, .size = size - size / 4, .others = code};
+    struct patch_function function = {
+        .code = code, .size = size - size / 4, .nearby = code, .others = code, .displaced_from = nothing_displaced};
     struct patch_plan plans[PATCH_MAX_PLANS];
     const char *why_not = NULL;
     for (size_t count = patch_plan(&function, plans, &why_not), i = 0; i < count; i++) {

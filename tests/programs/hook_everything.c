@@ -7,7 +7,7 @@
 #include <string.h>
 
 enum {
-    CAPACITY = 4096,
+    CAPACITY = 8192,
     PASS_SIZE = 16
 };
 
@@ -19,7 +19,7 @@ static int hooked, refused;
 __asm__(".text; .p2align 4\n"
         "passes:\n"
         ".set index, 0\n"
-        ".rept 4096\n"
+        ".rept 8192\n"
         "incq calls(%rip); jmp *nexts + 8 * index(%rip); .p2align 4\n"
         ".set index, index + 1\n"
         ".endr\n");

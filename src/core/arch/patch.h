@@ -41,6 +41,8 @@ struct patch_function {
     size_t previous_size;
     struct cursor nearby; /* from the entry of a function a short jump before it, to this one's; may be empty */
     struct cursor others; /* code that might branch into it: all of its segment, or nothing */
+    /* The instructions that an earlier patch at `site` displaced, or nothing. Needed with `others`. */
+    struct cursor (*displaced_from)(uintptr_t site);
 };
 
 /* The ways to patch a function, best first. `*why_not` says what stood in the way of the others. */

@@ -44,7 +44,7 @@ static struct cursor sized_table_at(const struct image *image, uint64_t value, u
     return cursor_split(&rest, size);
 }
 
-static bool read_at(struct cursor table, uint64_t offset, void *into, size_t size)
+static inline __attribute__((always_inline)) bool read_at(struct cursor table, uint64_t offset, void *into, size_t size)
 {
     cursor_take(&table, offset);
     const uint8_t *bytes = cursor_take(&table, size);
@@ -89,6 +89,9 @@ bool dynamic_open(const struct image *image, struct dynamic *dynamic)
 uint32_t dynamic_hash(const char *name)
 {
     uint32_t hash = 5381;
+    /* Four steps at once, which do not wait for each other: C++ names are long. */
+    for (const uint8_t *at; at = (const uint8_t *)name, at[0] && at[1] && at[2] && at[3]; name += 4)
+        hash = hash * (33U * 33 * 33 * 33) + (at[0] * (33U * 33 * 33) + at[1] * (33U * 33) + at[2] * 33U + at[3]);
     for (; *name; name++)
         hash = hash * 33 + (uint8_t)*name;
     return hash;
@@ -173,15 +176,18 @@ const char *dynamic_version(const struct dynamic *dynamic, uint32_t index)
     return needed_version(dynamic, number);
 }
 
-bool dynamic_find_export(const struct dynamic *dynamic, const char *name, const char *version,
+static bool is_of_version(const struct dynamic *dynamic, uint32_t index, const char *version)
+{
+    const char *own = version ? dynamic_version(dynamic, index) : NULL;
+    return version ? own && strcmp(own, version) == 0 : !(version_number(dynamic, index) & VERSION_HIDDEN);
+}
+
+bool dynamic_find_export(const struct dynamic *dynamic, const char *name, uint32_t hash, const char *version,
                          struct dynamic_symbol *symbol)
 {
-    uint32_t hash = dynamic_hash(name);
-    for (symbol->index = 0; dynamic_next_export(dynamic, name, hash, symbol);) {
-        const char *own = version ? dynamic_version(dynamic, symbol->index) : NULL;
-        if (version ? own && strcmp(own, version) == 0 : !(version_number(dynamic, symbol->index) & VERSION_HIDDEN))
+    for (symbol->index = 0; dynamic_next_export(dynamic, name, hash, symbol);)
+        if (is_of_version(dynamic, symbol->index, version))
             return true;
-    }
     return false;
 }
 
@@ -192,13 +198,20 @@ bool dynamic_next_import(struct dynamic *dynamic, const struct cpu *cpu, struct 
             cursor_take(table, sizeof relocation);
             uint64_t type = ELF64_R_TYPE(relocation.r_info);
             if ((type != cpu->call_relocation && type != cpu->address_relocation && type != cpu->data_relocation) ||
-                relocation.r_addend || !read_symbol(dynamic, (uint32_t)ELF64_R_SYM(relocation.r_info), &import->symbol))
+                relocation.r_addend)
                 continue;
+            import->symbol.index = (uint32_t)ELF64_R_SYM(relocation.r_info);
             import->offset = relocation.r_offset;
             import->is_call = type == cpu->call_relocation;
-            import->name = string_at(dynamic, import->symbol.entry.st_name);
             return true;
         }
     }
     return false;
+}
+
+const char *dynamic_import_name(const struct dynamic *dynamic, struct dynamic_import *import)
+{
+    return read_symbol(dynamic, import->symbol.index, &import->symbol)
+               ? string_at(dynamic, import->symbol.entry.st_name)
+               : "";
 }

@@ -36,18 +36,18 @@ static inline bool dynamic_may_export(const struct dynamic *dynamic, uint32_t ha
 /* The next definition of `name`, in any version. Start with `symbol->index` 0. */
 bool dynamic_next_export(const struct dynamic *dynamic, const char *name, uint32_t hash, struct dynamic_symbol *symbol);
 /* `version` NULL means the default one. */
-bool dynamic_find_export(const struct dynamic *dynamic, const char *name, const char *version,
+bool dynamic_find_export(const struct dynamic *dynamic, const char *name, uint32_t hash, const char *version,
                          struct dynamic_symbol *symbol);
 /* The version that a symbol is defined or needed in, or NULL. */
 const char *dynamic_version(const struct dynamic *dynamic, uint32_t index);
 
 /* A word that the loader fills with a symbol's address. */
 struct dynamic_import {
-    uint64_t offset; /* of the word, less the image's bias */
-    bool is_call;    /* and so it may not be bound yet */
-    const char *name;
-    struct dynamic_symbol symbol;
+    uint64_t offset;              /* of the word, less the image's bias */
+    bool is_call;                 /* and so it may not be bound yet */
+    struct dynamic_symbol symbol; /* only its index, until the name is asked for */
 };
 
 /* Takes the next one off `dynamic`. */
 bool dynamic_next_import(struct dynamic *dynamic, const struct cpu *cpu, struct dynamic_import *import);
+const char *dynamic_import_name(const struct dynamic *dynamic, struct dynamic_import *import);

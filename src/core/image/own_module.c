@@ -59,7 +59,7 @@ grapnel_fn own_libc_function(const char *name)
     struct dynamic_symbol symbol;
     if (!gnu_get_libc_version || !own_module_find((uintptr_t)gnu_get_libc_version(), &libc) ||
         !own_module_image(&libc, &image) || !dynamic_open(&image, &dynamic) ||
-        !dynamic_find_export(&dynamic, name, NULL, &symbol))
+        !dynamic_find_export(&dynamic, name, dynamic_hash(name), NULL, &symbol))
         return NULL;
     return (grapnel_fn)(image.bias + symbol.entry.st_value);
 }

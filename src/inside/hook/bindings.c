@@ -140,8 +140,8 @@ static bool will_bind_to(const struct hooked_function *function, const struct im
     const char *version = dynamic_version(dynamic, import->symbol.index);
     /* A definition with no version, as in a preloaded library, serves any. */
     return open_definer(function, &definer, &exports) &&
-           (dynamic_find_export(&exports, function->name, version, &symbol) ||
-            (dynamic_find_export(&exports, function->name, NULL, &symbol) &&
+           (dynamic_find_export(&exports, function->name, function->name_hash, version, &symbol) ||
+            (dynamic_find_export(&exports, function->name, function->name_hash, NULL, &symbol) &&
              !dynamic_version(&exports, symbol.index))) &&
            function->bias + symbol.entry.st_value == function->exported &&
            (image->bias != function->bias || value != image->bias + import->symbol.entry.st_value);
@@ -183,9 +183,14 @@ static enum grapnel_status update_module(const struct listed_module *module, str
         return GRAPNEL_OK;
     CLEANUP(seal) struct sealed_range relro = relro_of(&module->image);
     for (struct dynamic_import import; dynamic_next_import(&dynamic, &HOST_CPU, &import);) {
-        uint32_t hash = dynamic_hash(import.name);
-        for (const struct hooked_function *function = NULL;
-             (function = hooked_function_named(import.name, hash, function));)
+        uintptr_t value;
+        memcpy(&value, (const void *)(module->image.bias + import.offset), sizeof value);
+        /* Most slots are passed over without touching the pages of their names. */
+        if (!hooked_functions_may_own(value) && !(filtered_hook_count && import.is_call))
+            continue;
+        const char *name = dynamic_import_name(&dynamic, &import);
+        uint32_t hash = dynamic_hash(name);
+        for (const struct hooked_function *function = NULL; (function = hooked_function_named(name, hash, function));)
             TRY(update_slot(function, module, &dynamic, &import, &relro, error));
     }
     return GRAPNEL_OK;
@@ -220,7 +225,7 @@ enum grapnel_reach bindings_reach(const struct hook_link *link, const struct lis
     enum grapnel_reach reach = module->image.bias == function->bias ? GRAPNEL_BOUND_LOCALLY : GRAPNEL_NO_REFERENCE;
     bool has_tables = dynamic_open(&module->image, &dynamic);
     for (struct dynamic_import import; has_tables && dynamic_next_import(&dynamic, &HOST_CPU, &import);) {
-        if (strcmp(import.name, function->name) != 0)
+        if (strcmp(dynamic_import_name(&dynamic, &import), function->name) != 0)
             continue;
         _Atomic uintptr_t *slot = slot_of(&module->image, &import);
         if (!slot || !(leads_to(link, *slot) ||

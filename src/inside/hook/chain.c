@@ -5,6 +5,8 @@
 #include "inside/hook/entry_patch.h"
 #include "inside/hook/hooked_function.h"
 
+size_t filtered_hook_count;
+
 static struct hook_link **head_of(const struct hook_link *link)
 {
     return link->is_entry ? &link->patch->chain : &link->function->chain;
@@ -25,6 +27,7 @@ enum grapnel_status chain_insert(struct hook_link *link, struct grapnel_error *e
     link->lower = *place;
     *place = link;
     link->is_chained = true;
+    filtered_hook_count += link->filter != NULL;
     return GRAPNEL_OK;
 }
 
@@ -35,6 +38,7 @@ void chain_remove(struct hook_link *link)
         place = &(*place)->lower;
     *place = link->lower;
     link->is_chained = false;
+    filtered_hook_count -= link->filter != NULL;
 }
 
 const struct hook_link *chain_first_for(const struct hook_link *link, const char *path)

@@ -4,6 +4,9 @@
 
 #include "inside/hook/link.h"
 
+/* How many hooks in all chains choose their callers. */
+extern size_t filtered_hook_count;
+
 /* Puts a resolved link in its place, which changes nothing that runs. */
 enum grapnel_status chain_insert(struct hook_link *link, struct grapnel_error *error);
 void chain_remove(struct hook_link *link);

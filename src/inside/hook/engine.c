@@ -22,13 +22,13 @@ struct request {
     size_t capacity, count;
 };
 
-/* Export tables bring most hooks to a new module. It needs a pass of its own only for these two reasons. */
-static size_t filtered_hooks;
+/* Export tables bring most hooks to a new module. It needs a pass of its own only for hooks with `callers`, or if
+ * the last pass came while it was being loaded. */
 static bool has_skipped_module;
 
 static void update_new_modules(void *first)
 {
-    bool is_needed = filtered_hooks || has_skipped_module;
+    bool is_needed = filtered_hook_count || has_skipped_module;
     has_skipped_module = false;
     if (is_needed)
         bindings_update_slots(first, &has_skipped_module, NULL);
@@ -68,7 +68,6 @@ static enum grapnel_status prepare(struct grapnel_hook_group *group, struct grap
             TRY(entry_patch_apply(link->patch = patch, error));
         }
         TRY(chain_insert(link, error));
-        filtered_hooks += link->filter != NULL;
     }
     FOR_EACH_LINK (link, group)
         TRY(chain_check(link, error));
@@ -77,11 +76,9 @@ static enum grapnel_status prepare(struct grapnel_hook_group *group, struct grap
 
 static enum grapnel_status withdraw(struct grapnel_hook_group *group, bool was_published, struct grapnel_error *error)
 {
-    FOR_EACH_LINK (link, group) {
-        filtered_hooks -= link->is_chained && link->filter;
+    FOR_EACH_LINK (link, group)
         if (link->is_chained)
             chain_remove(link);
-    }
     enum grapnel_status status = was_published ? publish(group, error) : GRAPNEL_OK;
     FOR_EACH_LINK (link, group)
         if (link->patch && !link->patch->chain)

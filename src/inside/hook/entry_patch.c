@@ -78,6 +78,18 @@ struct entry_patch *entry_patch_find(uintptr_t address)
     return patch;
 }
 
+static struct cursor displaced_from(uintptr_t site)
+{
+    /* A landing pad stays in front of the patch. */
+    enum {
+        LANDING_PAD_SIZE = 4
+    };
+    const struct entry_patch *patch = entry_patch_find(site);
+    patch = patch ? patch : entry_patch_find(site - LANDING_PAD_SIZE);
+    return patch && patch->entry.address == site ? cursor_over(patch->unpatched, patch->unpatched_size, site)
+                                                 : cursor_over(NULL, 0, site);
+}
+
 enum grapnel_status entry_patch_prepare(struct hook_target target, const char *name, struct entry_patch **patch,
                                         struct grapnel_error *error)
 {
@@ -90,6 +102,7 @@ enum grapnel_status entry_patch_prepare(struct hook_target target, const char *n
     if (why_not)
         return FAIL(error, GRAPNEL_INVALID_ARGUMENT, "cannot hook ", name, ": ", why_not);
 
+    function.displaced_from = displaced_from;
     struct patch_plan plans[PATCH_MAX_PLANS];
     why_not = "there is no free address near it for a stub";
     size_t count = patch_plan(&function, plans, &why_not);

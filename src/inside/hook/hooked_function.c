@@ -8,6 +8,26 @@
 struct hooked_function *hooked_functions;
 static struct hooked_function *buckets[4096];
 
+enum {
+    OWNED_BITS = 16
+};
+static uint8_t owned[(1 << OWNED_BITS) / 8];
+
+static size_t bit_of(uintptr_t value)
+{
+    return value * 0x9e3779b97f4a7c15 >> (64 - OWNED_BITS);
+}
+
+static void mark_owned(uintptr_t value)
+{
+    owned[bit_of(value) / 8] |= (uint8_t)(1U << bit_of(value) % 8);
+}
+
+bool hooked_functions_may_own(uintptr_t value)
+{
+    return owned[bit_of(value) / 8] >> bit_of(value) % 8 & 1;
+}
+
 struct hooked_function *hooked_function_named(const char *name, uint32_t hash, const struct hooked_function *after)
 {
     struct hooked_function *function = after ? after->next_in_bucket : buckets[hash % LENGTH_OF(buckets)];
@@ -24,6 +44,7 @@ struct hooked_function *hooked_function_add(const struct hooked_function *model,
         return NULL;
     struct hooked_function **bucket = &buckets[hash % LENGTH_OF(buckets)];
     *function = *model;
+    mark_owned(function->address);
     function->next_in_bucket = *bucket;
     function->next_of_all = hooked_functions;
     function->name_hash = hash;
@@ -48,5 +69,6 @@ bool hooked_function_remember(struct hooked_function *function, uintptr_t replac
         return false;
     *past = (struct past_replacement){function->replacements, replacement};
     function->replacements = past;
+    mark_owned(replacement);
     return true;
 }

@@ -38,3 +38,5 @@ struct hooked_function *hooked_function_add(const struct hooked_function *model,
 bool hooked_function_remember(struct hooked_function *function, uintptr_t replacement);
 /* Whether a slot that holds `value` is bound to this function, or to a hook that it has had. */
 bool hooked_function_owns(const struct hooked_function *function, uintptr_t value);
+/* Quick, and false for nearly every value that no function owns. */
+bool hooked_functions_may_own(uintptr_t value);

@@ -30,7 +30,8 @@ static void unlock(void)
 }
 
 /* What pthread_atfork passes, so that the handlers go when their module does. The agent has none. */
-extern __attribute__((weak, visibility("hidden"))) void *module_handle __asm__("__dso_handle");
+/* NOLINTNEXTLINE(bugprone-reserved-identifier) */
+extern __attribute__((weak, visibility("hidden"))) void *__dso_handle;
 
 /* A child forked in the middle of our work would have pages left writable, and the loader's lock held for good.
  * This cannot wait for the first hook: a fork may be under way by then. */
@@ -39,7 +40,7 @@ __attribute__((constructor)) static void hold_off_forks(void)
     typedef int registrar(void (*before)(void), void (*in_parent)(void), void (*in_child)(void), void *module);
     registrar *add_handlers = (registrar *)own_libc_function("__register_atfork");
     if (add_handlers)
-        add_handlers(lock, unlock, unlock, &module_handle ? module_handle : NULL);
+        add_handlers(lock, unlock, unlock, &__dso_handle ? __dso_handle : NULL);
 }
 
 bool engine_locked(void (*work)(void *context), void *context)

@@ -57,7 +57,7 @@ static enum grapnel_status search_module(struct grapnel_hook_group *group, const
         struct dynamic_symbol symbol;
         if (!dynamic_may_export(&dynamic, link->name_hash) || link->target.address ||
             (link->module ? !module_is(module->path, link->module) : is_vdso) ||
-            !dynamic_find_export(&dynamic, link->name, link->version, &symbol))
+            !dynamic_find_export(&dynamic, link->name, link->name_hash, link->version, &symbol))
             continue;
         TRY(take_symbol(link, module->image.bias, &symbol.entry, error));
         --*missing;

@@ -34,6 +34,25 @@ static bool branches_into(struct cursor body, uint64_t from, uint64_t to)
     return false;
 }
 
+/* Reads through earlier patches: their jumps end in the middle of an instruction, and may stand for a branch. */
+static bool neighbours_branch_into(const struct patch_function *function, struct cursor code, uint64_t from,
+                                   uint64_t to)
+{
+    struct x86_instruction instruction;
+    while (code.left) {
+        struct cursor displaced = function->displaced_from(code.address);
+        if (displaced.left && branches_into(displaced, from, to))
+            return true;
+        if (displaced.left)
+            cursor_take(&code, displaced.left);
+        else if (!x86_decode(&code, &instruction))
+            break;
+        else if (x86_is_branch(&instruction) && instruction.target - from < to - from)
+            return true;
+    }
+    return false;
+}
+
 /* Hand-written functions share their ends: libc's mempcpy jumps to the second instruction of memmove. The neighbours
  * are decoded, for their short jumps; elsewhere any bytes that could be such a long jump count as one. */
 static bool others_branch_into(const struct patch_function *function, uint64_t from, uint64_t to)
@@ -42,12 +61,9 @@ static bool others_branch_into(const struct patch_function *function, uint64_t f
         return false;
     struct cursor after = function->code;
     cursor_take(&after, function->size);
-    struct cursor neighbours[] = {function->nearby, first_bytes(after, LESSER(after.left, (size_t)INT8_MAX))};
-    struct x86_instruction instruction;
-    for (size_t i = 0; i < LENGTH_OF(neighbours); i++)
-        while (x86_decode(&neighbours[i], &instruction))
-            if (x86_is_branch(&instruction) && instruction.target - from < to - from)
-                return true;
+    if (neighbours_branch_into(function, function->nearby, from, to) ||
+        neighbours_branch_into(function, first_bytes(after, LESSER(after.left, (size_t)INT8_MAX)), from, to))
+        return true;
 
     const uint8_t *bytes = function->others.data;
     for (size_t at = 1; at + JUMP_SIZE <= function->others.left; at++) {

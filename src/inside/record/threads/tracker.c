@@ -97,7 +97,7 @@ static void look_for_wrapper(void *found)
     struct dynamic_symbol symbol;
     for (const struct link_map *map = own_modules_first(); map; map = map->l_next) {
         if (own_module_listed(map, &module) && dynamic_open(&module.image, &dynamic) &&
-            dynamic_find_export(&dynamic, "pthread_create", NULL, &symbol)) {
+            dynamic_find_export(&dynamic, "pthread_create", dynamic_hash("pthread_create"), NULL, &symbol)) {
             *(bool *)found = !image_segment_at(&module.image, (uintptr_t)own_libc_function("pthread_self"));
             return;
         }
