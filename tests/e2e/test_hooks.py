@@ -53,7 +53,7 @@ def scenario(compiled, linking, tmp_path):
 
 
 @pytest.mark.parametrize("callers", CALLERS)
-@pytest.mark.parametrize("name", ["now_and_later", "chosen_callers", "imports_and_entry"])
+@pytest.mark.parametrize("name", ["now_and_later", "chosen_callers", "imports_and_entry", "two_filters_meet_later"])
 def test_each_way_of_calling(scenario, name, callers):
     assert output_of(*scenario(name, callers)) == ""
 
@@ -65,6 +65,15 @@ def test_alone_and_under_grapnel_threads(grapnel, scenario, name, form):
     assert output_of(*command) == ""
     process = grapnel.watch(*command, options=["--check"]).process
     assert process["created"] == {"stress": 4, "forks": 1}.get(name, 0)
+
+
+@pytest.mark.parametrize("name", ["two_definitions", "definer_reloaded"])
+def test_functions_of_one_name(scenario, compiled, tmp_path, name):
+    command = scenario(name)
+    for definer, caller in [("libone.so", "liba.so"), ("libtwo.so", "libb.so")]:
+        shutil.copy(compiled("hook_definer.c", *LIBRARY, "-Danswer=twin"), tmp_path / definer)
+        shutil.copy(compiled("hook_caller.c", *LIBRARY, "-Danswer=twin", tmp_path / definer), tmp_path / caller)
+    assert output_of(*command) == ""
 
 
 def test_pointer_that_the_program_changed(scenario):

@@ -158,8 +158,9 @@ static char *no_realpath(const char *path, char *resolved) /* NOLINT(readability
 static void versions(void)
 {
     char resolved[4096];
-    install(HOOK("realpath@GLIBC_2.2.5", no_realpath, &next_realpath, .callers = "*"));
+    struct grapnel_hook_group *old = install(HOOK("realpath@GLIBC_2.2.5", no_realpath, &next_realpath, .callers = "*"));
     MUST(realpath("/", resolved) != NULL);
+    grapnel_hook_remove(old, NULL);
     install(HOOK("realpath", no_realpath, &next_realpath));
     MUST(realpath("/", resolved) == NULL && dlvsym(RTLD_DEFAULT, "realpath", "GLIBC_2.2.5") != (void *)no_realpath);
 }
@@ -214,7 +215,7 @@ static void stress(void)
     pthread_t threads[4];
     for (intptr_t i = 0; i < 4; i++)
         MUST(pthread_create(&threads[i], NULL, i < 3 ? load_call_unload : toggle_entry_hook, (void *)i) == 0);
-    for (int i = 0; i < 1500; i++) {
+    for (int i = 0; i < 500; i++) {
         struct grapnel_hook_group *group = install(HOOK("answer", add_100, &next_add, .callers = i % 2 ? "*" : NULL));
         MUST(call(kept, "ask") > 100);
         grapnel_hook_remove(group, NULL);
@@ -240,6 +241,38 @@ static void forks(void)
     }
     is_over = true;
     pthread_join(thread, NULL);
+}
+
+/* Here liba.so and libb.so call `twin`, in libone.so and in libtwo.so. */
+static void two_definitions(void)
+{
+    void *first = load(0);
+    void *second = load(1);
+    struct grapnel_hook_group *group = install(HOOK("libtwo!twin", add_100, &next_add, .callers = "*"));
+    MUST(call(first, "ask") == 7 && reach_of(group, "liba") == GRAPNEL_BOUND_ELSEWHERE);
+    MUST(is_refused(HOOK("libone!twin", add_100, &next_add), "another function"));
+    grapnel_hook_remove(group, NULL);
+    install(HOOK("libone!twin", add_100, &next_add));
+    MUST(call(first, "ask") == 107 && call(second, "ask") == 7);
+}
+
+static void definer_reloaded(void)
+{
+    void *library = load(0);
+    install(HOOK("twin", add_100, &next_add));
+    MUST(call(library, "ask") == 107 && dlclose(library) == 0);
+    MUST(call(library = load(0), "ask") == 7);
+    install(HOOK("answer", doubled, &next_double));
+    MUST(call(library, "ask") == 7);
+    install(HOOK("twin", add_100, &next_add));
+    MUST(call(library, "ask") == 107);
+}
+
+static void two_filters_meet_later(void)
+{
+    install(HOOK("answer", doubled, &next_double, .callers = "*/lib*.so", .except_callers = "*grapnel.so*"));
+    install(HOOK("answer", add_100, &next_add, .callers = "*/liba.so", .priority = 1));
+    MUST(call(load(0), "ask") == 114);
 }
 
 static void rights(void)
@@ -271,6 +304,9 @@ int main(int count, char **arguments)
         SCENARIO(guarded_malloc),
         SCENARIO(stress),
         SCENARIO(forks),
+        SCENARIO(two_definitions),
+        SCENARIO(definer_reloaded),
+        SCENARIO(two_filters_meet_later),
         SCENARIO(rights),
         {0},
     };

@@ -1,6 +1,7 @@
 #include "core/image/own_module.h"
 
 #include "core/base/system.h"
+#include "core/base/text.h"
 #include "core/image/dynamic.h"
 
 #include <dlfcn.h>
@@ -24,6 +25,12 @@ bool own_module_find(uintptr_t address, struct own_module *module)
 bool own_module_is_executable(const struct own_module *module)
 {
     return module->map == _r_debug.r_map;
+}
+
+bool own_module_is_vdso(const struct own_module *module)
+{
+    /* By name: getauxval sets errno where there is none, as under valgrind. */
+    return text_after(module->map->l_name, "linux-vdso") != NULL;
 }
 
 /* Where segments have gaps between them, the loader may give the range of just one, with no header at its start. */
@@ -101,6 +108,7 @@ bool own_module_listed(const struct link_map *map, struct listed_module *module)
     struct own_module found;
     if (!own_module_find((uintptr_t)map->l_ld, &found) || found.map != map || !own_module_image(&found, &module->image))
         return false;
+    module->is_vdso = own_module_is_vdso(&found);
     module->path = own_module_is_executable(&found) ? (const char *)getauxval(AT_EXECFN) : map->l_name;
     return true;
 }

@@ -16,6 +16,7 @@ bool own_module_find(uintptr_t address, struct own_module *module);
 bool own_module_image(const struct own_module *module, struct image *image);
 
 bool own_module_is_executable(const struct own_module *module);
+bool own_module_is_vdso(const struct own_module *module);
 /* True if the module came with the program, and so cannot be unloaded. False may also mean that it is not known. */
 bool own_module_is_permanent(const struct own_module *module);
 
@@ -26,6 +27,7 @@ void own_modules_hold(void (*work)(void *context), void *context);
 struct listed_module {
     const char *path;
     struct image image;
+    bool is_vdso; /* the loader binds nothing to it, and the kernel lets nobody change it */
 };
 
 const struct link_map *own_modules_first(void);

@@ -76,12 +76,14 @@ static enum grapnel_status value_to_export(struct hooked_function *function, uin
 static enum grapnel_status update_export(struct hooked_function *function, const struct dynamic *dynamic,
                                          struct sealed_range *table, struct grapnel_error *error)
 {
+    if (function->is_gone)
+        return GRAPNEL_OK;
     uintptr_t value = 0;
     TRY(value_to_export(function, &value, error));
     for (struct dynamic_symbol symbol = {0};
          dynamic_next_export(dynamic, function->name, function->name_hash, &symbol);) {
         uintptr_t present = function->bias + symbol.entry.st_value;
-        if (present == value || (present != function->exported && present != function->symbol_address))
+        if (present == value || present != function->exported)
             continue;
         TRY(open_for(table, symbol.address, error));
         atomic_store_explicit((_Atomic uint64_t *)(symbol.address + offsetof(Elf64_Sym, st_value)),
@@ -91,21 +93,13 @@ static enum grapnel_status update_export(struct hooked_function *function, const
     return GRAPNEL_OK;
 }
 
-/* False if the module has been unloaded. */
-static bool open_definer(const struct hooked_function *function, struct image *image, struct dynamic *dynamic)
-{
-    struct own_module module;
-    return own_module_find(function->symbol_address, &module) && own_module_image(&module, image) &&
-           image->bias == function->bias && dynamic_open(image, dynamic);
-}
-
 /* Takes the links from `*link` on, for as long as they are of one module. */
 static enum grapnel_status update_run_of_exports(const struct hook_link **link, const struct hook_link *end,
                                                  struct grapnel_error *error)
 {
     struct image image;
     struct dynamic dynamic;
-    if (!(*link)->function || !open_definer((*link)->function, &image, &dynamic)) {
+    if (!(*link)->function || !hooked_function_open((*link)->function, &image, &dynamic)) {
         ++*link;
         return GRAPNEL_OK;
     }
@@ -127,9 +121,26 @@ enum grapnel_status bindings_update_exports(const struct grapnel_hook_group *gro
     return GRAPNEL_OK;
 }
 
+/* The program's own modules are searched in the order of their list. For any other, the caller's scope decides, and
+ * that is the loader's secret; so it must be the only definition. */
+static bool wins_every_lookup(const struct hooked_function *function)
+{
+    struct own_module definer;
+    bool is_permanent = own_module_find(function->symbol_address, &definer) && own_module_is_permanent(&definer);
+    struct listed_module module;
+    struct dynamic dynamic;
+    for (const struct link_map *map = own_modules_first(); map && !(is_permanent && map == definer.map);
+         map = map->l_next)
+        if (map->l_addr != function->bias && own_module_listed(map, &module) && !module.is_vdso &&
+            dynamic_open(&module.image, &dynamic) &&
+            dynamic_next_export(&dynamic, function->name, function->name_hash, &(struct dynamic_symbol){0}))
+            return false;
+    return true;
+}
+
 /* Until its first call, a lazy slot leads back into the module's own PLT. */
-static bool will_bind_to(const struct hooked_function *function, const struct image *image,
-                         const struct dynamic *dynamic, const struct dynamic_import *import, uintptr_t value)
+static bool will_bind_to(struct hooked_function *function, const struct image *image, const struct dynamic *dynamic,
+                         const struct dynamic_import *import, uintptr_t value)
 {
     bool has_own_definition = import->symbol.entry.st_shndx != SHN_UNDEF && image->bias != function->bias;
     if (!import->is_call || has_own_definition || !image_segment_at(image, value))
@@ -139,7 +150,7 @@ static bool will_bind_to(const struct hooked_function *function, const struct im
     struct dynamic_symbol symbol;
     const char *version = dynamic_version(dynamic, import->symbol.index);
     /* A definition with no version, as in a preloaded library, serves any. */
-    return open_definer(function, &definer, &exports) &&
+    return hooked_function_open(function, &definer, &exports) && wins_every_lookup(function) &&
            (dynamic_find_export(&exports, function->name, function->name_hash, version, &symbol) ||
             (dynamic_find_export(&exports, function->name, function->name_hash, NULL, &symbol) &&
              !dynamic_version(&exports, symbol.index))) &&
@@ -155,7 +166,7 @@ static _Atomic uintptr_t *slot_of(const struct image *image, const struct dynami
     return segment && (segment->p_flags & PF_W) && address % sizeof address == 0 ? (_Atomic uintptr_t *)address : NULL;
 }
 
-static enum grapnel_status update_slot(const struct hooked_function *function, const struct listed_module *module,
+static enum grapnel_status update_slot(struct hooked_function *function, const struct listed_module *module,
                                        const struct dynamic *dynamic, const struct dynamic_import *import,
                                        struct sealed_range *relro, struct grapnel_error *error)
 {
@@ -168,6 +179,8 @@ static enum grapnel_status update_slot(const struct hooked_function *function, c
     if (value == wanted ||
         !(hooked_function_owns(function, value) ||
           (wanted != destination(function, NULL) && will_bind_to(function, &module->image, dynamic, import, value))))
+        return GRAPNEL_OK;
+    if (!hooked_function_open(function, &(struct image){0}, &(struct dynamic){0}))
         return GRAPNEL_OK;
     TRY(open_for(relro, (uintptr_t)slot, error));
     /* The program may be storing its own pointer there just now; the loader, binding it, must not win. */
@@ -190,7 +203,7 @@ static enum grapnel_status update_module(const struct listed_module *module, str
             continue;
         const char *name = dynamic_import_name(&dynamic, &import);
         uint32_t hash = dynamic_hash(name);
-        for (const struct hooked_function *function = NULL; (function = hooked_function_named(name, hash, function));)
+        for (struct hooked_function *function = NULL; (function = hooked_function_named(name, hash, function));)
             TRY(update_slot(function, module, &dynamic, &import, &relro, error));
     }
     return GRAPNEL_OK;
@@ -221,7 +234,7 @@ enum grapnel_reach bindings_reach(const struct hook_link *link, const struct lis
     struct dynamic dynamic;
     if (link->is_entry || !link_takes_caller(link, module->path))
         return link->is_entry ? GRAPNEL_REACHED : GRAPNEL_LEFT_OUT;
-    const struct hooked_function *function = link->function;
+    struct hooked_function *function = link->function;
     enum grapnel_reach reach = module->image.bias == function->bias ? GRAPNEL_BOUND_LOCALLY : GRAPNEL_NO_REFERENCE;
     bool has_tables = dynamic_open(&module->image, &dynamic);
     for (struct dynamic_import import; has_tables && dynamic_next_import(&dynamic, &HOST_CPU, &import);) {

@@ -4,6 +4,7 @@
 #include "inside/hook/bindings.h"
 #include "inside/hook/chain.h"
 #include "inside/hook/entry_patch.h"
+#include "inside/hook/hooked_function.h"
 #include "inside/hook/loads.h"
 #include "inside/hook/lock.h"
 #include "inside/hook/resolve.h"
@@ -22,21 +23,32 @@ struct request {
     size_t capacity, count;
 };
 
-/* Export tables bring most hooks to a new module. It needs a pass of its own only for hooks with `callers`, or if
- * the last pass came while it was being loaded. */
+/* Export tables bring most hooks to a new module. It needs a pass of its own only for hooks with `callers`, or if it
+ * was being loaded during a pass. */
+static _Atomic bool new_modules_need_pass;
 static bool has_skipped_module;
+
+static enum grapnel_status update_slots(const struct link_map *first, struct grapnel_error *error)
+{
+    enum grapnel_status status = bindings_update_slots(first, &has_skipped_module, error);
+    new_modules_need_pass = filtered_hook_count || has_skipped_module;
+    return status;
+}
 
 static void update_new_modules(void *first)
 {
-    bool is_needed = filtered_hook_count || has_skipped_module;
+    /* A hook's `next` depends on its callers, and these may be its first. */
+    for (const struct hooked_function *function = hooked_functions; function; function = function->next_of_all)
+        if (function->chain && function->chain->lower)
+            chain_publish(function->chain);
     has_skipped_module = false;
-    if (is_needed)
-        bindings_update_slots(first, &has_skipped_module, NULL);
+    update_slots(first, NULL);
 }
 
 static void on_load(const struct link_map *first)
 {
-    engine_locked(update_new_modules, (void *)first);
+    if (new_modules_need_pass)
+        engine_locked(update_new_modules, (void *)first, false);
 }
 
 static bool has_import_hooks(struct grapnel_hook_group *group)
@@ -53,8 +65,9 @@ static enum grapnel_status publish(struct grapnel_hook_group *group, struct grap
         chain_publish(link);
     if (!has_import_hooks(group))
         return GRAPNEL_OK;
+    new_modules_need_pass = true;
     TRY(bindings_update_exports(group, error));
-    return bindings_update_slots(own_modules_first(), &has_skipped_module, error);
+    return update_slots(own_modules_first(), error);
 }
 
 /* All that can be refused. A patch whose slot leads to the original only passes calls on, so no hook has run yet. */
@@ -155,7 +168,7 @@ static enum grapnel_status install(const struct grapnel_hook *hooks, size_t coun
 {
     struct request request = {.error = error};
     TRY(group_create(hooks, count, &request.group, error));
-    if (!engine_locked(install_watching_loads, &request))
+    if (!engine_locked(install_watching_loads, &request, true))
         request.status = fail_reentered(error);
     if (request.status != GRAPNEL_OK)
         group_free(request.group);
@@ -167,7 +180,7 @@ static enum grapnel_status install(const struct grapnel_hook *hooks, size_t coun
 static enum grapnel_status remove_and_free(struct grapnel_hook_group *group, struct grapnel_error *error)
 {
     struct request request = {.group = group, .error = error};
-    if (!engine_locked(remove_group, &request))
+    if (!engine_locked(remove_group, &request, true))
         return fail_reentered(error);
     group_free(group);
     return request.status;
@@ -180,7 +193,7 @@ static enum grapnel_status coverage(const struct grapnel_hook_group *group, size
     if (index >= group->count)
         return FAIL(error, GRAPNEL_INVALID_ARGUMENT, "cannot tell a hook's coverage: the group has no such index");
     struct request request = {.link = &group->links[index], .modules = modules, .capacity = capacity};
-    if (!engine_locked(list_reach, &request))
+    if (!engine_locked(list_reach, &request, true))
         return fail_reentered(error);
     *count = request.count;
     return GRAPNEL_OK;

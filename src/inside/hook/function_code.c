@@ -46,6 +46,8 @@ const char *function_code_describe(struct hook_target target, struct patch_funct
         segment = image_segment_at(&image, target.address);
     if (!segment || !(segment->p_flags & PF_X) || !(segment->p_flags & PF_R))
         return "it is not in the code of a loaded module";
+    if (own_module_is_vdso(&module))
+        return "its code is in the kernel's vDSO, which cannot be patched\nhook its imports: drop GRAPNEL_HOOK_ENTRY";
     *protection = segment_protection(segment);
 
     *function = (struct patch_function){.code = image_bytes_from(&image, target.address), .size = target.size};

@@ -2,6 +2,7 @@
  * that was being bound while its hook came off is then still known for ours, and is mended later. */
 #pragma once
 
+#include "core/image/dynamic.h"
 #include "inside/hook/link.h"
 
 struct hooked_function {
@@ -16,6 +17,7 @@ struct hooked_function {
         _Atomic uintptr_t *slot;
     } resolver;
     bool is_ifunc;
+    bool is_gone; /* its module has been unloaded */
 
     struct past_replacement {
         struct past_replacement *older;
@@ -29,13 +31,18 @@ struct hooked_function {
 /* Follow next_of_all. */
 extern struct hooked_function *hooked_functions;
 
-/* The next record with that name. Start with `after` NULL. */
+/* The next record with that name that is not known to be gone. Start with `after` NULL. */
 struct hooked_function *hooked_function_named(const char *name, uint32_t hash, const struct hooked_function *after);
 
 /* Copies `model`, which needs only its addresses set. NULL when out of memory. */
 struct hooked_function *hooked_function_add(const struct hooked_function *model, const char *name, uint32_t hash);
 
-bool hooked_function_remember(struct hooked_function *function, uintptr_t replacement);
+/* Opens the module that defines it. False, and it is gone from then on, if that has been unloaded. */
+bool hooked_function_open(struct hooked_function *function, struct image *image, struct dynamic *dynamic);
+
+/* A slot can have one owner only, so this takes the replacement from other functions of the same name. */
+enum grapnel_status hooked_function_remember(struct hooked_function *function, uintptr_t replacement,
+                                             struct grapnel_error *error);
 /* Whether a slot that holds `value` is bound to this function, or to a hook that it has had. */
 bool hooked_function_owns(const struct hooked_function *function, uintptr_t value);
 /* Quick, and false for nearly every value that no function owns. */

@@ -4,29 +4,63 @@
 #include "core/base/system.h"
 #include "core/image/own_module.h"
 
-static _Atomic uint32_t lock_word;
-static _Atomic uint32_t sleepers;
-static THREAD_LOCAL unsigned depth;
+/* Other fork handlers take locks of their own, in an order that we cannot choose. So forks never wait for each other,
+ * and a fork and the engine wait for each other only this long. */
+enum {
+    PATIENCE_MS = 1000
+};
 
-static void lock(void)
+static _Atomic uint32_t lock_word, sleepers;
+static _Atomic uint32_t forks, is_working;
+static THREAD_LOCAL bool is_holder;
+
+static void await_zero(_Atomic uint32_t *word)
 {
-    if (depth++)
-        return;
+    uint32_t value;
+    for (int waited = 0; (value = *word) && waited < PATIENCE_MS; waited++)
+        system_wait(word, value, 1);
+}
+
+static void before_fork(void)
+{
+    forks++;
+    if (!is_holder)
+        await_zero(&is_working);
+}
+
+static void in_parent(void)
+{
+    forks--;
+}
+
+static void in_child(void)
+{
+    forks = 0;
+    lock_word = is_working = is_holder;
+}
+
+static void lock(bool yields_to_forks)
+{
     while (atomic_exchange(&lock_word, 1)) {
         sleepers++;
         system_wait(&lock_word, 1, 100);
         sleepers--;
     }
+    is_holder = true;
+    is_working = 1;
+    for (int waited = 0; yields_to_forks && forks && waited < PATIENCE_MS; waited++) {
+        is_working = 0;
+        system_wait(&forks, forks, 1);
+        is_working = 1;
+    }
 }
 
 static void unlock(void)
 {
-    if (depth == 1) {
-        lock_word = 0;
-        if (sleepers)
-            system_wake(&lock_word);
-    }
-    depth--;
+    is_working = lock_word = 0;
+    if (sleepers)
+        system_wake(&lock_word);
+    is_holder = false;
 }
 
 /* What pthread_atfork passes, so that the handlers go when their module does. The agent has none. */
@@ -37,17 +71,17 @@ extern __attribute__((weak, visibility("hidden"))) void *__dso_handle;
  * This cannot wait for the first hook: a fork may be under way by then. */
 __attribute__((constructor)) static void hold_off_forks(void)
 {
-    typedef int registrar(void (*before)(void), void (*in_parent)(void), void (*in_child)(void), void *module);
+    typedef int registrar(void (*before)(void), void (*parent)(void), void (*child)(void), void *module);
     registrar *add_handlers = (registrar *)own_libc_function("__register_atfork");
     if (add_handlers)
-        add_handlers(lock, unlock, unlock, &__dso_handle ? __dso_handle : NULL);
+        add_handlers(before_fork, in_parent, in_child, &__dso_handle ? __dso_handle : NULL);
 }
 
-bool engine_locked(void (*work)(void *context), void *context)
+bool engine_locked(void (*work)(void *context), void *context, bool yields_to_forks)
 {
-    if (depth)
+    if (is_holder)
         return false;
-    lock();
+    lock(yields_to_forks);
     own_modules_hold(work, context);
     unlock();
     return true;

@@ -6,8 +6,6 @@
 #include "core/image/own_module.h"
 #include "inside/hook/hooked_function.h"
 
-#include <sys/auxv.h>
-
 static bool module_is(const char *path, const char *wanted)
 {
     const char *file_name = text_file_name(path);
@@ -19,9 +17,11 @@ static bool module_is(const char *path, const char *wanted)
 static struct hooked_function *known_function(const struct hook_link *link, uintptr_t bias, uintptr_t value)
 {
     struct hooked_function *function = NULL;
-    while ((function = hooked_function_named(link->name, link->name_hash, function)))
-        if (function->bias == bias && (function->exported == value || function->symbol_address == value))
+    while ((function = hooked_function_named(link->name, link->name_hash, function))) {
+        if (function->bias == bias && function->exported == value)
             break;
+        function->is_gone = function->symbol_address == value;
+    }
     return function;
 }
 
@@ -41,8 +41,7 @@ static enum grapnel_status take_symbol(struct hook_link *link, uintptr_t bias, c
     if (link->is_entry)
         return GRAPNEL_OK;
     link->function = function ? function : hooked_function_add(&found, link->name, link->name_hash);
-    return link->function && hooked_function_remember(link->function, link->replacement) ? GRAPNEL_OK
-                                                                                         : FAIL_NO_MEMORY(error);
+    return link->function ? hooked_function_remember(link->function, link->replacement, error) : FAIL_NO_MEMORY(error);
 }
 
 static enum grapnel_status search_module(struct grapnel_hook_group *group, const struct listed_module *module,
@@ -51,12 +50,10 @@ static enum grapnel_status search_module(struct grapnel_hook_group *group, const
     struct dynamic dynamic;
     if (!dynamic_open(&module->image, &dynamic))
         return GRAPNEL_OK;
-    /* The loader never binds to the vDSO. */
-    bool is_vdso = image_segment_at(&module->image, getauxval(AT_SYSINFO_EHDR)) != NULL;
     for (struct hook_link *link = group->links; link < group->links + group->count; link++) {
         struct dynamic_symbol symbol;
         if (!dynamic_may_export(&dynamic, link->name_hash) || link->target.address ||
-            (link->module ? !module_is(module->path, link->module) : is_vdso) ||
+            (link->module ? !module_is(module->path, link->module) : module->is_vdso) ||
             !dynamic_find_export(&dynamic, link->name, link->name_hash, link->version, &symbol))
             continue;
         TRY(take_symbol(link, module->image.bias, &symbol.entry, error));
