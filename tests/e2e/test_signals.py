@@ -138,3 +138,16 @@ def test_group_signal_during_wait_arrives_once(grapnel, program):
     await_state(lambda: [os.readlink(f"/proc/{pid}/exe") for pid in grapnel.children(started)] == [str(program)])
     os.killpg(started.pid, signal.SIGRTMIN)
     assert rest_of_deliveries(grapnel, started) == f"{signal.SIGRTMIN:d} 0\n"
+
+
+def test_ctrl_z_during_wait_suspends_the_job(grapnel, program):
+    keyboard, options = on_terminal()
+    shell = ["bash", "-c", 'set -m; "$@"; echo "stopped $?"; fg >/dev/null', "bash"]
+    script = f"(while [ -e /proc/$$ ]; do :; done; exec {program} leak 2 wait </dev/tty) &"
+    started = grapnel.start_until_ready(
+        "sh", "-c", script, options=["--wait"], launcher=shell, stderr=options["stdin"], **options
+    )
+    os.write(keyboard, b"\x1a")
+    assert started.stdout.readline() == f"stopped {128 + signal.SIGTSTP}\n"
+    os.write(keyboard, b"\n")
+    assert grapnel.finish(started).processes[1]["unjoined"] == 2

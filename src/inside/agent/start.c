@@ -71,6 +71,6 @@ __attribute__((constructor)) static void start_agent(int argument_count, char **
     if (recording && start_recording(recording, agent_path, environment, &command_row, &error) != GRAPNEL_OK)
         post_refusal(recording, command_row,
                      error.status == GRAPNEL_NO_MEMORY
-                         ? "the agent did not fit: it needs 44 MiB of address space\nraise ulimit -v and -d"
+                         ? "the agent did not fit: it needs 45 MiB of address space\nraise ulimit -v and -d"
                          : error.message);
 }
