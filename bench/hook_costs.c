@@ -55,7 +55,7 @@ static double time_calls(char **arguments)
     double start = now();
     for (int i = 0; i < CALLS; i++)
         target(i);
-    return (now() - start) / CALLS;
+    return (now() - start) / (double)CALLS;
 }
 
 static double time_install(char **arguments)
@@ -83,7 +83,7 @@ static double time_loads(char **arguments)
     double start = now();
     for (int i = 0; i < LOADS; i++)
         dlclose(dlopen(arguments[1], RTLD_NOW));
-    return (now() - start) / LOADS / 1e3;
+    return (now() - start) / (double)LOADS / 1e3;
 }
 
 int main(int count, char **arguments)

@@ -134,7 +134,7 @@ def test_stripped_binary_gives_module_and_offset(grapnel, compiled, leaks):
 
 
 @pytest.mark.parametrize(
-    "flags", [("-gdwarf-4",), ("-gz",), ("-gsplit-dwarf",), ("-no-pie",), ("-flto",), ("-fuse-ld=gold",)], ids="".join
+    "flags", [("-gdwarf-4",), ("-gz",), ("-gsplit-dwarf",), ("-no-pie",), ("-flto",), ("-fuse-ld=lld",)], ids="".join
 )
 def test_kinds_of_build(grapnel, compiled, flags):
     site = first_site(grapnel, compiled("leaks.c", *flags), "mixed")

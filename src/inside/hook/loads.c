@@ -1,7 +1,7 @@
 /* dlopen cannot be wrapped, since it reads its return address to find RUNPATH. The debugger's r_brk comes before
  * relocation in some versions of glibc and after it in others, and gdb has its breakpoint there. But since 2.31 the
- * loader runs constructors through _dl_catch_exception, with no exception to catch, and with the new module first among
- * the arguments. Up to 2.36 it imports that function from libc; later it has only its own. */
+ * loader runs constructors through _dl_catch_exception, with no exception to catch, and with the new module among the
+ * first few arguments. Up to 2.36 it imports that function from libc; later it has only its own. */
 #include "inside/hook/loads.h"
 
 #include "core/image/own_module.h"
@@ -10,11 +10,23 @@
 static void (*notify)(const struct link_map *first);
 static int (*next_catch)(void *exception, void (*operate)(void *), void *arguments);
 
+static bool is_among(const struct link_map *map, void *const *arguments)
+{
+    /* It is the first word in glibc 2.36, and the fourth in 2.41. */
+    enum {
+        SEARCHED_WORDS = 4
+    };
+    for (size_t i = 0; i < SEARCHED_WORDS; i++)
+        if (arguments[i] == map)
+            return true;
+    return false;
+}
+
 static int on_catch(void *exception, void (*operate)(void *), void *arguments)
 {
-    /* dlclose runs destructors in the same way, with other arguments. Both hold the lock that keeps the list still. */
+    /* dlclose runs destructors in the same way, which costs a needless pass. Both hold the lock on the list. */
     const struct link_map *map = !exception && arguments ? own_modules_first() : NULL;
-    while (map && map != *(void **)arguments)
+    while (map && !is_among(map, arguments))
         map = map->l_next;
     if (map)
         notify(map);
