@@ -14,16 +14,24 @@ extern "C" {
  */
 #define GRAPNEL_HOOK_ENTRY 1U
 
+/* g++ warns of each field that a designated initialiser leaves out, unless it has a default. */
+#if defined(__cplusplus) && __cplusplus >= 201402L
+#define GRAPNEL_OPTIONAL = {}
+#else
+#define GRAPNEL_OPTIONAL
+#endif
+
 struct grapnel_hook {
     size_t size;        /* sizeof(struct grapnel_hook) */
     const char *symbol; /* NAME (its default version), NAME@VERSION or MODULE!NAME */
     grapnel_fn replacement;
-    grapnel_fn *next;    /* always holds what the replacement calls to go on; may be NULL */
-    const char *callers; /* a glob, or a regular expression after "re:", over module paths; NULL for all */
-    int priority;        /* higher runs first */
-    unsigned flags;
-    const char *except_callers; /* the same, for modules to leave out */
-    grapnel_fn address;         /* instead of `symbol`, for an entry hook */
+    grapnel_fn *next; /* always holds what the replacement calls to go on; may be NULL */
+    const char *callers
+        GRAPNEL_OPTIONAL;          /* a glob, or a regular expression after "re:", over module paths; NULL for all */
+    int priority GRAPNEL_OPTIONAL; /* higher runs first */
+    unsigned flags GRAPNEL_OPTIONAL;
+    const char *except_callers GRAPNEL_OPTIONAL; /* the same, for modules to leave out */
+    grapnel_fn address GRAPNEL_OPTIONAL;         /* instead of `symbol`, for an entry hook */
 };
 
 /* Initialises a hook, and does not compile unless `*next_pointer` can hold `function`.

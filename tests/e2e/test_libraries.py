@@ -20,7 +20,19 @@ def flags(prefix, *options):
 @pytest.mark.parametrize("compiler, language", [("gcc", "c"), ("clang", "c"), ("g++", "c++")])
 def test_pkg_config_and_running_under_grapnel(grapnel, compiled, prefix, compiler, language, tmp_path):
     program = tmp_path / "user"
-    build = [compiler, "-g", "-no-pie", "-Wall", "-Werror", "-x", language, PROGRAMS / "library_user.c", "-o", program]
+    build = [
+        compiler,
+        "-g",
+        "-no-pie",
+        "-Wall",
+        "-Wextra",
+        "-Werror",
+        "-x",
+        language,
+        PROGRAMS / "library_user.c",
+        "-o",
+        program,
+    ]
     subprocess.run([*build, *flags(prefix, "--cflags", "--libs")], check=True)
     assert output_of(program) == EXPECTED
     run = grapnel.watch(program)
