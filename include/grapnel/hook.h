@@ -10,8 +10,7 @@
 extern "C" {
 #endif
 
-/* Patch the function itself, so that every caller is caught. Without it a hook takes import slots and the export table.
- */
+/* Patch the function itself, so that every caller is caught, instead of import slots and the export table. */
 #define GRAPNEL_HOOK_ENTRY 1U
 
 /* g++ warns of each field that a designated initialiser leaves out, unless it has a default. */
@@ -25,10 +24,9 @@ struct grapnel_hook {
     size_t size;        /* sizeof(struct grapnel_hook) */
     const char *symbol; /* NAME (its default version), NAME@VERSION or MODULE!NAME */
     grapnel_fn replacement;
-    grapnel_fn *next; /* always holds what the replacement calls to go on; may be NULL */
-    const char *callers
-        GRAPNEL_OPTIONAL;          /* a glob, or a regular expression after "re:", over module paths; NULL for all */
-    int priority GRAPNEL_OPTIONAL; /* higher runs first */
+    grapnel_fn *next;                     /* always holds what the replacement calls to go on; may be NULL */
+    const char *callers GRAPNEL_OPTIONAL; /* over module paths: a glob, or "re:" and an expression; NULL for all */
+    int priority GRAPNEL_OPTIONAL;        /* higher runs first */
     unsigned flags GRAPNEL_OPTIONAL;
     const char *except_callers GRAPNEL_OPTIONAL; /* the same, for modules to leave out */
     grapnel_fn address GRAPNEL_OPTIONAL;         /* instead of `symbol`, for an entry hook */
