@@ -27,6 +27,11 @@ void process_row_publish(struct recording *recording, struct process_row *row)
     recording_publish(recording, chunk, CHUNK_PROCESS, chunk);
 }
 
+void process_row_release(struct recording *recording, struct process_row *row)
+{
+    recording_release(recording, recording_chunk_of(recording, row));
+}
+
 uint64_t process_own_pid_namespace(void)
 {
     struct stat namespace = {0};

@@ -87,6 +87,14 @@ _Static_assert(sizeof(struct process_row) <= CHUNK_SIZE, "a process row fills on
 struct process_row *process_row_claim(struct recording *recording, int32_t pid, enum process_state state,
                                       const char *executable);
 void process_row_publish(struct recording *recording, struct process_row *row);
+/* For a row that owns no other chunk. */
+void process_row_release(struct recording *recording, struct process_row *row);
+
+/* Whether it was claimed after the recording's `claims` had that value. The count wraps. */
+static inline bool process_row_is_after(const struct process_row *row, uint32_t claims)
+{
+    return (int32_t)(row->serial - claims) > 0;
+}
 
 /* Tells apart processes that have one pid in different containers. 0 if there is no /proc. */
 uint64_t process_own_pid_namespace(void);

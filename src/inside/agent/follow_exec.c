@@ -155,7 +155,7 @@ static int announce_and_call(const struct exec_call *call, char *const *environm
     if (own)
         own->end = END_UNKNOWN;
     if (expected)
-        recording_release(recording, recording_chunk_of(recording, expected));
+        process_row_release(recording, expected);
     else
         recording->lost--;
     return result;
@@ -224,7 +224,7 @@ struct process_row *exec_check_in(void)
         return NULL;
     }
     if (!row->is_command) {
-        recording_release(recording, recording_chunk_of(recording, row));
+        process_row_release(recording, row);
         return NULL;
     }
     text_copy(row->executable, sizeof row->executable, recorder.executable);

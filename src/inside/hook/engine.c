@@ -9,9 +9,6 @@
 #include "inside/hook/lock.h"
 #include "inside/hook/resolve.h"
 
-#define FOR_EACH_LINK(link, group)                                                                                     \
-    for (struct hook_link * (link) = (group)->links; (link) < (group)->links + (group)->count; (link)++)
-
 struct request {
     struct grapnel_hook_group *group;
     struct grapnel_error *error;

@@ -140,7 +140,7 @@ enum grapnel_status group_create(const struct grapnel_hook *hooks, size_t count,
 
 void group_free(struct grapnel_hook_group *group)
 {
-    for (struct hook_link *link = group->links; link < group->links + group->count; link++) {
+    FOR_EACH_LINK (link, group) {
         if (link->filter) {
             pattern_free(&link->filter->callers);
             pattern_free(&link->filter->except_callers);

@@ -41,6 +41,9 @@ struct grapnel_hook_group {
     struct hook_link links[];
 };
 
+#define FOR_EACH_LINK(link, group)                                                                                     \
+    for (struct hook_link * (link) = (group)->links; (link) < (group)->links + (group)->count; (link)++)
+
 /* Checks and copies the hooks. Needs no lock, and must not have it: compiling a pattern calls malloc. */
 enum grapnel_status group_create(const struct grapnel_hook *hooks, size_t count, struct grapnel_hook_group **group,
                                  struct grapnel_error *error);

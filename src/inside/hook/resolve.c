@@ -50,7 +50,7 @@ static enum grapnel_status search_module(struct grapnel_hook_group *group, const
     struct dynamic dynamic;
     if (!dynamic_open(&module->image, &dynamic))
         return GRAPNEL_OK;
-    for (struct hook_link *link = group->links; link < group->links + group->count; link++) {
+    FOR_EACH_LINK (link, group) {
         struct dynamic_symbol symbol;
         if (!dynamic_may_export(&dynamic, link->name_hash) || link->target.address ||
             (link->module ? !module_is(module->path, link->module) : module->is_vdso) ||

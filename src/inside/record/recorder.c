@@ -46,7 +46,7 @@ struct process_row *recorder_row(void)
     if (!made)
         return NULL;
     if (!atomic_compare_exchange_strong(&recorder.state->row, &row, made)) {
-        recording_release(recording, recording_chunk_of(recording, made));
+        process_row_release(recording, made);
         return row;
     }
     process_row_publish(recording, made);

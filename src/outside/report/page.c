@@ -46,6 +46,11 @@ int page_print(struct page *page, enum style style, const char *format, ...)
     return width;
 }
 
+void page_label(struct page *page, const char *label)
+{
+    page_print(page, STYLE_FAINT, "  %-9s", label);
+}
+
 void page_pad(struct page *page, int width, int column)
 {
     fprintf(page->stream, "%*s", GREATER(column - width, 2), "");

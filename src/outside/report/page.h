@@ -26,6 +26,8 @@ void page_open(struct page *page, FILE *stream);
 
 /* The format is ours. Whatever comes from a target goes through safe_print. Returns the width. */
 __attribute__((format(printf, 3, 4))) int page_print(struct page *page, enum style style, const char *format, ...);
+/* Begins an indented line with its label, which may be empty. */
+void page_label(struct page *page, const char *label);
 /* Pads from column `width` to `column`, with at least two spaces. */
 void page_pad(struct page *page, int width, int column);
 

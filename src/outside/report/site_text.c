@@ -39,11 +39,6 @@ static void choose_frames(const struct site *site, bool fold, struct shown_frame
         choose_frames(site, false, shown);
 }
 
-static void print_label(struct page *page, const char *label)
-{
-    page_print(page, STYLE_FAINT, "  %-9s", label);
-}
-
 static void print_frame(struct page *page, const struct frame *frame, int name_width)
 {
     page_frame_name(page, frame);
@@ -67,17 +62,17 @@ void page_site_frames(struct page *page, const struct site *site)
     width = LESSER(width, (int)MOST_NAME_WIDTH);
 
     if (shows_routine) {
-        print_label(page, "runs");
+        page_label(page, "runs");
         print_frame(page, routine, width);
         fputc('\n', page->stream);
     }
     for (size_t i = 0; i < shown.count; i++) {
-        print_label(page, i == 0 ? "started" : "");
+        page_label(page, i == 0 ? "started" : "");
         print_frame(page, &shown.frames[i], width);
         fputc('\n', page->stream);
     }
     if (shown.left_out || site->is_truncated) {
-        print_label(page, "");
+        page_label(page, "");
         page_print(page, STYLE_FAINT, "... and %s%zu more\n", site->is_truncated ? "over " : "", shown.left_out);
     }
 }
@@ -108,7 +103,7 @@ static void print_threads(struct page *page, const struct site *site)
     const char *names[MAX_NAMES];
     size_t name_count = 0;
     size_t covered = 0;
-    print_label(page, "threads");
+    page_label(page, "threads");
     VECTOR_FOR_EACH (thread, &site->threads) {
         bool is_new = name_count < MAX_NAMES;
         for (size_t i = 0; is_new && i < name_count; i++)
@@ -129,11 +124,11 @@ static void print_advice(struct page *page, const struct site *site)
     bool is_one = site->threads.count == 1;
     const char *them = is_one ? "it" : "them";
     if (site->runtime) {
-        print_label(page, "owner");
+        page_label(page, "owner");
         fprintf(page->stream, "%s\n", site->runtime);
         return;
     }
-    print_label(page, "fix");
+    page_label(page, "fix");
     if (site->counts.unjoined)
         fprintf(page->stream, "join %s, or detach %s when %s created\n", them, them, is_one ? "it is" : "they are");
     else

@@ -21,7 +21,7 @@ static void print_amount(FILE *stream, uint64_t amount, const char *unit)
 static void print_limit(struct page *page, const struct creation_failure *failure)
 {
     const struct limit *limit = &failure->limit;
-    page_print(page, STYLE_FAINT, "  %-9s", "limit");
+    page_label(page, "limit");
     if (!limit->name) {
         fputs("none that grapnel can read was near\n", page->stream);
         return;
@@ -35,7 +35,7 @@ static void print_limit(struct page *page, const struct creation_failure *failur
         fputs(" in use", page->stream);
     }
     fprintf(page->stream, "; the new stack is %s\n", size_text(failure->stack_size).text);
-    page_print(page, STYLE_FAINT, "  %-9s", "raise");
+    page_label(page, "raise");
     fprintf(page->stream, "%s\n", limit->remedy);
 }
 
@@ -54,7 +54,7 @@ void threads_print_failure(FILE *stream, const struct process *process, const st
     if (failure->site)
         page_site_frames(&page, failure->site);
     if (ran_out) {
-        page_print(&page, STYLE_FAINT, "  %-9s", "holds");
+        page_label(&page, "holds");
         fprintf(stream, "%" PRIu64 " running and %" PRIu64 " never joined\n", process->counts.running,
                 process->counts.unjoined);
         page_sites(&page, process, true, MAX_HOLDERS);

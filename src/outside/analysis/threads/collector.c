@@ -93,8 +93,7 @@ static bool has_ended(const struct process_row *row, const struct proc_list *eve
 {
     if (row->replaced)
         return true;
-    bool may_be_newer_than_list = (int32_t)(listed_at - row->serial) < 0;
-    return !may_be_newer_than_list && !proc_list_find(everyone, row->pid) &&
+    return !process_row_is_after(row, listed_at) && !proc_list_find(everyone, row->pid) &&
            (row->pid <= 0 || (kill(row->pid, 0) != 0 && errno == ESRCH));
 }
 
@@ -150,7 +149,7 @@ enum grapnel_status collector_finish(struct collector *collector, uint32_t last_
     struct thread_result *result = collector->result;
     for (uint32_t chunk = 0; (chunk = recording_next(recording, chunk, CHUNK_PROCESS));) {
         const struct process_row *row = recording_chunk(recording, chunk);
-        if (row_awaits_agent(row) && (int32_t)(row->serial - last_serial) > 0)
+        if (row_awaits_agent(row) && process_row_is_after(row, last_serial))
             continue;
         TRY(take(collector, chunk, row->end == END_UNKNOWN ? proc_list_find(&result->alive, row->pid) : NULL, error));
     }

@@ -23,19 +23,19 @@ struct watch {
     struct collector collector;
 };
 
-static enum grapnel_status report_failure(struct watch *watch, uint32_t chunk, enum failure_class class,
+static enum grapnel_status report_failure(struct watch *watch, uint32_t chunk, enum failure_class kind,
                                           struct grapnel_error *error)
 {
     struct follower *follower = collector_follower(&watch->collector, chunk);
     if (!follower)
         return FAIL_NO_MEMORY(error);
     struct process_row *row = follower_row(follower);
-    struct failure_row *failure = &row->failures[class];
+    struct failure_row *failure = &row->failures[kind];
     CLEANUP(proc_list_free) struct proc_list alive;
     supervisor_list_alive(&watch->supervisor, &alive);
     const struct proc_process *live = proc_list_find(&alive, row->pid);
-    if (live && class == FAILURE_OF_RESOURCES)
-        follower->limits[class] = limit_reached(live, failure->stack_size);
+    if (live && kind == FAILURE_OF_RESOURCES)
+        follower->limits[kind] = limit_reached(live, failure->stack_size);
 
     /* Every thread holds its share of the limit, whatever its name. */
     const struct pattern *name = follower->name;
@@ -50,7 +50,7 @@ static enum grapnel_status report_failure(struct watch *watch, uint32_t chunk, e
 
     TRY(status);
     TRY(process_name_sites(&process, false, error));
-    watch->options->on_failure(&process, &process.failures[class]);
+    watch->options->on_failure(&process, &process.failures[kind]);
     return GRAPNEL_OK;
 }
 
@@ -59,9 +59,9 @@ static enum grapnel_status answer_doorbell(struct watch *watch, struct grapnel_e
     struct recording *recording = watch->collector.recording;
     for (uint32_t chunk = 0; (chunk = recording_next(recording, chunk, CHUNK_PROCESS));) {
         const struct process_row *row = recording_chunk(recording, chunk);
-        for (enum failure_class class = 0; class < FAILURE_CLASS_COUNT; class ++)
-            if (row->failures[class].state == FAILURE_POSTED)
-                TRY(report_failure(watch, chunk, class, error));
+        for (enum failure_class kind = 0; kind < FAILURE_CLASS_COUNT; kind++)
+            if (row->failures[kind].state == FAILURE_POSTED)
+                TRY(report_failure(watch, chunk, kind, error));
     }
     return collector_catch_up(&watch->collector, error);
 }
@@ -70,7 +70,7 @@ static bool is_any_checking_in(const struct recording *recording, uint32_t last_
 {
     for (uint32_t chunk = 0; (chunk = recording_next(recording, chunk, CHUNK_PROCESS));) {
         const struct process_row *row = recording_chunk(recording, chunk);
-        if (row_awaits_agent(row) && row->end == END_UNKNOWN && (int32_t)(row->serial - last_serial) <= 0)
+        if (row_awaits_agent(row) && row->end == END_UNKNOWN && !process_row_is_after(row, last_serial))
             return true;
     }
     return false;
