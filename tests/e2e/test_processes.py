@@ -205,7 +205,8 @@ def test_child_killed_while_it_loads_does_not_blind_a_gate(grapnel):
 
 
 def test_ldd_runs_nothing_that_could_be_missed(grapnel, program):
-    assert "libc.so.6" in grapnel.watch("ldd", program, options=["--check"]).stdout
+    listing = grapnel.watch("ldd", program, options=["--check"]).stdout
+    assert "libc.so.6" in listing and "grapnel-agent" not in listing
 
 
 def test_clean_children_are_counted_in_text(grapnel, compiled):

@@ -122,10 +122,10 @@ static int announce_and_call(const struct exec_call *call, char *const *environm
     /* The kernel answers EFAULT for a bad pointer, and so must we. */
     if (!system_is_readable((uintptr_t)call->path) || (environment && !system_is_readable((uintptr_t)environment)))
         return call_libc(call, environment);
-    if (recording->closed)
+    if (recording->closed || only_inspects(call, environment))
         return call_without_agent(call, environment);
     enum program_kind kind = classify(call);
-    if (kind == PROGRAM_MISSING || only_inspects(call, environment))
+    if (kind == PROGRAM_MISSING)
         return call_libc(call, environment);
 
     uint64_t pid_namespace = process_own_pid_namespace();
