@@ -1,13 +1,5 @@
-add_executable(create_join create_join.c)
-add_executable(leak_many leak_many.c)
-add_library(malloc_stacks MODULE malloc_stacks.c)
-target_link_libraries(malloc_stacks PRIVATE grapnel::grapnel)
-
-foreach(form target wrapper table forwarder)
-  add_library(hook_${form} SHARED hook_target.c)
+# The programs of each benchmark are in NAME.cmake, and its driver is bench_NAME.py.
+file(GLOB benchmarks CONFIGURE_DEPENDS *.cmake)
+foreach(benchmark ${benchmarks})
+  include(${benchmark})
 endforeach()
-target_compile_definitions(hook_wrapper PRIVATE WRAPPER)
-target_compile_definitions(hook_table PRIVATE FORWARDER)
-target_compile_definitions(hook_forwarder PRIVATE FORWARDER GRAPNEL_API_NO_HOOKS)
-add_executable(hook_costs hook_costs.c)
-target_link_libraries(hook_costs PRIVATE grapnel::grapnel hook_target)

@@ -1,21 +1,13 @@
-"""Usage: main.py BUILD-DIRECTORY [NAME]. Prints Markdown tables."""
+"""Usage: main.py BUILD-DIRECTORY [NAME]. Runs bench_NAME.py, or all of them, and prints Markdown tables."""
 
 import sys
+from importlib import import_module
 from pathlib import Path
 
-import bench_hooks
-import bench_threads
-import bench_unwind
-
-BENCHMARKS = {
-    "threads": [bench_threads.main, bench_unwind.main],
-    "unwind": [bench_unwind.main],
-    "hooks": [bench_hooks.main],
-}
+NAMES = sorted(file.stem.removeprefix("bench_") for file in Path(__file__).parent.glob("bench_*.py"))
 
 if __name__ == "__main__":
-    name = sys.argv[2] if len(sys.argv) > 2 else "threads"
-    if name not in BENCHMARKS:
-        sys.exit(f"there is no benchmark '{name}': choose {', '.join(BENCHMARKS)}")
-    for benchmark in BENCHMARKS[name]:
-        benchmark(Path(sys.argv[1]).resolve())
+    for name in sys.argv[2:] or NAMES:
+        if name not in NAMES:
+            sys.exit(f"there is no benchmark '{name}': choose {', '.join(NAMES)}")
+        import_module(f"bench_{name}").main(Path(sys.argv[1]).resolve())

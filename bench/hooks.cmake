@@ -1,0 +1,8 @@
+foreach(form target wrapper table forwarder)
+  add_library(hook_${form} SHARED hook_target.c)
+endforeach()
+target_compile_definitions(hook_wrapper PRIVATE WRAPPER)
+target_compile_definitions(hook_table PRIVATE FORWARDER)
+target_compile_definitions(hook_forwarder PRIVATE FORWARDER GRAPNEL_API_NO_HOOKS)
+add_executable(hook_costs hook_costs.c)
+target_link_libraries(hook_costs PRIVATE grapnel::grapnel hook_target)
