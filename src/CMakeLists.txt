@@ -53,3 +53,5 @@ target_link_libraries(grapnel_command PRIVATE grapnel_core grapnel_outside)
 target_link_options(grapnel_command PRIVATE LINKER:--gc-sections)
 set_target_properties(grapnel_command PROPERTIES OUTPUT_NAME grapnel RUNTIME_OUTPUT_DIRECTORY ${GRAPNEL_BUILD_BIN_DIR})
 add_dependencies(grapnel_command grapnel_agent grapnel_witness)
+add_custom_command(TARGET grapnel_command POST_BUILD
+  COMMAND ${CMAKE_COMMAND} -E create_symlink grapnel ${GRAPNEL_BUILD_BIN_DIR}/grapnel-addr2line)

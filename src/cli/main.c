@@ -2,6 +2,7 @@
 #include "cli/cli.h"
 #include "core/base/error.h"
 #include "core/base/macros.h"
+#include "core/base/text.h"
 #include "outside/report/safe_text.h"
 
 #include <fcntl.h>
@@ -13,6 +14,7 @@ static const struct {
     int (*run)(int count, char **arguments);
 } commands[] = {
     {"threads", "run a program; say which threads leaked, and which line started each", command_threads},
+    {"sym", "name the addresses of an ELF file, as addr2line does; search its symbols", command_sym},
 };
 
 void cli_complain(const struct grapnel_error *error)
@@ -54,6 +56,9 @@ int main(int count, char **arguments)
     /* A message then goes out in one piece, among the program's own. */
     static char error_buffer[1 << 16];
     setvbuf(stderr, error_buffer, _IOFBF, sizeof error_buffer);
+    /* Tools that drive addr2line are given its path, or find a link of that name. */
+    if (count > 0 && strstr(text_file_name(arguments[0]), "addr2line"))
+        return command_addr2line(count, arguments);
     if (count < 2) {
         print_usage(stderr);
         return EXIT_USAGE;
