@@ -7,7 +7,8 @@ if(GRAPNEL_CORE_ONLY)
 endif()
 
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(GRAPNEL_OUTSIDE REQUIRED libdw libelf zlib jansson)
+pkg_check_modules(GRAPNEL_OUTSIDE REQUIRED libdw libelf libdeflate libzstd liblzma jansson)
+find_path(GRAPNEL_DEBUGINFOD_DIR elfutils/debuginfod.h REQUIRED) # the library is loaded only if it is asked for
 find_library(GRAPNEL_LIBIBERTY libiberty.a REQUIRED)
 
 grapnel_objects(grapnel_hook inside/hook)
@@ -32,7 +33,7 @@ grapnel_library(grapnel_library FILE grapnel EXPORT grapnel OBJECTS grapnel_core
 # gcc -static leaves the index of the unwind tables out.
 target_link_options(grapnel_library_static INTERFACE LINKER:--eh-frame-hdr)
 grapnel_library(grapnel_inspect FILE grapnel-inspect EXPORT inspect OBJECTS grapnel_core grapnel_outside
-                ARCHIVES ${GRAPNEL_LIBIBERTY} LIBRARIES dw elf z)
+                ARCHIVES ${GRAPNEL_LIBIBERTY} LIBRARIES dw elf deflate zstd lzma)
 
 add_library(grapnel_agent MODULE)
 target_link_libraries(grapnel_agent PRIVATE grapnel_core grapnel_hook grapnel_record grapnel_agent_start)

@@ -1,36 +1,211 @@
-/* `grapnel sym`, which is also `grapnel-addr2line`. */
+/* `grapnel sym`, which is also `grapnel-addr2line`: takes its questions, and gives its exit status. */
 #include "cli/cli.h"
-#include "outside/report/safe_text.h"
+#include "cli/sym_options.h"
+#include "core/base/error.h"
+#include "core/base/text.h"
+#include "outside/report/output.h"
+#include "outside/support/files.h"
+#include "outside/support/typed_text.h"
+#include "outside/symbols/typed_address.h"
 
-#include <grapnel/symbols.h>
+#include <errno.h>
+#include <unistd.h>
 
-#include <stdlib.h>
-#include <string.h>
+enum {
+    MAX_COMPLAINTS = 10
+};
+
+struct job {
+    struct sym_request request;
+    bool is_addr2line; /* whose callers mark the end of an answer by sending a line that is no address */
+    struct module module;
+    uint64_t section_start, section_size;
+    struct sym_writer writer;
+    struct arena locations;
+    size_t warnings_shown, failures, matches;
+};
+
+static void complain(struct job *job, const struct grapnel_error *error)
+{
+    if (job->failures++ < MAX_COMPLAINTS)
+        cli_complain(error);
+}
+
+static void show_new_warnings(struct job *job)
+{
+    for (const char *warning; (warning = grapnel_symbols_warning(job->module.symbols, job->warnings_shown));) {
+        struct grapnel_error error;
+        (void)FAIL(&error, GRAPNEL_BAD_FORMAT, warning);
+        cli_complain(&error);
+        job->warnings_shown++;
+    }
+}
+
+/* False when out of memory. */
+static bool answer(struct job *job, const char *text)
+{
+    static const struct grapnel_location unknown;
+    const struct sym_request *request = &job->request;
+    struct frame frame = {.module = &job->module, .location = &unknown};
+    struct grapnel_error error;
+    enum grapnel_status status = typed_address(job->module.symbols, text, &frame.address, &error);
+    if (status == GRAPNEL_INVALID_ARGUMENT && text[0] && !job->is_addr2line)
+        complain(job, &error);
+
+    frame.module_offset = job->section_start + frame.address;
+    struct arena before = job->locations;
+    if (status == GRAPNEL_OK && (!request->section || frame.address < job->section_size))
+        status = symbols_locate(job->module.symbols, frame.module_offset,
+                                request->lookup_flags | request->format->lookup_flags, &job->locations, &frame.location,
+                                NULL);
+    if (status == GRAPNEL_OK || request->format->answers_every_line)
+        request->format->address(&job->writer, &frame);
+    arena_rewind(&job->locations, before);
+    return status != GRAPNEL_NO_MEMORY;
+}
+
+/* Answers go out before each wait for more, so a caller gets them at once and a file's lines still share a write. */
+static ssize_t flush_and_read(void *context, char *buffer, size_t size)
+{
+    struct job *job = context;
+    show_new_warnings(job);
+    fflush(stderr);
+    return fflush(job->writer.stream) == 0 ? TEMP_FAILURE_RETRY(read(STDIN_FILENO, buffer, size)) : 0;
+}
+
+static bool answer_lines(struct job *job)
+{
+    FILE *input = fopencookie(job, "r", (cookie_io_functions_t){.read = flush_and_read});
+    if (!input)
+        return false;
+    char buffer[1 << 16];
+    setvbuf(input, buffer, _IOFBF, sizeof buffer);
+    char *line = NULL;
+    size_t capacity = 0;
+    bool is_whole = true;
+    for (ssize_t length; is_whole && (length = getline(&line, &capacity, input)) > 0;) {
+        /* A NUL, as in UTF-16, must not cut the line down to another address. */
+        for (char *nul = line; (nul = memchr(nul, '\0', (size_t)(line + length - nul)));)
+            *nul = '?';
+        is_whole = answer(job, typed_trim(line));
+    }
+    struct grapnel_error error;
+    if (ferror(input) && FAIL(&error, GRAPNEL_SYSTEM_ERROR, "cannot read stdin: ", strerror(errno)))
+        complain(job, &error);
+    free(line);
+    fclose(input);
+    return is_whole;
+}
+
+static bool write_match(const struct grapnel_symbol *symbol, void *context)
+{
+    struct job *job = context;
+    job->matches++;
+    return job->request.format->symbol(symbol, &job->writer);
+}
+
+static void search(struct job *job)
+{
+    const char *pattern = job->request.pattern;
+    struct grapnel_error error;
+    enum grapnel_status status =
+        grapnel_symbols_search(job->module.symbols, pattern, GRAPNEL_SEARCH_SIGNATURES, write_match, job, &error);
+    if (status == GRAPNEL_OK && !job->matches)
+        status = FAIL(&error, GRAPNEL_NOT_FOUND, "no symbol of ", job->module.path, " matches '", pattern, "'\n",
+                      "a glob must match the whole name, as '*alloc*' does");
+    if (status != GRAPNEL_OK)
+        complain(job, &error);
+}
+
+static bool write_answers(FILE *stream, const void *context)
+{
+    struct job *job = (struct job *)context;
+    const struct sym_request *request = &job->request;
+    job->writer = (struct sym_writer){.stream = stream, .module = &job->module, .style = request->style};
+    request->format->begin(&job->writer, request->pattern ? "symbols" : "results");
+    bool is_whole = true;
+    if (request->pattern)
+        search(job);
+    else if (!request->addresses[0])
+        is_whole = answer_lines(job);
+    for (char **address = request->addresses; *address && is_whole; address++)
+        is_whole = answer(job, typed_trim(*address));
+    return request->format->end(&job->writer) && is_whole;
+}
+
+/* Stdin can be read only once, but a file that cannot be replaced is written a second time, in place. */
+struct kept_text {
+    char *bytes;
+    size_t size;
+};
+
+static bool write_kept_text(FILE *stream, const void *context)
+{
+    const struct kept_text *text = context;
+    fwrite(text->bytes, 1, text->size, stream);
+    return true;
+}
+
+static enum grapnel_status write_to_file(struct job *job, struct grapnel_error *error)
+{
+    struct output output;
+    TRY(output_prepare(&output, job->request.output_path, job->module.path, error));
+    struct kept_text text = {0};
+    FILE *stream = open_memstream(&text.bytes, &text.size);
+    bool is_whole = stream && write_answers(stream, job) && !ferror(stream);
+    is_whole = stream && fclose(stream) == 0 && is_whole;
+    enum grapnel_status status =
+        is_whole ? output_write(&output, getpid(), write_kept_text, &text, error) : FAIL_NO_MEMORY(error);
+    free(text.bytes);
+    return status;
+}
+
+static enum grapnel_status run(struct job *job, struct grapnel_error *error)
+{
+    struct sym_request *request = &job->request;
+    if (!request->file.path && access("a.out", F_OK) != 0)
+        return FAIL(error, GRAPNEL_INVALID_ARGUMENT, "no file to read, and there is no a.out\n",
+                    "give one, as in `grapnel sym -e ./app 0x1234`");
+    request->file.path = request->file.path ? request->file.path : "a.out";
+    TRY(grapnel_symbols_open_with(&request->file, &job->module.symbols, error));
+    const struct elf_file *file = symbols_file(job->module.symbols);
+    job->module.build_id = file->build_id;
+    job->module.path = request->file.path;
+    if (request->section)
+        TRY(symbols_section(job->module.symbols, request->section, &job->section_start, &job->section_size, error));
+    /* Rewinding to an empty arena would free its block after each address. */
+    if (!arena_allocate(&job->locations, 1))
+        return FAIL_NO_MEMORY(error);
+    if (request->output_path)
+        return write_to_file(job, error);
+    if (!output_to_descriptor(STDOUT_FILENO, write_answers, job))
+        return FAIL(error, GRAPNEL_SYSTEM_ERROR, "cannot write the answers: ", strerror(errno));
+    return GRAPNEL_OK;
+}
+
+static int command(int count, char **arguments, bool is_addr2line)
+{
+    /* Left to the kernel: freeing a large index piece by piece takes milliseconds. */
+    static struct job job;
+    job.is_addr2line = is_addr2line;
+    struct grapnel_error error;
+    enum grapnel_status status = sym_parse(count, arguments, &job.request, &error);
+    if (status == GRAPNEL_OK && job.request.reply)
+        return fputs(job.request.reply, stdout) < 0;
+    if (status == GRAPNEL_OK)
+        status = run(&job, &error);
+    show_new_warnings(&job);
+    if (status != GRAPNEL_OK)
+        cli_complain(&error);
+    return status == GRAPNEL_INVALID_ARGUMENT ? EXIT_USAGE : status != GRAPNEL_OK || job.failures;
+}
 
 int command_sym(int count, char **arguments)
 {
-    if (count < 3 || strcmp(arguments[1], "-e") != 0) {
-        fputs("Usage: grapnel sym -e FILE [ADDRESS]...\n", stderr);
-        return EXIT_USAGE;
-    }
-    struct grapnel_error error;
-    struct grapnel_symbols *symbols = NULL;
-    enum grapnel_status status = grapnel_symbols_open(arguments[2], &symbols, &error);
-    for (int i = 3; i < count && status == GRAPNEL_OK; i++) {
-        const struct grapnel_location *location = NULL;
-        status = grapnel_symbols_lookup(symbols, strtoull(arguments[i], NULL, 16), 0, &location, &error);
-        if (status == GRAPNEL_OK) {
-            safe_print(stdout, location->file ? location->file : "??");
-            printf(":%u\n", location->line);
-        }
-    }
-    grapnel_symbols_close(symbols);
-    if (status != GRAPNEL_OK)
-        cli_complain(&error);
-    return status != GRAPNEL_OK;
+    return command(count, arguments, false);
 }
 
 int command_addr2line(int count, char **arguments)
 {
-    return command_sym(count, arguments);
+    return command(count, arguments, true);
 }

@@ -42,7 +42,7 @@ static void write_reports(struct thread_result *result)
         /* As if their files were gone: the paths are noise. */
         VECTOR_FOR_EACH (module, &result->modules.modules)
             (*module)->is_loaded = true;
-        if (process_name_sites(*process, true, NULL) != GRAPNEL_OK)
+        if (process_name_sites(*process, &result->modules, true, NULL) != GRAPNEL_OK)
             abort();
         threads_print_failure(nowhere, *process, &(*process)->failures[0]);
     }

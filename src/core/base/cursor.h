@@ -85,7 +85,8 @@ static inline uint64_t cursor_leb128(struct cursor *cursor, bool is_signed)
 
 static inline uint64_t cursor_uleb(struct cursor *cursor)
 {
-    return cursor_leb128(cursor, false);
+    /* Most are one byte. */
+    return cursor->left && *cursor->data < 0x80 ? cursor_byte(cursor) : cursor_leb128(cursor, false);
 }
 
 /* In two's complement, so that arithmetic on hostile values wraps. */

@@ -1,10 +1,10 @@
 #include "outside/report/json_stream.h"
 
-#include "core/base/hash.h"
+#include "core/base/text.h"
 #include "outside/report/safe_text.h"
 #include "outside/support/files.h"
 
-#include <inttypes.h>
+#include <string.h>
 
 /* Each element of an array gets a line, so that reports can be read and compared as text. */
 static void begin_value(struct json_stream *json, const char *key)
@@ -68,47 +68,65 @@ void json_stream_close_array(struct json_stream *json)
     json->depth--;
 }
 
-static json_t *hex_if(bool is_known, uint64_t value)
+/* Nearly every name needs no escape, and building an object for each frame would take ten times as long. */
+static void put_string(struct json_stream *json, const char *label, const char *string)
 {
-    return is_known ? json_sprintf("0x%" PRIx64, value) : json_null();
+    fputs_unlocked(label, json->stream);
+    if (!string) {
+        fputs_unlocked("null", json->stream);
+    } else if (safe_is_plain(string) && !strpbrk(string, "\"\\")) {
+        putc_unlocked('"', json->stream);
+        fputs_unlocked(string, json->stream);
+        putc_unlocked('"', json->stream);
+    } else {
+        AUTO_FREE char *text = encode(safe_json(string));
+        put(json, text, 0);
+    }
 }
 
-static json_t *frame_object(const struct frame *frame)
+static void put_hex(struct json_stream *json, const char *label, bool is_known, uint64_t value)
+{
+    char digits[sizeof "0x" + 2 * sizeof value];
+    struct text text = TEXT_IN(digits);
+    text_add(&text, "0x");
+    text_add_number(&text, value, 16);
+    put_string(json, label, is_known ? digits : NULL);
+}
+
+static void put_frame(struct json_stream *json, const struct frame *frame, const struct grapnel_location *location)
 {
     const struct module *module = frame->module;
-    const struct grapnel_location *location = frame->location;
-    // clang-format off
-    return json_pack("{so so so so so so so so so sb}",
-        "address", hex_if(true, frame->address),
-        "module", safe_json(module ? module->path : NULL),
-        "module_offset", hex_if(module, frame->module_offset),
-        "build_id", safe_json(module && module->build_id.hex[0] ? module->build_id.hex : NULL),
-        "function", safe_json(location->function),
-        "symbol", safe_json(location->symbol),
-        "function_offset", hex_if(location->function && !location->outer, location->function_offset),
-        "file", safe_json(location->file),
-        "line", location->line ? json_integer(location->line) : json_null(),
-        "inlined", location->outer != NULL);
-    // clang-format on
+    put_hex(json, "{\"address\": ", true, frame->address);
+    put_string(json, ", \"module\": ", module ? module->path : NULL);
+    put_hex(json, ", \"module_offset\": ", module, frame->module_offset);
+    put_string(json, ", \"build_id\": ", module && module->build_id.hex[0] ? module->build_id.hex : NULL);
+    put_string(json, ", \"function\": ", location->function);
+    put_string(json, ", \"symbol\": ", location->symbol);
+    put_hex(json, ", \"function_offset\": ", location->function && !location->outer, location->function_offset);
+    put_string(json, ", \"file\": ", location->file);
+    if (location->line)
+        fprintf(json->stream, ", \"line\": %u", location->line);
+    else
+        put_string(json, ", \"line\": ", NULL);
+    fputs_unlocked(location->outer ? ", \"inlined\": true}" : ", \"inlined\": false}", json->stream);
 }
 
 void json_stream_frames(struct json_stream *json, const char *key, const struct frame *frame)
 {
-    for (struct frame one = *frame; one.location; one.location = one.location->outer) {
-        uint64_t identity = hash_bytes(&one, sizeof one, 0);
-        char *text = table_find(&json->frames, identity);
-        if (!text && (text = encode(frame_object(&one))) && !table_add(&json->frames, identity, text)) {
-            free(text);
-            text = NULL;
-        }
+    for (const struct grapnel_location *location = frame->location; location; location = location->outer) {
         begin_value(json, key);
-        put(json, text, 0);
+        put_frame(json, frame, location);
     }
+}
+
+void json_stream_hex(struct json_stream *json, const char *key, uint64_t value)
+{
+    begin_value(json, key);
+    put_hex(json, "", true, value);
 }
 
 bool json_stream_finish(struct json_stream *json)
 {
     fputc('\n', json->stream);
-    table_free(&json->frames, free);
     return !json->failed;
 }

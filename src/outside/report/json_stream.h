@@ -1,7 +1,6 @@
-/* Writes JSON that is too large to build in memory first. jansson encodes every value; this only joins them. */
+/* Writes JSON that is too large to build in memory first. jansson encodes whatever needs escapes. */
 #pragma once
 
-#include "outside/support/table.h"
 #include "outside/symbols/module_set.h"
 
 #include <jansson.h>
@@ -11,8 +10,7 @@ struct json_stream {
     FILE *stream;
     size_t depth;
     bool needs_comma;
-    bool failed;         /* for lack of memory */
-    struct table frames; /* their text: stacks share most of their frames */
+    bool failed; /* for lack of memory */
 };
 
 /* These take the reference that they are given, which may be NULL after a failure. `key` is NULL in an array. */
@@ -22,6 +20,7 @@ void json_stream_open_object(struct json_stream *json, json_t *object);
 void json_stream_close_object(struct json_stream *json);
 void json_stream_open_array(struct json_stream *json, const char *key);
 void json_stream_close_array(struct json_stream *json);
+void json_stream_hex(struct json_stream *json, const char *key, uint64_t value);
 
 /* A FRAME for each function at that place, from the innermost. */
 void json_stream_frames(struct json_stream *json, const char *key, const struct frame *frame);

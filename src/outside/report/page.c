@@ -65,7 +65,7 @@ static void spell_frame(const struct frame *frame, struct text *text)
     if (frame->module)
         text_add(text, frame->module->short_name);
     if (location->function) {
-        text_add(text, "!");
+        text_add(text, frame->module ? "!" : "");
         text_add_bytes(text, location->function, MAX_FRAME_NAME);
         text_add(text, strlen(location->function) > MAX_FRAME_NAME ? "..." : "");
         /* The offset is from the start of that part, not of the function. */
@@ -74,7 +74,7 @@ static void spell_frame(const struct frame *frame, struct text *text)
     if (location->outer) {
         text_add(text, " (inlined)");
     } else if (offset || !location->function) {
-        text_add(text, frame->module ? "+0x" : "0x");
+        text_add(text, frame->module || location->function ? "+0x" : "0x");
         text_add_number(text, offset, 16);
     }
 }

@@ -31,6 +31,13 @@ static size_t next_character(const char *bytes, bool *is_printable)
     return is_valid ? length : 0;
 }
 
+bool safe_is_plain(const char *bytes)
+{
+    while (*bytes >= ' ' && *bytes <= '~')
+        bytes++;
+    return !*bytes;
+}
+
 void safe_print(FILE *stream, const char *bytes)
 {
     for (bool is_printable; *bytes;) {

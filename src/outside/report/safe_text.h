@@ -2,7 +2,11 @@
 #pragma once
 
 #include <jansson.h>
+#include <stdbool.h>
 #include <stdio.h>
+
+/* Whether it is all printable ASCII. */
+bool safe_is_plain(const char *bytes);
 
 /* For a terminal: control characters and bytes that are not UTF-8 become \xNN. */
 void safe_print(FILE *stream, const char *bytes);

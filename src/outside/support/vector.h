@@ -12,7 +12,8 @@
 
 /* False when out of memory. */
 #define VECTOR_ADD(vector, ...)                                                                                        \
-    (vector_reserve(&(vector)->items, &(vector)->capacity, (vector)->count, sizeof(__typeof__(*(vector)->items)))      \
+    ((vector)->count < (vector)->capacity || vector_reserve(&(vector)->items, &(vector)->capacity, (vector)->count,    \
+                                                            sizeof(__typeof__(*(vector)->items)))                      \
          ? ((vector)->items[(vector)->count++] = __VA_ARGS__, true)                                                    \
          : false)
 

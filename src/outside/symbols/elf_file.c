@@ -4,7 +4,9 @@
 #include "outside/support/files.h"
 
 #include <elfutils/libdwelf.h>
+#include <elfutils/libdwfl.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 
 struct build_id build_id_from(const uint8_t *bytes, size_t size)
@@ -15,18 +17,17 @@ struct build_id build_id_from(const uint8_t *bytes, size_t size)
     return id;
 }
 
-enum grapnel_status elf_file_adopt(struct elf_file *file, int fd, const char *path, struct grapnel_error *error)
+static enum grapnel_status finish_opening(struct elf_file *file, const char *path, struct grapnel_error *error)
 {
-    *file = (struct elf_file){.fd = fd};
-    if (fd < 0)
-        return FAIL(error, status_from_errno(errno), "cannot read ", path, ": ", strerror(errno));
-    elf_version(EV_CURRENT);
-    file->elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
-    if (!file->elf || elf_kind(file->elf) != ELF_K_ELF) {
+    bool is_elf = file->elf && elf_kind(file->elf) == ELF_K_ELF;
+    if (!is_elf || !(file->path = strdup(path))) {
         close_at(&file->fd);
-        elf_file_close(file);
-        return FAIL(error, GRAPNEL_BAD_FORMAT, "cannot read ", path, ": it is not an ELF file\n",
-                    "give an executable, a shared library or a debug file");
+        free(file->image);
+        elf_end(file->elf);
+        *file = (struct elf_file){.fd = -1};
+        return is_elf ? FAIL_NO_MEMORY(error)
+                      : FAIL(error, GRAPNEL_BAD_FORMAT, "cannot read ", path, ": it is not an ELF file\n",
+                             "give an executable, a shared library or a debug file");
     }
     const void *id = NULL;
     ssize_t size = dwelf_elf_gnu_build_id(file->elf, &id);
@@ -34,9 +35,66 @@ enum grapnel_status elf_file_adopt(struct elf_file *file, int fd, const char *pa
     return GRAPNEL_OK;
 }
 
+enum grapnel_status elf_file_adopt(struct elf_file *file, int fd, const char *path, struct grapnel_error *error)
+{
+    *file = (struct elf_file){.fd = fd};
+    if (fd < 0)
+        return FAIL(error, status_from_errno(errno), "cannot read ", path, ": ",
+                    errno == EINVAL ? "it is not a regular file" : strerror(errno));
+    elf_version(EV_CURRENT);
+    file->elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
+    return finish_opening(file, path, error);
+}
+
+enum grapnel_status elf_file_adopt_image(struct elf_file *file, void *image, size_t size, const char *path,
+                                         struct grapnel_error *error)
+{
+    *file = (struct elf_file){.fd = -1, .image = image};
+    if (!image)
+        return FAIL_NO_MEMORY(error);
+    elf_version(EV_CURRENT);
+    file->elf = elf_memory(image, size);
+    return finish_opening(file, path, error);
+}
+
+/* Keeps libdwfl from looking for debug files by its own rules. */
+static int find_no_file(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base, const char *path,
+                        const char *link, GElf_Word checksum, char **found) /* NOLINT: libdwfl's signature */
+{
+    (void)module, (void)data, (void)name, (void)base, (void)path, (void)link, (void)checksum, (void)found;
+    return -1;
+}
+
+void elf_file_relocate(struct elf_file *file)
+{
+    static const Dwfl_Callbacks callbacks = {.find_debuginfo = find_no_file,
+                                             .section_address = dwfl_offline_section_address};
+    if (elf_file_header(file).e_type != ET_REL || file->fd < 0 || file->linker)
+        return;
+    AUTO_CLOSE int fd = fcntl(file->fd, F_DUPFD_CLOEXEC, 0);
+    Dwfl *linker = fd >= 0 ? dwfl_begin(&callbacks) : NULL;
+    Dwfl_Module *module = linker ? dwfl_report_offline(linker, "", file->path, fd) : NULL;
+    Dwarf_Addr bias = 0;
+    Elf *relocated = NULL;
+    if (module) {
+        fd = -1;
+        dwfl_report_end(linker, NULL, NULL);
+        dwfl_module_getdwarf(module, &bias);
+        relocated = dwfl_module_getelf(module, &bias);
+    }
+    if (!relocated) {
+        dwfl_end(linker);
+        return;
+    }
+    elf_end(file->elf);
+    close_at(&file->fd);
+    file->elf = relocated;
+    file->linker = linker;
+}
+
 void elf_file_close_descriptor(struct elf_file *file)
 {
-    if (file->elf && elf_cntl(file->elf, ELF_C_FDREAD) == 0)
+    if (file->elf && file->fd >= 0 && elf_cntl(file->elf, ELF_C_FDREAD) == 0)
         close_at(&file->fd);
 }
 
@@ -44,30 +102,70 @@ void elf_file_close(struct elf_file *file)
 {
     if (!file->elf)
         return;
-    elf_end(file->elf);
-    file->elf = NULL;
+    if (file->linker)
+        dwfl_end(file->linker);
+    else
+        elf_end(file->elf);
     close_at(&file->fd);
+    free(file->path);
+    free(file->image);
+    *file = (struct elf_file){.fd = -1, .build_id = file->build_id};
+}
+
+GElf_Ehdr elf_file_header(const struct elf_file *file)
+{
+    GElf_Ehdr header;
+    return gelf_getehdr(file->elf, &header) ? header : (GElf_Ehdr){0};
+}
+
+static Elf_Scn *next_section(const struct elf_file *file, Elf_Scn *section, GElf_Shdr *header)
+{
+    section = elf_nextscn(file->elf, section);
+    return gelf_getshdr(section, header) ? section : NULL;
 }
 
 Elf_Scn *elf_file_section(const struct elf_file *file, uint32_t type)
 {
     GElf_Shdr header;
-    for (Elf_Scn *section = NULL; file->elf && (section = elf_nextscn(file->elf, section));)
-        if (gelf_getshdr(section, &header) && header.sh_type == type)
+    for (Elf_Scn *section = NULL; (section = next_section(file, section, &header));)
+        if (header.sh_type == type)
             return section;
     return NULL;
 }
 
-bool elf_file_has_dwarf(const struct elf_file *file)
+Elf_Scn *elf_file_section_named(const struct elf_file *file, const char *name, GElf_Shdr *header)
 {
     size_t names;
-    if (!file->elf || elf_getshdrstrndx(file->elf, &names) != 0)
-        return false;
-    GElf_Shdr header;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
-        const char *name = gelf_getshdr(section, &header) ? elf_strptr(file->elf, names, header.sh_name) : NULL;
-        if (name && header.sh_type != SHT_NOBITS && (!strcmp(name, ".debug_info") || !strcmp(name, ".zdebug_info")))
-            return true;
+    if (elf_getshdrstrndx(file->elf, &names) != 0)
+        return NULL;
+    for (Elf_Scn *section = NULL; (section = next_section(file, section, header));) {
+        const char *candidate = elf_strptr(file->elf, names, header->sh_name);
+        if (candidate && strcmp(candidate, name) == 0)
+            return section;
     }
-    return false;
+    return NULL;
+}
+
+uint64_t elf_file_code_start(const struct elf_file *file)
+{
+    uint64_t start = UINT64_MAX;
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; (section = next_section(file, section, &header));)
+        if ((header.sh_flags & SHF_EXECINSTR) && header.sh_size)
+            start = LESSER(start, header.sh_addr);
+    return start == UINT64_MAX ? 0 : start;
+}
+
+bool elf_file_has_dwarf(const struct elf_file *file)
+{
+    GElf_Shdr header;
+    return (elf_file_section_named(file, ".debug_info", &header) ||
+            elf_file_section_named(file, ".zdebug_info", &header)) &&
+           header.sh_type != SHT_NOBITS;
+}
+
+bool elf_file_is_truncated(const struct elf_file *file)
+{
+    GElf_Shdr header;
+    return elf_file_header(file).e_shoff && !next_section(file, NULL, &header);
 }

@@ -1,4 +1,4 @@
-/* An ELF file, open for reading through libelf. */
+/* An ELF file of any CPU, open for reading through libelf. */
 #pragma once
 
 #include "core/image/image.h"
@@ -16,16 +16,33 @@ struct elf_file {
     Elf *elf; /* NULL if it is not open */
     int fd;
     struct build_id build_id;
+    char *path;
+    void *image;         /* its bytes, if it came from memory */
+    struct Dwfl *linker; /* owns `elf`, once an object file has been relocated */
 };
 
 struct build_id build_id_from(const uint8_t *bytes, size_t size);
 
-/* Takes `fd`, also on failure. -1 fails with the reason in errno. `path` is for messages. */
+/* Takes `fd`, also on failure. -1 fails with the reason in errno. `path` is for messages, and to find other files. */
 enum grapnel_status elf_file_adopt(struct elf_file *file, int fd, const char *path, struct grapnel_error *error);
+/* The same for a file's bytes in memory from malloc, such as a copy of the vDSO. NULL fails as out of memory. */
+enum grapnel_status elf_file_adopt_image(struct elf_file *file, void *image, size_t size, const char *path,
+                                         struct grapnel_error *error);
+/* Gives the sections of an object file or a kernel module addresses, and applies them to its DWARF. Does nothing to
+ * any other file. Needs the descriptor. */
+void elf_file_relocate(struct elf_file *file);
 /* Lets go of the descriptor, which libdw needs only at first. */
 void elf_file_close_descriptor(struct elf_file *file);
 void elf_file_close(struct elf_file *file);
 
+/* Zeroed if the file is closed. */
+GElf_Ehdr elf_file_header(const struct elf_file *file);
 /* The first section of a type, or NULL. */
 Elf_Scn *elf_file_section(const struct elf_file *file, uint32_t type);
+/* The first section of a name, or NULL. Fills in `header`. */
+Elf_Scn *elf_file_section_named(const struct elf_file *file, const char *name, GElf_Shdr *header);
+/* The lowest address of any code. */
+uint64_t elf_file_code_start(const struct elf_file *file);
 bool elf_file_has_dwarf(const struct elf_file *file);
+/* Whether its table of sections is missing, though its header promises one. */
+bool elf_file_is_truncated(const struct elf_file *file);

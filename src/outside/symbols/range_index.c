@@ -2,47 +2,149 @@
 
 #include "core/base/macros.h"
 
+#include <string.h>
+
+enum {
+    FEW_RANGES = 32
+};
+
 bool range_index_add(struct range_index *index, uint64_t start, uint64_t end, uint32_t rank, size_t item)
 {
-    return VECTOR_ADD(&index->ranges, (struct range){.start = start, .end = end, .rank = rank, .item = (uint32_t)item});
+    index->spans.count = 0;
+    return VECTOR_ADD(&index->ranges, (struct range){start, end, rank, (uint32_t)item});
 }
 
-static int compare_ranges(const void *left, const void *right)
+static void sort_by_insertion(struct range *ranges, size_t count)
 {
-    const struct range *a = left;
-    const struct range *b = right;
-    if (a->start != b->start)
-        return COMPARE(a->start, b->start);
-    return a->rank != b->rank ? COMPARE(a->rank, b->rank) : COMPARE(b->item, a->item);
+    for (size_t i = 1; i < count; i++) {
+        struct range moving = ranges[i];
+        size_t place = i;
+        for (; place && ranges[place - 1].start > moving.start; place--)
+            ranges[place] = ranges[place - 1];
+        ranges[place] = moving;
+    }
 }
 
-void range_index_finish(struct range_index *index)
+static void sort_by_byte(const struct range *from, struct range *to, size_t count, unsigned shift)
 {
-    VECTOR_SORT(&index->ranges, compare_ranges);
-    uint64_t reach = 0;
-    VECTOR_FOR_EACH (range, &index->ranges)
-        range->reach = reach = GREATER(reach, range->end);
+    size_t places[UINT8_MAX + 2] = {0};
+    for (size_t i = 0; i < count; i++)
+        places[(uint8_t)(from[i].start >> shift) + 1]++;
+    for (size_t i = 1; i < LENGTH_OF(places); i++)
+        places[i] += places[i - 1];
+    for (size_t i = 0; i < count; i++)
+        to[places[(uint8_t)(from[i].start >> shift)]++] = from[i];
+}
+
+/* A radix sort: qsort of a large symbol table would take longer than all the rest of a first look-up. */
+bool range_index_sort(struct range_index *index)
+{
+    struct range *ranges = index->ranges.items;
+    size_t count = index->ranges.count;
+    uint64_t varying_bits = 0;
+    bool is_sorted = true;
+    for (size_t i = 1; i < count; i++) {
+        varying_bits |= ranges[i].start ^ ranges[0].start;
+        is_sorted &= ranges[i - 1].start <= ranges[i].start;
+    }
+    if (is_sorted || count <= FEW_RANGES) {
+        sort_by_insertion(ranges, count);
+        return true;
+    }
+    struct range *spare = calloc(count, sizeof *spare);
+    if (!spare)
+        return false;
+    for (unsigned shift = 0; shift < 64; shift += 8) {
+        if (!(uint8_t)(varying_bits >> shift))
+            continue;
+        sort_by_byte(ranges, spare, count, shift);
+        struct range *sorted = spare;
+        spare = ranges;
+        ranges = sorted;
+    }
+    free(spare);
+    index->ranges.items = ranges;
+    index->ranges.capacity = count;
+    return true;
+}
+
+/* The ranges that have started, as a heap with the winner on top. One that has ended leaves when it gets there. */
+struct contenders {
+    VECTOR(const struct range *) heap;
+};
+
+static bool beats(const struct range *a, const struct range *b)
+{
+    return a->rank != b->rank ? a->rank > b->rank : a->start != b->start ? a->start > b->start : a < b;
+}
+
+static bool contenders_add(struct contenders *contenders, const struct range *range)
+{
+    size_t place = contenders->heap.count;
+    if (!VECTOR_ADD(&contenders->heap, range))
+        return false;
+    const struct range **heap = contenders->heap.items;
+    for (; place && beats(range, heap[(place - 1) / 2]); place = (place - 1) / 2)
+        heap[place] = heap[(place - 1) / 2];
+    heap[place] = range;
+    return true;
+}
+
+static const struct range *contenders_winner(struct contenders *contenders, uint64_t address)
+{
+    const struct range **heap = contenders->heap.items;
+    while (contenders->heap.count && heap[0]->end <= address) {
+        size_t count = --contenders->heap.count;
+        size_t place = 0;
+        for (size_t child; (child = 2 * place + 1) < count; place = child) {
+            child += child + 1 < count && beats(heap[child + 1], heap[child]);
+            if (!beats(heap[child], heap[count]))
+                break;
+            heap[place] = heap[child];
+        }
+        heap[place] = heap[count];
+    }
+    return contenders->heap.count ? heap[0] : NULL;
+}
+
+static bool cut_into_spans(struct range_index *index, struct contenders *contenders)
+{
+    const struct range *ranges = index->ranges.items;
+    const struct range *winner = NULL;
+    for (size_t next = 0, count = index->ranges.count; next < count || winner;) {
+        uint64_t address = LESSER(next < count ? ranges[next].start : UINT64_MAX, winner ? winner->end : UINT64_MAX);
+        contenders_winner(contenders, address); /* keeps the heap small where ranges abut */
+        for (; next < count && ranges[next].start == address; next++)
+            if (!contenders_add(contenders, &ranges[next]))
+                return false;
+        const struct range *previous = winner;
+        winner = contenders_winner(contenders, address);
+        if (winner != previous && !VECTOR_ADD(&index->spans, (struct span){address, winner}))
+            return false;
+    }
+    return true;
+}
+
+bool range_index_finish(struct range_index *index)
+{
+    struct contenders contenders = {0};
+    index->spans.count = 0;
+    bool is_whole = range_index_sort(index) && cut_into_spans(index, &contenders);
+    free(contenders.heap.items);
+    if (!is_whole)
+        index->spans.count = 0;
+    return is_whole;
 }
 
 const struct range *range_index_find(const struct range_index *index, uint64_t address)
 {
-    const struct range *ranges = index->ranges.items;
-    size_t after = 0;
-    for (size_t limit = index->ranges.count; after < limit;) {
-        size_t middle = after + (limit - after) / 2;
-        if (ranges[middle].start <= address)
-            after = middle + 1;
-        else
-            limit = middle;
-    }
-    for (; after > 0 && ranges[after - 1].reach > address; after--)
-        if (ranges[after - 1].end > address)
-            return &ranges[after - 1];
-    return NULL;
+    size_t started = COUNT_UP_TO(index->spans.items, index->spans.count, start, address);
+    return started ? index->spans.items[started - 1].winner : NULL;
 }
 
 void range_index_free(struct range_index *index)
 {
     free(index->ranges.items);
+    free(index->spans.items);
     *index = (struct range_index){0};
 }

@@ -1,95 +1,90 @@
 #include "outside/symbols/symbol_index.h"
 
-#include "core/base/error.h"
 #include "core/base/macros.h"
-#include "core/base/text.h"
 
 enum {
-    RANK_SIZED = 1 << 8,
-    RANK_PUBLIC = 1 << 7,
-    MAX_UNDERSCORES = 7
+    MAX_UNDERSCORES = 7,
+    MAX_ALIASES = 256, /* a linker that folds identical code makes thousands */
 };
 
-/* Of several names for one function, the one that its users know. */
-static uint32_t rank_of(const GElf_Sym *symbol, const char *name)
+bool symbol_index_add(struct symbol_index *index, uint64_t start, uint64_t end, uint32_t rank,
+                      struct code_symbol symbol)
 {
-    size_t underscores = LESSER(strspn(name, "_"), (size_t)MAX_UNDERSCORES);
-    return (symbol->st_size ? RANK_SIZED : 0) | (GELF_ST_BIND(symbol->st_info) != STB_LOCAL ? RANK_PUBLIC : 0) |
-           (uint32_t)(MAX_UNDERSCORES - underscores);
-}
-
-/* The end of the code section that the symbol names something in; 0 if it names no code. */
-static uint64_t code_section_end(Elf *elf, const GElf_Sym *symbol, const char *name)
-{
-    unsigned type = GELF_ST_TYPE(symbol->st_info);
-    bool is_label = !name || !name[0] || (type == STT_NOTYPE && (name[0] == '$' || text_after(name, ".L")));
-    GElf_Shdr section;
-    if ((type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_NOTYPE) || is_label ||
-        symbol->st_shndx == SHN_UNDEF || !gelf_getshdr(elf_getscn(elf, symbol->st_shndx), &section) ||
-        !(section.sh_flags & SHF_EXECINSTR))
-        return 0;
-    return section.sh_addr + section.sh_size;
+    return VECTOR_ADD(&index->symbols, symbol) &&
+           range_index_add(&index->ranges, start, end, rank, index->symbols.count - 1);
 }
 
 /* A symbol with no size runs to the next one, unless it is only a label inside a function. */
-static void bound_sizeless(struct range_index *index)
+static void bound_sizeless(struct symbol_index *index)
 {
     uint64_t sized_reach = 0;
-    struct range *ranges = index->ranges.items;
-    for (size_t i = 0, next = 0; i < index->ranges.count; i++) {
-        for (; next < index->ranges.count && ranges[next].start <= ranges[i].start; next++)
-            if (ranges[next].rank & RANK_SIZED)
+    struct range *ranges = index->ranges.ranges.items;
+    size_t count = index->ranges.ranges.count;
+    for (size_t i = 0, next = 0; i < count; i++) {
+        for (; next < count && ranges[next].start <= ranges[i].start; next++)
+            if (index->symbols.items[ranges[next].item].has_size)
                 sized_reach = GREATER(sized_reach, ranges[next].end);
-        if (ranges[i].rank & RANK_SIZED)
+        if (index->symbols.items[ranges[i].item].has_size)
             continue;
         if (sized_reach > ranges[i].start)
             ranges[i].end = ranges[i].start;
-        else if (next < index->ranges.count)
+        else if (next < count)
             ranges[i].end = LESSER(ranges[i].end, ranges[next].start);
     }
 }
 
-enum grapnel_status symbol_index_build(const struct elf_file *file, struct symbol_index *index,
-                                       struct grapnel_error *error)
+bool symbol_index_build(struct symbol_index *index, const struct elf_file *file, struct warnings *warnings)
 {
-    Elf_Scn *full = elf_file_section(file, SHT_SYMTAB);
-    Elf_Scn *table = full ? full : elf_file_section(file, SHT_DYNSYM);
-    GElf_Shdr header;
-    Elf_Data *data = table && gelf_getshdr(table, &header) ? elf_getdata(table, NULL) : NULL;
-    bool has_sizeless = false;
-    GElf_Sym symbol;
-    for (int i = 1; data && gelf_getsym(data, i, &symbol); i++) {
-        const char *name = elf_strptr(file->elf, header.sh_link, symbol.st_name);
-        uint64_t section_end = code_section_end(file->elf, &symbol, name);
-        if (!section_end)
+    index->table = symbol_table_open(file, warnings);
+    for (struct table_symbol symbol; symbol_table_next(&index->table, &symbol);) {
+        if (!symbol.code_end)
             continue;
+        bool is_code = symbol_kind_is_code(symbol.kind);
         /* Without the full table, what follows a size-less symbol may be any function that was stripped. */
-        uint64_t end = symbol.st_size ? symbol.st_value + symbol.st_size : full ? section_end : symbol.st_value + 1;
-        has_sizeless |= !symbol.st_size;
-        if (!range_index_add(&index->ranges, symbol.st_value, end, rank_of(&symbol, name), index->names.count) ||
-            !VECTOR_ADD(&index->names, name))
-            return FAIL_NO_MEMORY(error);
+        uint64_t end = !is_code               ? symbol.address
+                       : symbol.size          ? symbol.address + symbol.size
+                       : index->table.is_full ? symbol.code_end
+                                              : symbol.address + 1;
+        struct code_symbol kept = {is_code ? symbol.name : NULL, symbol.source_file, symbol.is_local, symbol.size != 0};
+        if (!symbol_index_add(index, symbol.address, end, 0, kept))
+            return false;
     }
-    range_index_finish(&index->ranges);
-    if (has_sizeless) {
-        bound_sizeless(&index->ranges);
-        range_index_finish(&index->ranges);
-    }
-    return GRAPNEL_OK;
+    if (!range_index_sort(&index->ranges))
+        return false;
+    bound_sizeless(index);
+    return range_index_finish(&index->ranges);
 }
 
-const char *symbol_index_find(const struct symbol_index *index, uint64_t address, uint64_t *start)
+/* Of several names for one function, the one that its users know has the highest merit. */
+static size_t merit(const struct code_symbol *symbol, const char *favourite)
 {
-    const struct range *range = range_index_find(&index->ranges, address);
-    if (!range)
+    size_t underscores = strspn(symbol->name, "_");
+    size_t plainness = MAX_UNDERSCORES - LESSER(underscores, (size_t)MAX_UNDERSCORES);
+    size_t publicity = symbol->is_local ? plainness : plainness + MAX_UNDERSCORES + 1;
+    return 2 * publicity + (favourite && strcmp(symbol->name, favourite) == 0);
+}
+
+const struct code_symbol *symbol_index_find(const struct symbol_index *index, uint64_t address, const char *favourite,
+                                            uint64_t *start)
+{
+    const struct range *found = range_index_find(&index->ranges, address);
+    if (!found)
         return NULL;
-    *start = range->start;
-    return index->names.items[range->item];
+    *start = found->start;
+    const struct code_symbol *best = &index->symbols.items[found->item];
+    size_t later = index->ranges.ranges.count - (size_t)(found - index->ranges.ranges.items);
+    for (size_t i = 1; i < LESSER(later, (size_t)MAX_ALIASES) && found[i].start == found->start; i++) {
+        const struct code_symbol *alias = &index->symbols.items[found[i].item];
+        if (found[i].end > address && found[i].rank == found->rank && merit(alias, favourite) > merit(best, favourite))
+            best = alias;
+    }
+    return best;
 }
 
 void symbol_index_free(struct symbol_index *index)
 {
+    symbol_table_close(&index->table);
     range_index_free(&index->ranges);
-    free(index->names.items);
+    free(index->symbols.items);
     *index = (struct symbol_index){0};
 }

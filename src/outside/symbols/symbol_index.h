@@ -1,17 +1,28 @@
-/* Finds the symbol that holds an address in one file. */
+/* Finds the symbol that holds an address, in one symbol table or perf map. Starts zeroed. */
 #pragma once
 
-#include "outside/symbols/elf_file.h"
 #include "outside/symbols/range_index.h"
+#include "outside/symbols/symbol_table.h"
 
-struct symbol_index {
-    struct range_index ranges;
-    VECTOR(const char *) names;
+struct code_symbol {
+    const char *name; /* NULL for data among the code, which only ends the symbol before it */
+    const char *source_file;
+    bool is_local, has_size;
 };
 
-/* From the full symbol table, or else the dynamic one. Borrows `file` until the index is freed. */
-enum grapnel_status symbol_index_build(const struct elf_file *file, struct symbol_index *index,
-                                       struct grapnel_error *error);
-/* NULL if no symbol holds `address`. */
-const char *symbol_index_find(const struct symbol_index *index, uint64_t address, uint64_t *start);
+struct symbol_index {
+    struct symbol_table table;
+    struct range_index ranges;
+    VECTOR(struct code_symbol) symbols;
+};
+
+/* Borrows `file` until the index is freed. These two give false when out of memory. */
+bool symbol_index_build(struct symbol_index *index, const struct elf_file *file, struct warnings *warnings);
+/* For symbols from elsewhere; then finish `ranges`. */
+bool symbol_index_add(struct symbol_index *index, uint64_t start, uint64_t end, uint32_t rank,
+                      struct code_symbol symbol);
+
+/* NULL if no symbol holds `address`. Of aliases it gives the most public, and of those `favourite`, unless NULL. */
+const struct code_symbol *symbol_index_find(const struct symbol_index *index, uint64_t address, const char *favourite,
+                                            uint64_t *start);
 void symbol_index_free(struct symbol_index *index);

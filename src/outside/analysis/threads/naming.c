@@ -10,15 +10,16 @@ static int compare_threads(const void *left, const void *right)
     return COMPARE(((const struct leaked_thread *)left)->tid, ((const struct leaked_thread *)right)->tid);
 }
 
-static enum grapnel_status name_site(struct site *site, struct grapnel_error *error)
+static enum grapnel_status name_site(struct site *site, int pid, struct module_set *modules,
+                                     struct grapnel_error *error)
 {
     if (!site || site->is_named)
         return GRAPNEL_OK;
-    TRY(frame_name(&site->routine, false, error));
+    TRY(frame_name_in_process(&site->routine, false, modules, 0, pid, error));
     /* Whatever was inlined at the routine's first instruction is not the routine. */
     site->routine.location = frame_outermost(&site->routine);
     for (size_t i = 0; i < site->depth; i++)
-        TRY(frame_name(&site->stack[i], true, error));
+        TRY(frame_name_in_process(&site->stack[i], true, modules, 0, pid, error));
     site->is_named = true;
     site->id = site_id(site);
     site->runtime = runtime_of_site(site);
@@ -46,13 +47,14 @@ static int compare_sites(const void *left, const void *right)
     return 0;
 }
 
-enum grapnel_status process_name_sites(struct process *process, bool every_site, struct grapnel_error *error)
+enum grapnel_status process_name_sites(struct process *process, struct module_set *modules, bool every_site,
+                                       struct grapnel_error *error)
 {
     VECTOR_FOR_EACH (site, &process->sites)
         if (every_site || (*site)->threads.count)
-            TRY(name_site(*site, error));
+            TRY(name_site(*site, process->pid, modules, error));
     for (size_t i = 0; i < FAILURE_CLASS_COUNT; i++)
-        TRY(name_site(process->failures[i].site, error));
+        TRY(name_site(process->failures[i].site, process->pid, modules, error));
     VECTOR_SORT(&process->sites, compare_sites);
     return GRAPNEL_OK;
 }

@@ -4,4 +4,5 @@
 #include "outside/analysis/threads/result.h"
 
 /* Unless `every_site`, only those that hold threads or failed: a clean run then reads no debug file at all. */
-enum grapnel_status process_name_sites(struct process *process, bool every_site, struct grapnel_error *error);
+enum grapnel_status process_name_sites(struct process *process, struct module_set *modules, bool every_site,
+                                       struct grapnel_error *error);

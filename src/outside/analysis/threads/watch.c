@@ -49,7 +49,7 @@ static enum grapnel_status report_failure(struct watch *watch, uint32_t chunk, e
     system_wake(&failure->state);
 
     TRY(status);
-    TRY(process_name_sites(&process, false, error));
+    TRY(process_name_sites(&process, &watch->collector.result->modules, false, error));
     watch->options->on_failure(&process, &process.failures[kind]);
     return GRAPNEL_OK;
 }
@@ -132,6 +132,6 @@ enum grapnel_status threads_watch(const struct watch_options *options, struct th
     TRY(status);
     options->on_end();
     VECTOR_FOR_EACH (process, &result->processes)
-        TRY(process_name_sites(*process, options->name_every_site, error));
+        TRY(process_name_sites(*process, &result->modules, options->name_every_site, error));
     return GRAPNEL_OK;
 }

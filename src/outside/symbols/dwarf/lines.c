@@ -1,0 +1,163 @@
+#include "outside/symbols/dwarf/lines.h"
+
+#include "core/base/macros.h"
+
+#include <dwarf.h>
+
+/* The registers of DWARF's line machine that matter here, and the sequence that it is writing. */
+struct machine {
+    struct line_table *table;
+    struct warnings *warnings;
+    struct cursor program;
+    uint64_t address;
+    struct line_row row;
+    uint64_t sequence_start;
+    size_t first_row;
+};
+
+static inline void start_sequence(struct machine *machine)
+{
+    machine->address = 0;
+    machine->row = (struct line_row){.file = 1, .line = 1};
+    machine->first_row = machine->table->rows.count;
+}
+
+static inline void add_row(struct machine *machine)
+{
+    struct line_table *table = machine->table;
+    struct line_row *last = table->rows.count > machine->first_row ? &table->rows.items[table->rows.count - 1] : NULL;
+    if (!last)
+        machine->sequence_start = machine->address;
+    struct line_row row = machine->row;
+    row.offset = (uint32_t)(machine->address - machine->sequence_start);
+    machine->row.discriminator = 0;
+    /* Of several rows for one address, the last describes its instruction. */
+    if (last && last->offset == row.offset)
+        *last = row;
+    else if (!last || last->line != row.line || last->file != row.file || last->discriminator != row.discriminator)
+        allocated(machine->warnings, VECTOR_ADD(&table->rows, row));
+}
+
+static void keep_sequence(struct line_table *table, size_t first_row, uint64_t start, uint64_t end)
+{
+    struct dwarf_module *module = table->header.unit->file->module;
+    struct sequence sequence = {(uint32_t)first_row, (uint32_t)(table->rows.count - first_row)};
+    if (!sequence.count || start < module->code_start || start >= end)
+        table->rows.count = first_row;
+    else
+        allocated(module->warnings, VECTOR_ADD(&table->sequences, sequence) &&
+                                        range_index_add(&table->ranges, start, end, 0, table->sequences.count - 1));
+}
+
+static inline void run_extended(struct machine *machine)
+{
+    struct cursor operation = cursor_split(&machine->program, cursor_uleb(&machine->program));
+    uint8_t opcode = cursor_byte(&operation);
+    if (opcode == DW_LNE_set_discriminator) {
+        machine->row.discriminator = (uint32_t)cursor_uleb(&operation);
+    } else if (opcode == DW_LNE_set_address && operation.left && operation.left <= sizeof machine->address) {
+        machine->address = read_number(machine->table->header.format, &operation, operation.left);
+    } else if (opcode == DW_LNE_end_sequence) {
+        keep_sequence(machine->table, machine->first_row, machine->sequence_start, machine->address);
+        start_sequence(machine);
+    }
+}
+
+/* What a special opcode adds. Worked out once, since dividing for each would take most of the time. */
+struct advance {
+    uint32_t address;
+    uint32_t line; /* wraps, to go back */
+};
+
+static void tabulate_advances(const struct line_header *header, struct advance advances[UINT8_MAX + 1])
+{
+    uint32_t least = (uint32_t)(int32_t)header->line_base;
+    struct advance next = {0, least};
+    for (unsigned opcode = header->opcode_base; opcode <= UINT8_MAX; opcode++) {
+        advances[opcode] = next;
+        if (++next.line == least + header->line_range)
+            next = (struct advance){next.address + header->instruction_size, least};
+    }
+}
+
+static inline void run_standard(struct machine *machine, uint8_t opcode, struct advance largest)
+{
+    const struct line_header *header = &machine->table->header;
+    struct cursor *program = &machine->program;
+    switch (opcode) {
+    case 0:
+        run_extended(machine);
+        break;
+    case DW_LNS_copy:
+        add_row(machine);
+        break;
+    case DW_LNS_advance_pc:
+        machine->address += cursor_uleb(program) * header->instruction_size;
+        break;
+    case DW_LNS_advance_line:
+        machine->row.line += (uint32_t)cursor_sleb(program);
+        break;
+    case DW_LNS_set_file:
+        machine->row.file = (uint32_t)cursor_uleb(program);
+        break;
+    case DW_LNS_const_add_pc:
+        machine->address += largest.address;
+        break;
+    case DW_LNS_fixed_advance_pc:
+        machine->address += read_number(header->format, program, sizeof(uint16_t));
+        break;
+    default:
+        for (uint8_t count = header->operand_counts[opcode - 1]; count; count--)
+            cursor_uleb(program);
+    }
+}
+
+/* False if the program is cut short. */
+static bool run(struct line_table *table, struct warnings *warnings)
+{
+    struct advance advances[UINT8_MAX + 1] = {0};
+    tabulate_advances(&table->header, advances);
+    uint8_t opcode_base = table->header.opcode_base;
+    struct machine machine = {.table = table, .warnings = warnings, .program = table->header.program};
+    start_sequence(&machine);
+    while (machine.program.left) {
+        uint8_t opcode = cursor_byte(&machine.program);
+        if (opcode < opcode_base) {
+            run_standard(&machine, opcode, advances[UINT8_MAX]);
+            continue;
+        }
+        machine.address += advances[opcode].address;
+        machine.row.line += advances[opcode].line;
+        add_row(&machine);
+    }
+    return !machine.program.failed && machine.first_row == table->rows.count;
+}
+
+void line_table_read(struct line_table *table, const struct die *root)
+{
+    struct dwarf_file *file = root->unit->file;
+    if (!line_header_read(&table->header, root) || !dwarf_file_spend(file, table->header.program.left))
+        return;
+    if (!run(table, file->module->warnings))
+        dwarf_file_warn(file, SECTION_LINE, table->header.program.address);
+    allocated(file->module->warnings, range_index_finish(&table->ranges));
+}
+
+const struct line_row *line_table_find(const struct line_table *table, uint64_t address)
+{
+    const struct range *range = range_index_find(&table->ranges, address);
+    if (!range)
+        return NULL;
+    struct sequence sequence = table->sequences.items[range->item];
+    const struct line_row *rows = table->rows.items + sequence.first;
+    size_t started = COUNT_UP_TO(rows, sequence.count, offset, address - range->start);
+    return started ? &rows[started - 1] : NULL;
+}
+
+void line_table_free(struct line_table *table)
+{
+    line_header_free(&table->header);
+    free(table->rows.items);
+    free(table->sequences.items);
+    range_index_free(&table->ranges);
+}

@@ -1,0 +1,28 @@
+/* A unit's line table: runs its line program once, and keeps only the rows where the answer changes. */
+#pragma once
+
+#include "outside/symbols/dwarf/line_header.h"
+#include "outside/symbols/range_index.h"
+
+struct line_row {
+    uint32_t offset; /* from the start of its sequence */
+    uint32_t file, line, discriminator;
+};
+
+/* The rows of one stretch of code. */
+struct sequence {
+    uint32_t first, count;
+};
+
+/* Starts zeroed. */
+struct line_table {
+    struct line_header header;
+    VECTOR(struct line_row) rows;
+    VECTOR(struct sequence) sequences;
+    struct range_index ranges;
+};
+
+void line_table_read(struct line_table *table, const struct die *root);
+/* NULL if no row covers `address`. */
+const struct line_row *line_table_find(const struct line_table *table, uint64_t address);
+void line_table_free(struct line_table *table);

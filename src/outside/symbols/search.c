@@ -1,0 +1,184 @@
+/* Finds a module's symbols by pattern or by name. */
+#include "core/base/error.h"
+#include "core/base/hash.h"
+#include "core/base/macros.h"
+#include "outside/symbols/demangle.h"
+#include "outside/symbols/function_pattern.h"
+#include "outside/symbols/handle.h"
+
+enum {
+    MAX_SIGNATURE = 16384
+};
+
+/* Every symbol of a module, each once. */
+struct walk {
+    struct grapnel_symbols *symbols;
+    struct symbol_table tables[2]; /* MiniDebugInfo leaves out what the dynamic table has */
+    size_t next_generated;
+};
+
+static struct walk walk_start(struct grapnel_symbols *symbols)
+{
+    const struct elf_file *files = symbols->files;
+    bool is_debug_file_fuller =
+        !elf_file_section(&files[SOURCE_MODULE], SHT_SYMTAB) && elf_file_section(&files[SOURCE_DEBUG_FILE], SHT_SYMTAB);
+    return (struct walk){
+        .symbols = symbols,
+        .tables = {
+            symbol_table_open(&files[is_debug_file_fuller ? SOURCE_DEBUG_FILE : SOURCE_MODULE], &symbols->warnings),
+            symbol_table_open(&files[SOURCE_MINI_DEBUG_INFO], &symbols->warnings),
+        }};
+}
+
+static bool walk_next(struct walk *walk, struct table_symbol *symbol)
+{
+    if (!walk->symbols->is_perf_map)
+        return symbol_table_next(&walk->tables[0], symbol) || symbol_table_next(&walk->tables[1], symbol);
+    const struct symbol_index *map = &walk->symbols->indexes[SOURCE_MODULE];
+    if (walk->next_generated == map->ranges.ranges.count)
+        return false;
+    const struct range *range = &map->ranges.ranges.items[walk->next_generated++];
+    *symbol = (struct table_symbol){
+        .name = map->symbols.items[range->item].name, .address = range->start, .size = range->end - range->start};
+    return true;
+}
+
+static void walk_end(struct walk *walk)
+{
+    for (size_t i = 0; i < LENGTH_OF(walk->tables); i++)
+        symbol_table_close(&walk->tables[i]);
+}
+
+static uint64_t user_address(const struct grapnel_symbols *symbols, const struct table_symbol *symbol)
+{
+    return symbol->address - (symbol->kind == GRAPNEL_SYMBOL_ABSOLUTE ? 0 : symbols->bias);
+}
+
+struct matches {
+    VECTOR(struct grapnel_symbol) list;
+    struct arena arena;
+};
+
+static void matches_free(struct matches *matches)
+{
+    free(matches->list.items);
+    arena_free(&matches->arena);
+}
+
+static bool collect(struct walk *walk, const struct function_pattern *pattern, unsigned flags, struct matches *matches)
+{
+    /* Rewinding to an empty arena would free its block each time. */
+    if (!arena_allocate(&matches->arena, 1))
+        return false;
+    for (struct table_symbol found; walk_next(walk, &found);) {
+        if ((flags & GRAPNEL_SEARCH_FUNCTIONS) && !symbol_kind_is_code(found.kind))
+            continue;
+        struct arena before = matches->arena;
+        struct grapnel_symbol match = {
+            .name = walk->symbols->is_perf_map ? found.name : demangle_function(&matches->arena, found.name),
+            .symbol = found.name,
+            .address = user_address(walk->symbols, &found),
+            .size = found.size,
+            .kind = found.kind,
+            .is_local = found.is_local,
+        };
+        if (!match.name)
+            return false;
+        if (!function_pattern_matches(pattern, match.symbol, match.name))
+            arena_rewind(&matches->arena, before);
+        else if (!VECTOR_ADD(&matches->list, match))
+            return false;
+    }
+    return true;
+}
+
+static int compare_matches(const void *left, const void *right)
+{
+    const struct grapnel_symbol *a = left;
+    const struct grapnel_symbol *b = right;
+    return a->address != b->address ? COMPARE(a->address, b->address) : strcmp(a->symbol, b->symbol);
+}
+
+/* A C++ name spells its parameters with their scopes, which DWARF would not. */
+static const char *signature_of(struct grapnel_symbols *symbols, const struct grapnel_symbol *match,
+                                struct arena *arena)
+{
+    if (text_after(match->symbol, "_Z") && !symbols->is_perf_map) {
+        const char *full = demangle_in_full(arena, match->symbol);
+        if (!allocated(&symbols->warnings, full) || strcmp(full, match->name) != 0)
+            return full;
+    }
+    char signature[MAX_SIGNATURE];
+    struct text text = TEXT_IN(signature);
+    text_add(&text, match->name);
+    struct dwarf_index *dwarf = handle_dwarf(symbols);
+    if (!dwarf || !dwarf_index_parameters(dwarf, match->address + symbols->bias, &text))
+        return NULL;
+    const char *copy = arena_string(arena, signature, text.length);
+    allocated(&symbols->warnings, copy);
+    return copy;
+}
+
+enum grapnel_status grapnel_symbols_search(struct grapnel_symbols *symbols, const char *pattern, unsigned flags,
+                                           grapnel_symbol_visitor *visit, void *context, struct grapnel_error *error)
+{
+    if (!symbols || !pattern || !visit || (flags & ~(GRAPNEL_SEARCH_FUNCTIONS | GRAPNEL_SEARCH_SIGNATURES)))
+        return FAIL(error, GRAPNEL_INVALID_ARGUMENT, "cannot search symbols: an argument is NULL, or a flag unknown");
+    CLEANUP(function_pattern_free) struct function_pattern compiled;
+    TRY(function_pattern_compile(&compiled, pattern, error));
+    if (!function_pattern_allows_module(&compiled, symbols->path))
+        return GRAPNEL_OK;
+
+    CLEANUP(walk_end) struct walk walk = walk_start(symbols);
+    CLEANUP(matches_free) struct matches matches = {0};
+    if (!collect(&walk, &compiled, flags, &matches))
+        return FAIL_NO_MEMORY(error);
+    VECTOR_SORT(&matches.list, compare_matches);
+    VECTOR_FOR_EACH (match, &matches.list) {
+        struct arena before = matches.arena;
+        if ((flags & GRAPNEL_SEARCH_SIGNATURES) && match->kind == GRAPNEL_SYMBOL_FUNCTION)
+            match->signature = signature_of(symbols, match, &matches.arena);
+        if (!visit(match, context))
+            break;
+        arena_rewind(&matches.arena, before);
+    }
+    return handle_status(symbols, error);
+}
+
+struct named_address {
+    uint64_t address;
+    int merit;
+};
+
+static uint64_t hash_name(const char *name)
+{
+    return hash_bytes(name, strcspn(name, "@"), 0);
+}
+
+static bool index_names(struct grapnel_symbols *symbols)
+{
+    CLEANUP(walk_end) struct walk walk = walk_start(symbols);
+    for (struct table_symbol symbol; walk_next(&walk, &symbol);) {
+        uint64_t key = hash_name(symbol.name);
+        struct named_address *known = table_find(&symbols->addresses, key);
+        if (!known && !(known = table_add(&symbols->addresses, key, arena_allocate(&symbols->arena, sizeof *known))))
+            return false;
+        int merit = strstr(symbol.name, "@@") ? 3 : symbol.is_local ? 1 : 2;
+        if (merit > known->merit)
+            *known = (struct named_address){user_address(symbols, &symbol), merit};
+    }
+    return true;
+}
+
+enum grapnel_status symbols_address_of(struct grapnel_symbols *symbols, const char *name, uint64_t *address,
+                                       struct grapnel_error *error)
+{
+    if (!symbols->addresses.count)
+        allocated(&symbols->warnings, index_names(symbols));
+    TRY(handle_status(symbols, error));
+    const struct named_address *known = table_find(&symbols->addresses, hash_name(name));
+    if (!known)
+        return FAIL(error, GRAPNEL_NOT_FOUND, symbols->path, " has no symbol '", name, "'");
+    *address = known->address;
+    return GRAPNEL_OK;
+}

@@ -1,0 +1,42 @@
+#include "outside/symbols/typed_address.h"
+
+#include "core/base/error.h"
+#include "outside/support/files.h"
+#include "outside/support/typed_text.h"
+#include "outside/symbols/symbols.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <string.h>
+
+static bool read_offset(const char *text, uint64_t *offset)
+{
+    *offset = 0;
+    if (!text[0])
+        return true;
+    const char *digits = text + 1 + strspn(text + 1, BLANKS);
+    char *end = NULL;
+    errno = 0;
+    *offset = strtoull(digits, &end, strncasecmp(digits, "0x", 2) == 0 ? 16 : 10);
+    return isdigit((unsigned char)digits[0]) && !errno && (!*end || *end == '/');
+}
+
+enum grapnel_status typed_address(struct grapnel_symbols *symbols, const char *text, uint64_t *address,
+                                  struct grapnel_error *error)
+{
+    const char *rest = typed_hex(text, address);
+    if (rest && !*rest)
+        return GRAPNEL_OK;
+    size_t name_length = strcspn(text, "+");
+    uint64_t offset = 0;
+    enum grapnel_status status = GRAPNEL_NOT_FOUND;
+    if ((isalpha((unsigned char)text[0]) || text[0] == '_') && read_offset(text + name_length, &offset)) {
+        AUTO_FREE char *name = strndup(text, name_length);
+        status = name ? symbols_address_of(symbols, typed_trim(name), address, error) : FAIL_NO_MEMORY(error);
+    }
+    *address = status == GRAPNEL_OK ? *address + offset : 0; /* NOLINT(clang-analyzer-unix.Malloc): AUTO_FREE */
+    if (status != GRAPNEL_NOT_FOUND)
+        return status;
+    return FAIL(error, GRAPNEL_INVALID_ARGUMENT, "'", text, "' is neither an address nor a symbol of the file\n",
+                "give one on each line: up to 16 hex digits as in 0x1a2b, or as in main+0x10");
+}
