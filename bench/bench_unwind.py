@@ -1,6 +1,7 @@
-"""grapnel_backtrace beside libunwind and glibc, on the stacks of real programs' malloc calls."""
+"""grapnel_backtrace beside libunwind and glibc, on real programs' stacks and on made ones."""
 
 import tempfile
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -16,28 +17,51 @@ PROGRAMS: dict[str, Command] = {
     "gcc": ["gcc", *COMPILE, SOURCE / "src/core/unwind/cfi.c"],
     "clang": ["clang", *COMPILE, SOURCE / "src/core/unwind/cfi.c"],
 }
+# gcc's driver only waits, and the samples would be of that.
+SAMPLED: dict[str, Command] = {
+    "python3": ["/usr/bin/python3", "-c", f"for _ in range(8): exec({PYTHON!r})"],
+    "perl": ["perl", "-e", f"for $round (1..8) {{ {PERL} }}"],
+    "clang": ["clang", *COMPILE, SOURCE / "bench/made_stacks.c"],
+}
+UNWINDERS = ["grapnel", "libunwind", "glibc"]
 
 
-def capture(build: Path, program: Command, unwinder: str) -> list[int]:
+def capture(build: Path, program: Command, unwinder: str, event: str = "malloc") -> list[int]:
     """Calls, frames, nanoseconds and differences, summed over the program's processes."""
     with tempfile.NamedTemporaryFile("r") as results:
         preload = str(build / "bench/libmalloc_stacks.so")
-        run(program, LD_PRELOAD=preload, UNWINDER=unwinder, UNWIND_RESULTS=results.name, PYTHONMALLOC="malloc")
+        variables = {"UNWINDER": unwinder, "UNWIND_ON": event, "UNWIND_RESULTS": results.name}
+        run(program, LD_PRELOAD=preload, PYTHONMALLOC="malloc", **variables)
         return [sum(map(int, column)) for column in zip(*(line.split() for line in results))]
 
 
-def nanoseconds_per_stack(build: Path, program: Command, unwinder: str) -> float:
-    calls, _, nanoseconds, _ = capture(build, program, unwinder)
+def time_real_stack(build: Path, program: Command, event: str, unwinder: str) -> float:
+    calls, _, nanoseconds, _ = capture(build, program, unwinder, event)
     return nanoseconds / calls
 
 
+def time_made_stack(build: Path, kind: str, unwinder: str) -> float:
+    return float(run([build / "bench/made_stacks", unwinder, kind]))
+
+
+def compare(rounds: int, measure: Callable[[str], float], unwinders: list[str], peer: str) -> list[str]:
+    """Each one's time less that of reading the clock, and the peer's over grapnel's."""
+    times = medians(rounds, {name: partial(measure, name) for name in ["none", *unwinders]})
+    net = {name: times[name] - times["none"] for name in unwinders}
+    return [*(f"{value:,.0f}" for value in net.values()), f"{net[peer] / net['grapnel']:.2f}x"]
+
+
+def real_stacks(build: Path, title: str, event: str, programs: dict[str, Command], unwinders: list[str]) -> None:
+    table(title, "Program", "Stacks", "Mean depth", *unwinders, "libunwind / grapnel")
+    for label, program in programs.items():
+        calls, frames, _, _ = capture(build, program, "grapnel", event)
+        cells = compare(5, partial(time_real_stack, build, program, event), unwinders, "libunwind")
+        row(label, f"{calls:,}", f"{frames / calls:.0f}", *cells)
+
+
 def main(build: Path) -> None:
-    unwinders = ["grapnel", "libunwind", "glibc"]
-    table("One stack, in ns", "Program", "Stacks", "Mean depth", *unwinders, "libunwind / grapnel")
-    for label, program in PROGRAMS.items():
-        calls, frames, _, _ = capture(build, program, "grapnel")
-        times = medians(
-            5, {name: partial(nanoseconds_per_stack, build, program, name) for name in ["none", *unwinders]}
-        )
-        net = [times[name] - times["none"] for name in unwinders]
-        row(label, f"{calls:,}", f"{frames / calls:.0f}", *(f"{value:.0f}" for value in net), f"{net[1] / net[0]:.2f}x")
+    real_stacks(build, "One stack at a malloc, in ns", "malloc", PROGRAMS, UNWINDERS)
+    real_stacks(build, "One stack at a timer's signal, in ns", "timer", SAMPLED, [*UNWINDERS, "libunwind-steps"])
+    table("One made stack, in ns", "Stack", *UNWINDERS, "Peer / grapnel", "Peer")
+    for kind, rounds, peer in [("repeated", 5, "libunwind"), ("random", 5, "libunwind"), ("first", 101, "glibc")]:
+        row(kind, *compare(rounds, partial(time_made_stack, build, kind), UNWINDERS, peer), peer)

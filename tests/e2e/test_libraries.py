@@ -4,16 +4,14 @@ import os
 import subprocess
 
 import pytest
-from harness import PROGRAMS, counts, marked_line, need, output_of
+from harness import PROGRAMS, counts, marked_line, need, output_of, require
 
 EXPECTED = f"hooked 42\ncaller main:{marked_line('library_user.c', 'main')}\n"
 
 
-def flags(prefix, *options):
+def flags(prefix, *options, packages=("grapnel", "grapnel-inspect")):
     (directory,) = {path.parent for path in prefix.rglob("*.pc")}
-    found = output_of(
-        "pkg-config", *options, "grapnel", "grapnel-inspect", env={**os.environ, "PKG_CONFIG_PATH": directory}
-    )
+    found = output_of("pkg-config", *options, *packages, env={**os.environ, "PKG_CONFIG_PATH": directory})
     return [*found.split(), f"-Wl,-rpath,{directory.parent}"]
 
 
@@ -78,13 +76,21 @@ def test_help_and_man_page_list_the_same_options(grapnel, prefix):
     assert len(options) == 7 and all(option in page for option in options)
 
 
-def test_fully_static_program(prefix, tmp_path):
+@pytest.mark.parametrize("with_symbols", [False, True])
+def test_fully_static_program(prefix, tmp_path, with_symbols):
     source = """#include <execinfo.h>
     #include <grapnel/symbols.h>
     #include <grapnel/unwind.h>
-    int main(void) { void *a[9]; grapnel_symbols_close(0); return (int)grapnel_backtrace(a, 9) != backtrace(a, 9); }"""
-    linking = [flag for flag in flags(prefix, "--static", "--cflags", "--libs") if "rpath" not in flag]
-    output_of("gcc", "-static", "-xc", "-", "-o", tmp_path / "user", *linking, input=source)
+    int main(void) { void *a[9]; %s; return (int)grapnel_backtrace(a, 9) != backtrace(a, 9); }"""
+    packages = ("grapnel", "grapnel-inspect") if with_symbols else ("grapnel",)
+    linking = [
+        flag for flag in flags(prefix, "--static", "--cflags", "--libs", packages=packages) if "rpath" not in flag
+    ]
+    link = ["gcc", "-static", "-xc", "-", "-o", tmp_path / "user", *linking]
+    if with_symbols:
+        alone = "#include <libelf.h>\nint main(void) { return elf_end(0); }"
+        require(subprocess.run(link, input=alone, text=True).returncode == 0, "a libelf.a that links; 0.192's does not")
+    output_of(*link, input=source % ("grapnel_symbols_close(0)" if with_symbols else ""))
     assert subprocess.run([tmp_path / "user"]).returncode == 0
 
 

@@ -1,5 +1,5 @@
 /* Holds grapnel_backtrace to glibc's backtrace. It needs no test library, so that it builds for every CPU.
- * Its arguments are two builds of unwind_plugin.c. */
+ * Its arguments are pairs of builds of unwind_plugin.c. */
 #include <grapnel/unwind.h>
 
 #include <alloca.h>
@@ -152,13 +152,34 @@ static void several_threads(void)
         pthread_join(threads[i], NULL);
 }
 
-static void on_signal(int signal)
+/* glibc's stack begins with the handler and the trampoline. */
+static inline __attribute__((always_inline)) void compare_from(void *context)
 {
+    void *theirs[DEPTH];
+    size_t count = (size_t)backtrace(theirs, DEPTH) - 2;
+    for (int round = 0; round < 2; round++) {
+        void *ours[DEPTH];
+        enum grapnel_walk_end end;
+        check(grapnel_backtrace_from(ours, DEPTH, context, &end) == count && end == GRAPNEL_WALK_COMPLETE &&
+              memcmp(ours, theirs + 2, count * sizeof *ours) == 0);
+        check(grapnel_backtrace_from(ours, 1, context, &end) == 1 && end == GRAPNEL_WALK_FULL);
+    }
+}
+
+static void handle(int signal, void (*handler)(int, siginfo_t *, void *), int flags)
+{
+    sigaction(signal, &(struct sigaction){.sa_sigaction = handler, .sa_flags = SA_SIGINFO | flags}, NULL);
+}
+
+static void on_signal(int signal, siginfo_t *info, void *context)
+{
+    (void)info;
     int saved = errno;
     errno = 1234;
     if (signal == SIGUSR1)
         raise(SIGUSR2);
     compare();
+    compare_from(context);
     check(errno == 1234);
     errno = saved;
 }
@@ -171,8 +192,8 @@ static void *new_stack(void)
 static void nested_signals_on_two_stacks(void)
 {
     sigaltstack(&(stack_t){.ss_sp = new_stack(), .ss_size = STACK_SIZE}, NULL);
-    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = on_signal}, NULL);
-    sigaction(SIGUSR2, &(struct sigaction){.sa_handler = on_signal, .sa_flags = SA_ONSTACK}, NULL);
+    handle(SIGUSR1, on_signal, 0);
+    handle(SIGUSR2, on_signal, SA_ONSTACK);
     raise(SIGUSR1);
 }
 
@@ -184,30 +205,35 @@ static NOINLINE int busy(int levels)
 
 static void interrupted_anywhere(void)
 {
-    sigaction(SIGALRM, &(struct sigaction){.sa_handler = on_signal}, NULL);
+    handle(SIGALRM, on_signal, 0);
     setitimer(ITIMER_REAL, &(struct itimerval){{0, 2000}, {0, 2000}}, NULL);
-    for (int goal = checks + 600; checks < goal;)
+    for (int goal = checks + 1400; checks < goal;)
         KEEP(busy(10));
     setitimer(ITIMER_REAL, &(struct itimerval){0}, NULL);
 }
 
-static void coroutine(void)
+static void run_on_stack(void *stack, void (*work)(void))
 {
     ucontext_t back;
     ucontext_t there;
     getcontext(&there);
-    there.uc_stack = (stack_t){.ss_sp = new_stack(), .ss_size = STACK_SIZE};
+    there.uc_stack = (stack_t){.ss_sp = stack, .ss_size = STACK_SIZE};
     there.uc_link = &back;
-    makecontext(&there, random_stacks, 0);
+    makecontext(&there, work, 0);
     swapcontext(&back, &there);
+}
+
+static void coroutine(void)
+{
+    run_on_stack(new_stack(), random_stacks);
 }
 
 static void other_library_at_the_same_address(void)
 {
     void *previous = NULL;
     int reuses = 0;
-    for (int i = 0; i < 6; i++) {
-        void *library = dlopen(plugins[i % 2], RTLD_NOW);
+    for (int i = 0; plugins[i / 6 * 2]; i++) {
+        void *library = dlopen(plugins[i / 6 * 2 + i % 2], RTLD_NOW);
         void *entry = dlsym(library, "call_back");
         ((void (*)(void (*)(void)))entry)(compare);
         reuses += entry == previous;
@@ -261,6 +287,89 @@ static void smashed_stack_never_faults(void)
         descend_to_smash(__builtin_frame_address(0), 20);
 }
 
+/* Walks with one word of its frame record replaced: 0 is the caller's frame pointer, and 1 the return address. */
+static NOINLINE size_t walk_with(size_t word, uintptr_t value, enum grapnel_walk_end *end)
+{
+    void *addresses[DEPTH];
+    volatile uintptr_t *record = __builtin_frame_address(0);
+    uintptr_t saved = record[word];
+    record[word] = value;
+    size_t count = grapnel_backtrace_from(addresses, DEPTH, NULL, end);
+    record[word] = saved;
+    return count;
+}
+
+static void end_of_walk_has_its_reason(void)
+{
+    void *addresses[DEPTH];
+    enum grapnel_walk_end end;
+    check(grapnel_backtrace_from(addresses, DEPTH, NULL, &end) > 2 && end == GRAPNEL_WALK_COMPLETE);
+    check(grapnel_backtrace_from(addresses, 2, NULL, &end) == 2 && end == GRAPNEL_WALK_FULL);
+    check(walk_with(1, 0, &end) == 1 && end == GRAPNEL_WALK_NULL_RETURN);
+    check(walk_with(1, 0x414141414141, &end) == 1 && end == GRAPNEL_WALK_BAD_STACK);
+}
+
+static uintptr_t freed_stack;
+
+static void walk_into_freed_stack(void)
+{
+    enum grapnel_walk_end end;
+    char *bytes = alloca(freed_stack % 7 + 1); /* so that this frame is found by its frame pointer */
+    check(walk_with(0, freed_stack, &end) == 2 && end == GRAPNEL_WALK_BAD_STACK);
+    KEEP(bytes);
+}
+
+static void *free_a_coroutine_stack(void *stack)
+{
+    run_on_stack(stack, compare);
+    munmap(stack, STACK_SIZE);
+    freed_stack = (uintptr_t)stack + STACK_SIZE / 2;
+    walk_into_freed_stack();
+    return NULL;
+}
+
+static void freed_stack_right_below_a_thread_with_no_guard(void)
+{
+    char *both = mmap(NULL, 2 * STACK_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstack(&attributes, both + STACK_SIZE, STACK_SIZE);
+    pthread_t thread;
+    pthread_create(&thread, &attributes, free_a_coroutine_stack, both);
+    pthread_join(thread, NULL);
+}
+
+static sigjmp_buf recovery;
+static void *at_fault[DEPTH];
+static size_t count_at_fault;
+
+static void on_fault(int signal, siginfo_t *info, void *context)
+{
+    (void)info;
+    count_at_fault = grapnel_backtrace_from(at_fault, DEPTH, context, NULL);
+    siglongjmp(recovery, signal);
+}
+
+static NOINLINE void call_wildly(void *target)
+{
+    void *callers[DEPTH];
+    size_t count = (size_t)backtrace(callers, DEPTH);
+    if (!sigsetjmp(recovery, true))
+        ((void (*)(void))target)();
+    check(count_at_fault == count + 1 && at_fault[0] == target &&
+          memcmp(at_fault + 2, callers + 1, (count - 1) * sizeof *callers) == 0);
+}
+
+static void calls_through_wild_pointers(void)
+{
+    static uint32_t data[4] = {0x58585858, 0xc3c3c3c3};
+    void *const targets[] = {NULL, (void *)0x123450, data, new_stack()};
+    handle(SIGSEGV, on_fault, 0);
+    for (size_t i = 0; i < sizeof targets / sizeof *targets; i++)
+        call_wildly(targets[i]);
+    signal(SIGSEGV, SIG_DFL);
+}
+
 #define TEST(name)                                                                                                     \
     {                                                                                                                  \
 #name, name                                                                                                    \
@@ -283,8 +392,11 @@ int main(int count, char **arguments)
         TEST(coroutine),
         TEST(other_library_at_the_same_address),
         TEST(smashed_stack_never_faults),
+        TEST(end_of_walk_has_its_reason),
+        TEST(freed_stack_right_below_a_thread_with_no_guard),
+        TEST(calls_through_wild_pointers),
     };
-    if (count != 3)
+    if (count < 3)
         return 2;
     plugins = arguments + 1;
     backtrace((void *[1]){0}, 1); /* glibc's first call is not signal-safe */

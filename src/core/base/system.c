@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 #include <sys/single_threaded.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 #include <time.h>
 
 /* As in image/own_module.c: musl has no such symbol. */
@@ -50,12 +51,32 @@ uint64_t system_milliseconds(void)
     return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
 }
 
+/* Each CPU's folder in arch/ defines it. Gives 0 without valgrind. */
+long valgrind_request(const long request[6]);
+
+static bool runs_on_valgrind(void)
+{
+    static const long running_on_valgrind[6] = {0x1001};
+    return valgrind_request(running_on_valgrind) != 0;
+}
+
+/* Memcheck takes this for another process's memory, and so has no opinion on it. */
+static bool can_be_copied(uintptr_t address)
+{
+    char byte;
+    struct iovec to = {&byte, 1};
+    struct iovec from = {(void *)address, 1};
+    return SYSCALL(process_vm_readv, SYSCALL(getpid), &to, 1, &from, 1) == 1;
+}
+
 /* The kernel reads the new mask before it rejects `how`, so nothing changes. msync and mincore would accept a guard
  * page, and sandboxes allow this call because libc cannot do without it. */
 bool system_is_readable(uintptr_t address)
 {
     const int invalid_how = -1;
     const size_t mask_size = 8;
+    if (runs_on_valgrind())
+        return can_be_copied(address);
     return address >= SMALL_PAGE &&
            SYSCALL(rt_sigprocmask, invalid_how, address & ~(mask_size - 1), 0, mask_size) == -EINVAL;
 }

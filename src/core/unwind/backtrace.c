@@ -1,167 +1,172 @@
 /* Walks the calling thread's stack: by cached rules and two registers where that is enough, which is nearly always,
- * and by the full interpreter elsewhere. */
+ * and by the general step elsewhere. */
 #include "core/arch/host.h"
-#include "core/image/own_module.h"
-#include "core/unwind/own_stack.h"
+#include "core/unwind/own_target.h"
+#include "core/unwind/quick_walk.h"
 #include "core/unwind/rule_cache.h"
-#include "core/unwind/step.h"
 
-struct walk {
-    uintptr_t pc, sp;
-    const uintptr_t *fp; /* where its value is: few frames need it, so it is not loaded until then */
-    struct stack_range stack;
-    void **next, **end;
-    uint32_t checked_modules[2]; /* the last unloadable ones found to be still loaded */
-};
+/* The stubs of the public functions call these. `start` has the pc, the stack pointer and the callee-saved registers.
+ */
+size_t backtrace_from_call(void **addresses, size_t capacity, const struct registers *start,
+                           enum grapnel_walk_end *end);
+size_t backtrace_from_context(void **addresses, size_t capacity, const void *context, enum grapnel_walk_end *end);
 
-/* Called by grapnel_backtrace, which has stored the pc, the stack pointer and the callee-saved registers. */
-size_t backtrace_from(void **addresses, size_t capacity, const struct registers *start);
-
-static NOINLINE enum step_result step_generally(struct own_stack_memory *stack, struct unwind_frame *frame)
+static inline uintptr_t saved_register(const uintptr_t *words, unsigned number)
 {
-    struct own_module module;
-    struct image image;
-    bool in_module = own_module_find(unwind_lookup_address(frame), &module) && own_module_image(&module, &image);
-    return unwind_step(&HOST_CPU, in_module ? &image : NULL, &stack->memory, frame);
+    return words[HOST_CPU.signal_frame.word_of[number]];
 }
 
-/* For the rare stack whose rules need a register that the quick walk does not follow. */
-static NOINLINE size_t walk_with_all_registers(void **addresses, size_t capacity, const struct registers *start)
+/* `frame` is stored already. Steps over it, and over all that follow while they are interrupted ones, or `to_the_end`.
+ */
+static enum step_result walk_generally(struct walk *walk, struct unwind_frame *frame, bool to_the_end)
 {
-    struct unwind_frame frame = {.registers.pc = start->pc & HOST_CPU.address_mask};
-    for (unsigned number = 0; number < REGISTER_COUNT; number++)
-        if ((HOST_CPU.callee_saved >> number & 1) || number == HOST_CPU.sp)
-            registers_set(&frame.registers, number, start->value[number]);
-    struct own_stack_memory stack = own_stack_memory(own_stack_around(start->value[HOST_CPU.sp]));
-    size_t count = 0;
-    do
-        addresses[count++] = (void *)frame.registers.pc;
-    while (count < capacity && step_generally(&stack, &frame) == STEP_OK);
-    return count;
+    for (;; *walk->next++ = (void *)frame->registers.pc) {
+        if (walk->next == walk->end)
+            return STEP_OK;
+        enum step_result result = own_step(&walk->stack, frame);
+        if (result == STEP_NOT_A_FRAME) {
+            walk->next--;
+            return STEP_BAD_STACK;
+        }
+        if (result != STEP_OK)
+            return result;
+        if (!frame->interrupted && !to_the_end)
+            break;
+    }
+    walk->pc = frame->registers.pc;
+    walk->sp = frame->registers.value[HOST_CPU.sp];
+    walk->recovered_fp = registers_know(&frame->registers, HOST_CPU.fp) ? frame->registers.value[HOST_CPU.fp] : 0;
+    walk->fp = &walk->recovered_fp;
+    return STEP_OK;
 }
 
-/* Steps over one frame, and over the one that a signal interrupted if there is one: rules are cached for return
- * addresses only. Leaves the walk at a frame that is not stored yet. */
-static NOINLINE enum step_result walk_generally(struct walk *walk, uintptr_t *fp)
+static NOINLINE enum step_result leave_call_generally(struct walk *walk)
 {
     struct unwind_frame frame = {.registers.pc = walk->pc};
     registers_set(&frame.registers, HOST_CPU.sp, walk->sp);
     registers_set(&frame.registers, HOST_CPU.fp, *walk->fp);
-    struct own_stack_memory stack = own_stack_memory(walk->stack);
-    for (;;) {
-        enum step_result result = step_generally(&stack, &frame);
-        if (result != STEP_OK)
-            return result;
-        if (!frame.interrupted)
-            break;
-        *walk->next++ = (void *)frame.registers.pc;
-        if (walk->next == walk->end)
-            return STEP_OUTERMOST;
-    }
-    walk->pc = frame.registers.pc;
-    walk->sp = frame.registers.value[HOST_CPU.sp];
-    *fp = registers_know(&frame.registers, HOST_CPU.fp) ? frame.registers.value[HOST_CPU.fp] : 0;
-    walk->fp = fp;
-    walk->stack = stack.range;
+    return walk_generally(walk, &frame, false);
+}
+
+static NOINLINE enum step_result leave_signal_generally(struct walk *walk, const uintptr_t *words, bool to_the_end)
+{
+    struct unwind_frame frame = {.interrupted = true};
+    registers_from_signal(&HOST_CPU, words, &frame.registers);
+    return walk_generally(walk, &frame, to_the_end);
+}
+
+/* Where the word at `offset` from the CFA is, or `otherwise` if the offset is 0. NULL if it is unreadable. */
+static const uintptr_t *saved_word(struct walk *walk, uintptr_t cfa, int32_t offset, const uintptr_t *otherwise)
+{
+    uintptr_t address = cfa + (uintptr_t)offset;
+    return !offset ? otherwise : own_stack_cover(&walk->stack, address, sizeof cfa) ? (const uintptr_t *)address : NULL;
+}
+
+/* Stores the frame that a signal interrupted, and steps over it. `words` are its saved registers. */
+static enum step_result leave_signal(struct walk *walk, const uintptr_t *words)
+{
+    uintptr_t pc = words[HOST_CPU.signal_frame.pc_word];
+    *walk->next++ = (void *)pc;
+    walk->stack = own_stack_around_saved(saved_register(words, HOST_CPU.sp));
+    struct compact_rule rule = rule_for_interruption(pc);
+    if (!rule_has_frame(&rule))
+        return leave_signal_generally(walk, words, false);
+
+    const uint8_t *word_of = HOST_CPU.signal_frame.word_of;
+    walk->sp =
+        saved_register(words, rule.kind == RULE_FROM_SP ? HOST_CPU.sp : HOST_CPU.fp) + (uintptr_t)rule.cfa_offset;
+    walk->fp = saved_word(walk, walk->sp, rule.fp_offset, &words[word_of[HOST_CPU.fp]]);
+    const uintptr_t *link = saved_word(walk, walk->sp, rule.return_offset, &words[word_of[HOST_CPU.link]]);
+    if (!walk->fp || !link)
+        return leave_signal_generally(walk, words, false);
+    walk->pc = *link & HOST_CPU.address_mask;
     return STEP_OK;
 }
 
-static NOINLINE struct rule *current_rule(struct walk *walk, struct rule *rule)
-{
-    if (rule->module && rule->module != walk->checked_modules[0] && !rule_module_is_loaded(rule))
-        rule = rule_learn(rule->pc);
-    if (rule->module) {
-        walk->checked_modules[0] = walk->checked_modules[1];
-        walk->checked_modules[1] = rule->module;
-    }
-    return rule;
-}
-
-/* Stores frames for as long as compact rules and the known range of the stack suffice. Returns the rule of the frame
- * that stopped it, which is stored too, or NULL if the walk is over. */
-static inline struct rule *walk_quickly(struct walk *walk)
-{
-    uintptr_t pc = walk->pc;
-    uintptr_t sp = walk->sp;
-    const uintptr_t *fp = walk->fp;
-    const uintptr_t top = sp >= walk->stack.low ? walk->stack.high : 0;
-    void **next = walk->next;
-    struct rule *rule = rule_find(pc);
-    for (;;) {
-        *next++ = (void *)pc;
-        if (UNLIKELY(next == walk->end)) {
-            rule = NULL;
-            break;
-        }
-        if (UNLIKELY(rule->module) && rule->module != walk->checked_modules[1])
-            rule = current_rule(walk, rule);
-
-        uintptr_t base = sp;
-        if (UNLIKELY(rule->kind != RULE_FROM_SP)) {
-            if (rule->kind != RULE_FROM_FP || *fp < sp || *fp > top)
-                break;
-            base = *fp;
-        }
-        uintptr_t cfa = base + (uintptr_t)rule->cfa_offset;
-        if (UNLIKELY(cfa > top))
-            break;
-        pc = *(const uintptr_t *)(cfa + (uintptr_t)rule->return_offset) & HOST_CPU.address_mask;
-        fp = rule->fp_offset ? (const uintptr_t *)(cfa + (uintptr_t)rule->fp_offset) : fp;
-        sp = cfa;
-
-        struct rule *caller = atomic_load_explicit(&rule->caller, memory_order_acquire);
-        if (UNLIKELY(caller->pc != pc)) {
-            if (pc == 0) {
-                rule = NULL;
-                break;
-            }
-            caller = rule_find(pc);
-            if (caller->pc)
-                atomic_store_explicit(&rule->caller, caller, memory_order_release);
-        }
-        rule = caller;
-    }
-    walk->pc = pc;
-    walk->sp = sp;
-    walk->fp = fp;
-    walk->next = next;
-    return rule;
-}
-
 /* On a coroutine's or a signal handler's stack, readable pages are found one by one. */
-static bool widen_stack(struct walk *walk, const struct rule *rule)
+static bool widen_stack(struct walk *walk, const struct compact_rule *rule)
 {
     uintptr_t base = rule->kind == RULE_FROM_FP ? *walk->fp : walk->sp;
     uintptr_t size = base + (uintptr_t)rule->cfa_offset - walk->sp;
     const uintptr_t largest = 1 << 16;
-    return rule->kind != RULE_GENERAL && base >= walk->sp && base - walk->sp <= largest && size <= largest &&
+    return rule_has_frame(rule) && base >= walk->sp && base - walk->sp <= largest && size <= largest &&
            own_stack_cover(&walk->stack, walk->sp, size);
 }
 
-size_t backtrace_from(void **addresses, size_t capacity, const struct registers *start)
+static NOINLINE enum step_result leave_unusual_frame(struct walk *walk, const struct compact_rule *rule)
 {
-    if (capacity == 0)
-        return 0;
-    uintptr_t sp = start->value[HOST_CPU.sp];
-    uintptr_t fp = start->value[HOST_CPU.fp];
+    const struct signal_frame *layout = &HOST_CPU.signal_frame;
+    uintptr_t words = walk->sp + layout->context_at + layout->words_at;
+    if (rule->kind == RULE_SIGNAL && own_stack_cover(&walk->stack, words, layout->word_count * sizeof words))
+        return leave_signal(walk, (const uintptr_t *)words);
+    if (!widen_stack(walk, rule))
+        return leave_call_generally(walk);
+    walk->next--;
+    return STEP_OK;
+}
+
+static inline enum step_result walk_on(struct walk *walk)
+{
+    enum step_result result = STEP_OK;
+    while (result == STEP_OK && walk->next != walk->end) {
+        if (walk->sp > INTPTR_MAX) /* a frame's size could wrap it round */
+            return STEP_BAD_STACK;
+        const struct compact_rule *rule = walk_quickly(walk);
+        if (!walk->pc) {
+            walk->next--;
+            return STEP_NULL_RETURN;
+        }
+        if (walk->next == walk->end)
+            break;
+        result = rule->kind == RULE_OUTERMOST ? STEP_OUTERMOST : leave_unusual_frame(walk, rule);
+    }
+    return result;
+}
+
+static size_t finish(const struct walk *walk, void **addresses, enum step_result result, enum grapnel_walk_end *end)
+{
+    if (end)
+        *end = (enum grapnel_walk_end)result;
+    return (size_t)(walk->next - addresses);
+}
+
+/* For the rare stack whose rules need a register that the quick walk does not follow. */
+static NOINLINE enum step_result restart_from_call(struct walk *walk, const struct registers *start)
+{
+    struct unwind_frame frame = {.registers = *start};
+    frame.registers.pc &= HOST_CPU.address_mask;
+    frame.registers.known = HOST_CPU.callee_saved | 1ULL << HOST_CPU.sp;
+    return walk_generally(walk, &frame, true);
+}
+
+size_t backtrace_from_call(void **addresses, size_t capacity, const struct registers *start, enum grapnel_walk_end *end)
+{
     struct walk walk = {
         .pc = start->pc & HOST_CPU.address_mask,
-        .sp = sp,
-        .fp = &fp,
-        .stack = own_stack_around(sp),
+        .sp = start->value[HOST_CPU.sp],
+        .fp = &start->value[HOST_CPU.fp],
+        .stack = own_stack_around(start->value[HOST_CPU.sp]),
         .next = addresses,
         .end = addresses + capacity,
     };
-    for (const struct rule *rule; (rule = walk_quickly(&walk)) && rule->kind != RULE_OUTERMOST;) {
-        if (widen_stack(&walk, rule)) {
-            walk.next--;
-            continue;
-        }
-        enum step_result result = walk_generally(&walk, &fp);
-        if (result == STEP_NEEDS_REGISTER)
-            return walk_with_all_registers(addresses, capacity, start);
-        if (result != STEP_OK)
-            break;
+    enum step_result result = walk_on(&walk);
+    if (UNLIKELY(result == STEP_NEEDS_REGISTER)) {
+        walk.next = addresses + 1;
+        result = restart_from_call(&walk, start);
     }
-    return (size_t)(walk.next - addresses);
+    return finish(&walk, addresses, result, end);
+}
+
+size_t backtrace_from_context(void **addresses, size_t capacity, const void *context, enum grapnel_walk_end *end)
+{
+    const uintptr_t *words = (const uintptr_t *)((uintptr_t)context + HOST_CPU.signal_frame.words_at);
+    struct walk walk = {.next = addresses, .end = addresses + capacity};
+    enum step_result result = capacity ? leave_signal(&walk, words) : STEP_OK;
+    if (result == STEP_OK)
+        result = walk_on(&walk);
+    if (UNLIKELY(result == STEP_NEEDS_REGISTER)) {
+        walk.next = addresses + 1;
+        result = leave_signal_generally(&walk, words, true);
+    }
+    return finish(&walk, addresses, result, end);
 }

@@ -8,6 +8,7 @@ enum {
     /* The one form of search table that linkers write: pairs of 32-bit offsets from its header. */
     TABLE_ENCODING = DW_EH_PE_datarel | DW_EH_PE_sdata4,
     TABLE_ROW_SIZE = 8,
+    FLAT_64_BIT_ADDRESSES = 8, /* and segment selectors of no bytes */
 };
 
 static uint64_t read_format(struct cursor *cursor, uint8_t encoding)
@@ -46,14 +47,26 @@ uint64_t eh_frame_pointer(struct cursor *cursor, uint8_t encoding)
     return value;
 }
 
-/* The body of the CIE or FDE at `address`. */
-static struct cursor record_at(const struct image *image, uint64_t address)
+/* A CIE or an FDE. */
+struct record {
+    uint64_t address;
+    bool is_common;
+    uint64_t common_address; /* of an FDE's CIE */
+    struct cursor body;
+};
+
+/* Takes one off `rest`. `debug_frame` is that section, or NULL for .eh_frame. */
+static struct record take_record(struct cursor *rest, const struct cursor *debug_frame)
 {
-    struct cursor rest = image_bytes_from(image, address);
-    uint64_t length = cursor_unsigned(&rest, 4);
-    if (length == UINT32_MAX)
-        length = cursor_unsigned(&rest, 8);
-    return cursor_split(&rest, length);
+    struct record record = {.address = rest->address};
+    uint64_t length = cursor_unsigned(rest, 4);
+    bool is_wide = length == UINT32_MAX;
+    record.body = cursor_split(rest, is_wide ? cursor_unsigned(rest, 8) : length);
+    uint64_t here = record.body.address;
+    int64_t id = cursor_signed(&record.body, is_wide && debug_frame ? 8 : 4);
+    record.is_common = id == (debug_frame ? -1 : 0);
+    record.common_address = debug_frame ? debug_frame->address + (uint64_t)id : here - (uint64_t)id;
+    return record;
 }
 
 static void parse_augmentation(const char *letters, struct cursor data, struct frame_entry *entry)
@@ -72,11 +85,12 @@ static void parse_augmentation(const char *letters, struct cursor data, struct f
 
 static bool parse_common(struct cursor cie, struct frame_entry *entry, bool *has_augmentation)
 {
-    uint64_t id = cursor_unsigned(&cie, 4);
     uint8_t version = cursor_byte(&cie);
     const char *augmentation = cursor_string(&cie);
     *has_augmentation = augmentation[0] == 'z';
-    if (id != 0 || (version != 1 && version != 3) || (augmentation[0] && !*has_augmentation))
+    if ((version != 1 && version != 3 && version != 4) || (augmentation[0] && !*has_augmentation))
+        return false;
+    if (version == 4 && cursor_unsigned(&cie, 2) != FLAT_64_BIT_ADDRESSES)
         return false;
     entry->code_alignment = cursor_uleb(&cie);
     entry->data_alignment = cursor_sleb(&cie);
@@ -89,14 +103,14 @@ static bool parse_common(struct cursor cie, struct frame_entry *entry, bool *has
     return !cie.failed;
 }
 
-static bool parse_entry(const struct image *image, uint64_t address, struct frame_entry *entry)
+static bool parse_entry(const struct record *record, const struct record *common, struct frame_entry *entry)
 {
-    struct cursor fde = record_at(image, address);
-    uint64_t here = fde.address;
-    uint64_t back_to_cie = cursor_unsigned(&fde, 4);
+    struct cursor fde = record->body;
     bool has_augmentation = false;
-    if (back_to_cie == 0 || !parse_common(record_at(image, here - back_to_cie), entry, &has_augmentation))
+    if (record->is_common || !common->is_common || !parse_common(common->body, entry, &has_augmentation))
         return false;
+    entry->address = record->address;
+    entry->common_address = common->address;
     entry->start = eh_frame_pointer(&fde, entry->pointer_encoding);
     entry->end = entry->start + read_format(&fde, entry->pointer_encoding);
     if (has_augmentation)
@@ -133,6 +147,35 @@ bool eh_frame_find(const struct image *image, uint64_t address, struct frame_ent
     for (size_t half; (half = count / 2) != 0; count -= half)
         if (table_cell(header.data, row + half, 0, base) <= address)
             row += half;
-    return parse_entry(image, table_cell(header.data, row, 1, base), entry) && entry->start <= address &&
-           address < entry->end;
+    struct cursor rest = image_bytes_from(image, table_cell(header.data, row, 1, base));
+    struct record record = take_record(&rest, NULL);
+    rest = image_bytes_from(image, record.common_address);
+    struct record common = take_record(&rest, NULL);
+    return parse_entry(&record, &common, entry) && entry->start <= address && address < entry->end;
+}
+
+static struct cursor section_from(const struct frame_section *section, uint64_t offset)
+{
+    struct cursor rest = section->bytes;
+    cursor_take(&rest, offset);
+    return rest;
+}
+
+bool frame_section_next(const struct frame_section *section, uint64_t *offset, struct frame_entry *entry)
+{
+    const struct cursor *debug_frame = section->is_debug_frame ? &section->bytes : NULL;
+    for (struct cursor rest = section_from(section, *offset); rest.left;) {
+        struct record record = take_record(&rest, debug_frame);
+        struct cursor at_common = section_from(section, record.common_address - section->bytes.address);
+        struct record common = take_record(&at_common, debug_frame);
+        if (!parse_entry(&record, &common, entry))
+            continue;
+        if (debug_frame) {
+            entry->start += section->bias;
+            entry->end += section->bias;
+        }
+        *offset = rest.address - section->bytes.address;
+        return true;
+    }
+    return false;
 }

@@ -1,21 +1,43 @@
 #include "core/unwind/own_stack.h"
 
+#include "core/arch/host.h"
 #include "core/base/system.h"
 
+#include <pthread.h>
 #include <sys/auxv.h>
 
-/* A stack pointer further than this below the known part of the stack is taken to be on some other stack. */
 enum {
-    MAX_EXPLORED = 64 << 20
+    /* A stack pointer further than this below the known part of the stack is taken to be on some other stack. */
+    MAX_EXPLORED = 64 << 20,
+    MAX_ABOVE_DESCRIPTOR = 1 << 20, /* alignment, and TLS where that comes last */
 };
 
 THREAD_LOCAL struct stack_range own_stack_home;
-/* An unreadable page below the home stack: whatever lies under it is another stack. */
+/* Whatever lies at or under this is another stack. */
 static THREAD_LOCAL uintptr_t home_floor;
+
+/* Where libc says that this thread's stack begins, or 0. With no guard page, nothing else tells it from a coroutine's
+ * stack right below, which may be freed. pthread_getattr_np allocates, so this looks through the thread's descriptor
+ * for the start and size of a block that has the descriptor at its top. */
+static uintptr_t thread_stack_bottom(void)
+{
+    const uintptr_t self = pthread_self();
+    const uintptr_t *words = (const uintptr_t *)self;
+    for (size_t i = 0; i + 1 < HOST_THREAD_HEAD / sizeof *words; i++)
+        if (words[i] >= SMALL_PAGE && words[i] < self - SMALL_PAGE && words[i + 1] < self &&
+            words[i] + words[i + 1] - self - HOST_THREAD_HEAD < MAX_ABOVE_DESCRIPTOR)
+            return words[i];
+    return 0;
+}
 
 /* The kernel puts the program's name at the top of the first thread's stack, and libc puts TLS at the top of others. */
 static uintptr_t home_top(void)
 {
+    uintptr_t bottom = thread_stack_bottom();
+    if (bottom) {
+        home_floor = ROUND_UP(bottom, SMALL_PAGE) - 1;
+        return (uintptr_t)&own_stack_home;
+    }
     return SYSCALL(gettid) == SYSCALL(getpid) ? getauxval(AT_EXECFN) : (uintptr_t)&own_stack_home;
 }
 
@@ -53,6 +75,14 @@ static bool holds(struct stack_range range, uintptr_t address, uintptr_t end)
     return address >= range.low && end <= range.high;
 }
 
+struct stack_range own_stack_around_saved(uintptr_t sp)
+{
+    struct stack_range home = own_stack_home;
+    if (LIKELY(sp >= home.low && sp < home.high))
+        return home;
+    return system_is_readable(sp) ? own_stack_explore(sp) : (struct stack_range){0};
+}
+
 bool own_stack_cover(struct stack_range *range, uintptr_t address, size_t size)
 {
     uintptr_t end = address + size;
@@ -72,15 +102,4 @@ bool own_stack_cover(struct stack_range *range, uintptr_t address, size_t size)
             return false;
     *range = wider;
     return true;
-}
-
-static const void *view_stack(struct memory *memory, uint64_t address, size_t size)
-{
-    struct own_stack_memory *stack = (struct own_stack_memory *)memory;
-    return own_stack_cover(&stack->range, address, size) ? (const void *)address : NULL;
-}
-
-struct own_stack_memory own_stack_memory(struct stack_range range)
-{
-    return (struct own_stack_memory){{view_stack}, range};
 }

@@ -2,7 +2,10 @@
 #pragma once
 
 #include "core/base/macros.h"
-#include "core/base/memory.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
 
 /* Addresses from `low` up to `high` are known to be readable. */
 struct stack_range {
@@ -21,12 +24,8 @@ static inline struct stack_range own_stack_around(uintptr_t sp)
     return LIKELY(sp >= home.low && sp < home.high) ? home : own_stack_explore(sp);
 }
 
+/* The same for a stack pointer that was saved: it may be in a guard page, or anywhere. The range may be empty. */
+struct stack_range own_stack_around_saved(uintptr_t sp);
+
 /* Makes `range` cover the `size` bytes at `address`, by growing or moving it. False if they are unreadable. */
 bool own_stack_cover(struct stack_range *range, uintptr_t address, size_t size);
-
-struct own_stack_memory {
-    struct memory memory;
-    struct stack_range range;
-};
-
-struct own_stack_memory own_stack_memory(struct stack_range range);

@@ -1,156 +1,191 @@
 #include "core/unwind/rule_cache.h"
 
 #include "core/arch/host.h"
-#include "core/base/macros.h"
-#include "core/base/system.h"
-#include "core/image/own_module.h"
-#include "core/unwind/cfi.h"
+#include "core/base/hash.h"
 
 enum {
-    MODULE_CAPACITY = 4096,
-    SLOT_MASK = (1 << RULE_SLOT_BITS) - 1,
-    NO_MODULE = -1,
-    WORD = 8
+    EARLY_RULES = 1 << 9,
+    INTERRUPTION_COUNT = 1 << 12
 };
 
-/* dlclose and dlopen can put different code at the same address, with the same size and link map. Only the build id
- * tells them apart. It must lie in the first page, which is mapped whatever module starts there. */
-struct unloadable_module {
-    _Atomic uintptr_t start; /* written last */
-    uint16_t id_offset;
-    uint8_t id_size;
-    uint8_t id[BUILD_ID_CAPACITY];
+/* Where a rule's FDE and CIE are. An FDE says where its function is, so the same bytes there mean the same rule. */
+struct rule_source {
+    const void *entry, *common;
+    uint32_t entry_size, common_size;
+    uint64_t hash;
+};
+
+/* Written with no lock. The check covers the pc and both words, so a torn entry matches nothing. */
+struct interruption {
+    _Atomic uint64_t check, words[2];
 };
 
 struct rule rule_table[RULE_CAPACITY];
-_Atomic uint16_t rule_slots[1 << RULE_SLOT_BITS];
+_Atomic uint32_t rule_shortcuts[SHORTCUT_COUNT];
 static _Atomic uint32_t rule_count;
+static struct rule_source sources[RULE_CAPACITY]; /* only for anonymous modules */
+static struct interruption interruptions[INTERRUPTION_COUNT];
 
-static struct unloadable_module modules[MODULE_CAPACITY];
-static _Atomic uint32_t module_count;
+/* Hash tables of the rules' indexes, at most half full. A page fault costs as much as ten rules, so the first ones
+ * have a small table to themselves. */
+static _Atomic uint16_t early_slots[2 * EARLY_RULES], later_slots[2 * RULE_CAPACITY];
 
-/* Not in the table, so that the table can stay zeroed until it is used. */
-static struct rule general_rule = {.caller = &general_rule, .kind = RULE_GENERAL};
+struct slots {
+    _Atomic uint16_t *indexes;
+    size_t count;
+};
 
-/* An index from 1 up, or 0 when there is none left. */
-static uint32_t take_index(_Atomic uint32_t *count, uint32_t capacity)
+static struct slots slots_for(uint32_t index)
 {
-    if (atomic_load_explicit(count, memory_order_relaxed) >= capacity)
-        return 0;
-    uint32_t index = atomic_fetch_add(count, 1) + 1;
-    return index < capacity ? index : 0;
+    return index < EARLY_RULES ? (struct slots){early_slots, LENGTH_OF(early_slots)}
+                               : (struct slots){later_slots, LENGTH_OF(later_slots)};
 }
 
-static bool is_same_module(const struct unloadable_module *known, const struct own_module *loaded)
+static uint64_t hash_source(const struct rule_source *source)
 {
-    return known->start == loaded->start &&
-           memcmp((const uint8_t *)loaded->start + known->id_offset, known->id, known->id_size) == 0;
+    return hash_bytes(source->entry, source->entry_size, 0) ^ hash_bytes(source->common, source->common_size, 0);
 }
 
-bool rule_module_is_loaded(const struct rule *rule)
+static void note_source(const struct frame_entry *entry, struct rule_source *source)
+{
+    *source = (struct rule_source){
+        .entry = (const void *)entry->address,
+        .common = (const void *)entry->common_address,
+        .entry_size = (uint32_t)(entry->instructions.address + entry->instructions.left - entry->address),
+        .common_size =
+            (uint32_t)(entry->common_instructions.address + entry->common_instructions.left - entry->common_address),
+    };
+    source->hash = hash_source(source);
+}
+
+bool rule_source_is_unchanged(const struct rule *rule)
+{
+    if (rule->step.kind == RULE_GENERAL) /* right for any code */
+        return true;
+    const struct rule_source *source = &sources[rule - rule_table];
+    return hash_source(source) == source->hash;
+}
+
+/* MODULE_UNNUMBERED if nothing can be kept for `address`. */
+static uint16_t find_module(uintptr_t address, struct image *image)
 {
     struct own_module loaded;
-    return own_module_find(rule->pc - 1, &loaded) && is_same_module(&modules[rule->module], &loaded);
+    return own_module_find(address, &loaded) && own_module_image(&loaded, image) ? module_number(&loaded, image)
+                                                                                 : MODULE_UNNUMBERED;
 }
 
-static int module_number(const struct own_module *loaded, const struct image *image)
-{
-    if (own_module_is_permanent(loaded))
-        return 0;
-    for (uint32_t i = LESSER(module_count, MODULE_CAPACITY - 1); i > 0; i--)
-        if (is_same_module(&modules[i], loaded))
-            return (int)i;
-
-    struct cursor id = image_build_id(image);
-    uint64_t offset = id.address - loaded->start;
-    uint32_t index = id.left && offset <= SMALL_PAGE - id.left ? take_index(&module_count, MODULE_CAPACITY) : 0;
-    if (!index)
-        return NO_MODULE;
-    modules[index].id_offset = (uint16_t)offset;
-    modules[index].id_size = (uint8_t)id.left;
-    memcpy(modules[index].id, id.data, id.left);
-    modules[index].start = loaded->start;
-    return (int)index;
-}
-
-/* The walk checks only the CFA against the stack's top, so a compact rule reads nothing but the frame below it. */
-static bool lies_in_frame(const struct cfi_row *row, unsigned number)
-{
-    return row->how[number] == CFI_AT_OFFSET && row->operand[number] <= -WORD &&
-           (int64_t)row->operand[number] + row->cfa_offset >= 0;
-}
-
-static NOINLINE void compile_rule(const struct image *image, struct rule *rule)
+/* `source` is NULL unless the rule needs one. */
+static NOINLINE struct compact_rule compile(const struct image *image, uintptr_t pc, bool interrupted,
+                                            struct rule_source *source)
 {
     struct frame_entry entry;
-    struct cfi_row row;
-    rule->kind = RULE_GENERAL;
-    if (!eh_frame_find(image, rule->pc - 1, &entry) || entry.is_signal_frame || !cfi_row_at(&entry, rule->pc - 1, &row))
-        return;
-    unsigned return_register = (unsigned)entry.return_register;
-    if (row.how[return_register] == CFI_UNDEFINED) {
-        rule->kind = RULE_OUTERMOST;
-        return;
-    }
-    bool saves_fp = row.how[HOST_CPU.fp] != CFI_UNCHANGED;
-    if (row.cfa_is_expression || (row.cfa_register != HOST_CPU.sp && row.cfa_register != HOST_CPU.fp) ||
-        row.how[HOST_CPU.sp] != CFI_UNCHANGED || !lies_in_frame(&row, return_register) ||
-        (saves_fp && !lies_in_frame(&row, HOST_CPU.fp)))
-        return;
-    rule->kind = row.cfa_register == HOST_CPU.sp ? RULE_FROM_SP : RULE_FROM_FP;
-    rule->cfa_offset = row.cfa_offset;
-    rule->return_offset = row.operand[return_register];
-    rule->fp_offset = saves_fp ? row.operand[HOST_CPU.fp] : 0;
+    const Elf64_Phdr *segment = image_segment_at(image, pc - !interrupted);
+    struct cursor bytes = image_bytes_from(image, segment ? image->bias + segment->p_vaddr : 0);
+    struct buffer_memory code = buffer_memory_over(bytes.data, bytes.left, bytes.address);
+    bool has_rules = eh_frame_find(image, pc - !interrupted, &entry);
+    if (has_rules && source)
+        note_source(&entry, source);
+    if (has_rules && !entry.is_signal_frame)
+        return compact_rule_for(&HOST_CPU, &code.memory, &entry, pc, interrupted);
+    bool is_trampoline = !source && unwind_is_signal_trampoline(&HOST_CPU, &code.memory, pc);
+    return (struct compact_rule){.kind = is_trampoline ? RULE_SIGNAL : RULE_GENERAL};
 }
 
-/* `module` NO_MODULE matches any. There are twice as many slots as rules, so an empty one ends every search. */
-static struct rule *probe(uintptr_t pc, int module)
+static bool is_current(const struct rule *rule, uint16_t module)
 {
-    for (uint32_t slot = rule_first_slot(pc);; slot = (slot + 1) & SLOT_MASK) {
-        uint16_t index = atomic_load_explicit(&rule_slots[slot], memory_order_acquire);
-        if (!index)
-            return NULL;
-        if (rule_table[index].pc == pc && (module == NO_MODULE || rule_table[index].module == module))
-            return &rule_table[index];
+    return rule->step.module == module && (!(module & MODULE_ANONYMOUS) || rule_source_is_unchanged(rule));
+}
+
+static uint16_t probe_slots(struct slots slots, uintptr_t pc, uint16_t module)
+{
+    for (size_t slot = hash_address(pc);; slot++) {
+        uint16_t index = atomic_load_explicit(&slots.indexes[slot & (slots.count - 1)], memory_order_acquire);
+        const struct rule *rule = &rule_table[index];
+        if (!index || (rule->pc == pc && (module == MODULE_UNNUMBERED || is_current(rule, module))))
+            return index;
     }
+}
+
+/* MODULE_UNNUMBERED matches any. */
+static uint16_t probe(uintptr_t pc, uint16_t module)
+{
+    bool has_later = atomic_load_explicit(&rule_count, memory_order_relaxed) >= EARLY_RULES;
+    uint16_t index = has_later ? probe_slots(slots_for(EARLY_RULES), pc, module) : 0;
+    return index ? index : probe_slots(slots_for(0), pc, module);
 }
 
 static void publish(uintptr_t pc, uint16_t index)
 {
-    for (uint32_t slot = rule_first_slot(pc);; slot = (slot + 1) & SLOT_MASK) {
+    struct slots slots = slots_for(index);
+    for (size_t slot = hash_address(pc);; slot++) {
         uint16_t empty = 0;
-        if (atomic_compare_exchange_strong(&rule_slots[slot], &empty, index))
+        if (atomic_compare_exchange_strong(&slots.indexes[slot & (slots.count - 1)], &empty, index))
             return;
     }
 }
 
-struct rule *rule_learn(uintptr_t pc)
+static uint16_t with_shortcut(uint16_t index)
 {
-    struct own_module loaded;
-    struct image image;
-    if (!own_module_find(pc - 1, &loaded) || !own_module_image(&loaded, &image))
-        return &general_rule;
-    int module = module_number(&loaded, &image);
-    if (module == NO_MODULE)
-        return &general_rule;
-    struct rule *rule = probe(pc, module);
-    if (rule)
-        return rule;
-
-    uint32_t index = take_index(&rule_count, RULE_CAPACITY);
-    if (!index)
-        return &general_rule;
-    rule = &rule_table[index];
-    rule->pc = pc;
-    rule->module = (uint16_t)module;
-    atomic_init(&rule->caller, rule);
-    compile_rule(&image, rule);
-    publish(pc, (uint16_t)index);
-    return rule;
+    const struct rule *rule = &rule_table[index];
+    uint32_t offset = (uint32_t)rule->step.cfa_offset;
+    if (offset <= UINT32_MAX / RULE_CAPACITY)
+        atomic_store_explicit(&rule_shortcuts[rule->pc % SHORTCUT_COUNT], offset * RULE_CAPACITY + index,
+                              memory_order_release);
+    return index;
 }
 
-struct rule *rule_search(uintptr_t pc)
+uint16_t rule_learn(uintptr_t pc)
 {
-    struct rule *rule = probe(pc, NO_MODULE);
-    return rule ? rule : rule_learn(pc);
+    struct image image;
+    uint16_t module = find_module(pc - 1, &image);
+    if (module == MODULE_UNNUMBERED)
+        return 0;
+    uint16_t index = probe(pc, module);
+    if (index)
+        return with_shortcut(index);
+
+    index = (uint16_t)take_index(&rule_count, RULE_CAPACITY);
+    if (!index)
+        return 0;
+    struct rule *rule = &rule_table[index];
+    rule->pc = pc;
+    rule->step = compile(&image, pc, false, module & MODULE_ANONYMOUS ? &sources[index] : NULL);
+    rule->step.module = module;
+    publish(pc, index);
+    return with_shortcut(index);
+}
+
+uint16_t rule_search(uintptr_t pc)
+{
+    uint16_t index = probe(pc, MODULE_UNNUMBERED);
+    return index ? with_shortcut(index) : rule_learn(pc);
+}
+
+union rule_words {
+    struct compact_rule rule;
+    uint64_t words[2];
+};
+
+struct compact_rule rule_for_interruption(uintptr_t pc)
+{
+    struct interruption *entry = &interruptions[hash_address(pc) % INTERRUPTION_COUNT];
+    union rule_words kept;
+    for (size_t i = 0; i < LENGTH_OF(kept.words); i++)
+        kept.words[i] = atomic_load_explicit(&entry->words[i], memory_order_relaxed);
+    if (atomic_load_explicit(&entry->check, memory_order_relaxed) == (pc ^ hash_bytes(&kept, sizeof kept, 0)) &&
+        (kept.rule.module == MODULE_PERMANENT || module_is_still_at(kept.rule.module, pc)))
+        return kept.rule;
+
+    struct image image;
+    uint16_t module = find_module(pc, &image);
+    if (module == MODULE_UNNUMBERED)
+        return (struct compact_rule){.kind = RULE_GENERAL};
+    kept.rule = compile(&image, pc, true, NULL);
+    kept.rule.module = module;
+    if (module & MODULE_ANONYMOUS)
+        return kept.rule;
+    for (size_t i = 0; i < LENGTH_OF(kept.words); i++)
+        atomic_store_explicit(&entry->words[i], kept.words[i], memory_order_relaxed);
+    atomic_store_explicit(&entry->check, pc ^ hash_bytes(&kept, sizeof kept, 0), memory_order_relaxed);
+    return kept.rule;
 }

@@ -2,54 +2,54 @@
  * and never moves, so readers need no lock. Signal-safe. */
 #pragma once
 
-#include <stdatomic.h>
-#include <stdbool.h>
-#include <stdint.h>
-
-enum rule_kind {
-    RULE_FROM_SP,
-    RULE_FROM_FP,
-    RULE_OUTERMOST,
-    RULE_GENERAL, /* needs the full interpreter */
-};
+#include "core/base/macros.h"
+#include "core/unwind/compact_rule.h"
+#include "core/unwind/module_numbers.h"
 
 struct rule {
-    uintptr_t pc;
-    /* The rule of the frame that called this one last time: a guess that saves a look-up. Never NULL. */
-    struct rule *_Atomic caller;
-    int32_t cfa_offset;
-    int32_t return_offset; /* from the CFA */
-    int32_t fp_offset;     /* from the CFA; 0 if the frame pointer is not saved */
-    uint16_t module;       /* 0 if the code cannot be unloaded; otherwise see rule_module_is_loaded */
-    uint8_t kind;
+    _Alignas(32) uintptr_t pc;
+    struct compact_rule step; /* with the number of its module */
 };
 
 enum {
     RULE_CAPACITY = 1 << 16,
-    RULE_SLOT_BITS = 17
+    SHORTCUT_COUNT = 1 << 13
 };
 
-/* The first rule is unused. Slots hold indexes of rules, and 0 when empty. */
-extern struct rule rule_table[RULE_CAPACITY];
-extern _Atomic uint16_t rule_slots[1 << RULE_SLOT_BITS];
+/* The first rule stays zeroed, which makes it RULE_GENERAL. */
+extern __attribute__((visibility("hidden"))) struct rule rule_table[RULE_CAPACITY];
 
-static inline uint32_t rule_first_slot(uintptr_t pc)
+/* By the low bits of the pc, a rule that was wanted lately: its index, and above that its CFA's offset. With the offset
+ * here, a walk can load the next return address while it waits for the rule. */
+extern __attribute__((visibility("hidden"))) _Atomic uint32_t rule_shortcuts[SHORTCUT_COUNT];
+
+static inline size_t hash_address(uintptr_t address)
 {
-    return (uint32_t)(pc * 0x9e3779b97f4a7c15 >> (64 - RULE_SLOT_BITS));
+    return address * 0x9e3779b97f4a7c15 >> 40;
 }
 
-/* The rule for `pc` in the module that is there now, or a RULE_GENERAL one where nothing can be kept. */
-struct rule *rule_learn(uintptr_t pc);
+/* The index of the rule for `pc` in the module that is there now, or 0 where nothing can be kept. */
+uint16_t rule_learn(uintptr_t pc);
 
 /* As rule_learn, but the rule may be of a module that has since been replaced. */
-struct rule *rule_search(uintptr_t pc);
+uint16_t rule_search(uintptr_t pc);
 
-/* `pc` is not 0. */
-static inline struct rule *rule_find(uintptr_t pc)
+/* rule_search, by a shortcut if there is one. */
+static inline uint16_t rule_find(uintptr_t pc, uintptr_t *cfa_offset)
 {
-    struct rule *rule = &rule_table[atomic_load_explicit(&rule_slots[rule_first_slot(pc)], memory_order_acquire)];
-    return __builtin_expect(rule->pc == pc, 1) ? rule : rule_search(pc);
+    uint32_t shortcut = atomic_load_explicit(&rule_shortcuts[pc % SHORTCUT_COUNT], memory_order_acquire);
+    uint16_t index = (uint16_t)shortcut;
+    *cfa_offset = shortcut / RULE_CAPACITY;
+    if (UNLIKELY(rule_table[index].pc != pc)) {
+        index = rule_search(pc);
+        *cfa_offset = (uintptr_t)rule_table[index].step.cfa_offset;
+    }
+    return index;
 }
 
-/* Whether the module that `rule` came from is still the one at its address. */
-bool rule_module_is_loaded(const struct rule *rule);
+/* For a rule of a MODULE_ANONYMOUS module that is still in place: whether the CFI that it came from is too. */
+bool rule_source_is_unchanged(const struct rule *rule);
+
+/* The rule for an instruction that a signal interrupted. A profiler meets these without end, so they have a table of
+ * their own, in which the newest wins. */
+struct compact_rule rule_for_interruption(uintptr_t pc);

@@ -1,153 +1,165 @@
 #include "core/unwind/step.h"
 
-#include "core/unwind/cfi.h"
-#include "core/unwind/expression.h"
+#include "core/base/macros.h"
+#include "core/unwind/recovery.h"
+#include "core/unwind/rehearsal.h"
 
-/* A frame pointer further than this above the stack pointer is taken for some other value. */
-enum {
-    MAX_FRAME_WITHOUT_RULES = 1 << 20,
-    WORD = 8
-};
-
-struct stepper {
-    const struct cpu *cpu;
-    struct memory *stack;
-    const struct registers *callee;
-    struct unwind_frame caller;
-};
-
-static bool load_register(struct stepper *stepper, unsigned number, uint64_t address)
+bool unwind_is_signal_trampoline(const struct cpu *cpu, struct memory *code, uint64_t address)
 {
-    uint64_t value;
-    if (!memory_read(stepper->stack, address, &value, sizeof value))
+    uint64_t bytes = 0;
+    return memory_read(code, address, &bytes, sizeof bytes) && bytes == cpu->signal_frame.code;
+}
+
+static bool is_in_signal_trampoline(const struct unwind_target *target, const struct unwind_frame *frame)
+{
+    const struct cpu *cpu = target->cpu;
+    uint64_t pc = frame->registers.pc;
+    return unwind_is_signal_trampoline(cpu, target->code, pc) ||
+           (frame->interrupted &&
+            unwind_is_signal_trampoline(cpu, target->code, pc - cpu->signal_frame.system_call_at));
+}
+
+/* What no table vouches for must at least give an address that something can return to. */
+static bool is_plausible(const struct unwind_target *target, const struct stepper *stepper, enum step_result result)
+{
+    if (result != STEP_OK)
         return false;
-    registers_set(&stepper->caller.registers, number, value);
-    return true;
+    uint64_t pc = stepper->caller.registers.pc & target->cpu->address_mask;
+    return code_follows_call(target->cpu, target->code, pc) ||
+           unwind_is_signal_trampoline(target->cpu, target->code, pc);
 }
 
-/* Leaves the register unknown if it cannot be had: most are never needed. */
-static void recover_register(struct stepper *stepper, const struct frame_entry *entry, const struct cfi_row *row,
-                             unsigned number, uint64_t cfa)
+/* Not inlined: few walks should pay for its stack. */
+static NOINLINE enum step_result step_by_rehearsal(struct unwind_target *target, struct stepper *stepper,
+                                                   const struct unwind_frame *frame)
 {
-    struct registers *caller = &stepper->caller.registers;
-    enum cfi_how how = row->how[number];
-    uint64_t operand = (uint64_t)row->operand[number];
-    uint64_t value = cfa + operand;
-    if (how == CFI_UNDEFINED)
-        return;
-    if (how == CFI_UNCHANGED || how == CFI_IN_REGISTER) {
-        uint64_t source = how == CFI_UNCHANGED ? number : operand;
-        if (registers_know(stepper->callee, source))
-            registers_set(caller, number, stepper->callee->value[source]);
-        return;
+    struct rehearsal rehearsal;
+    struct frame_entry entry;
+    enum step_result result = STEP_NO_RULES;
+    bool met_data = false;
+    stepper->stack = &rehearsal.stack;
+    stepper->callee = &rehearsal.registers;
+    for (unsigned path = 0; path < REHEARSAL_PATHS && result == STEP_NO_RULES; path++) {
+        enum rehearsal_end end = rehearse(&rehearsal, target, frame, path, &entry);
+        met_data |= end == REHEARSAL_NOT_CODE;
+        if (end == REHEARSAL_RETURNS)
+            result = step_from_entry(stepper);
+        else if (end == REHEARSAL_REACHES_RULES)
+            result = step_by_rules(stepper, &entry, rehearsal.registers.pc);
+        if (result != STEP_OUTERMOST && !is_plausible(target, stepper, result))
+            result = STEP_NO_RULES;
     }
-    if ((how == CFI_AT_EXPRESSION || how == CFI_IS_EXPRESSION) &&
-        !expression_evaluate(cfi_expression(entry, row->operand[number]), stepper->callee, stepper->stack, &cfa,
-                             &value))
-        return;
-    if (how == CFI_AT_OFFSET || how == CFI_AT_EXPRESSION)
-        load_register(stepper, number, value);
-    else
-        registers_set(caller, number, value);
+    /* The way out is long, but the prologue is behind now. */
+    if (result == STEP_NO_RULES && !met_data && is_plausible(target, stepper, step_by_frame_pointer(stepper)))
+        result = STEP_OK;
+
+    stepper->stack = target->stack;
+    stepper->callee = &frame->registers;
+    /* A call through a wild pointer has run nothing yet. */
+    if (result == STEP_NO_RULES && met_data && frame->interrupted &&
+        is_plausible(target, stepper, step_from_entry(stepper)))
+        result = STEP_OK;
+    return result;
 }
 
-static enum step_result step_by_rules(struct stepper *stepper, const struct frame_entry *entry, uint64_t address)
+static enum step_result step_without_rules(struct unwind_target *target, struct stepper *stepper,
+                                           const struct unwind_frame *frame, enum code_kind kind)
 {
-    struct cfi_row row;
-    if (!cfi_row_at(entry, address, &row))
-        return STEP_BAD_RULES;
-    unsigned return_register = (unsigned)entry->return_register;
-    if (row.how[return_register] == CFI_UNDEFINED)
-        return STEP_OUTERMOST;
-
-    uint64_t cfa = 0;
-    if (!row.cfa_is_expression && registers_know(stepper->callee, row.cfa_register))
-        cfa = stepper->callee->value[row.cfa_register] + (uint64_t)row.cfa_offset;
-    else if (!row.cfa_is_expression || !expression_evaluate(cfi_expression(entry, row.cfa_expression), stepper->callee,
-                                                            stepper->stack, NULL, &cfa))
-        return STEP_NEEDS_REGISTER;
-
-    struct registers *caller = &stepper->caller.registers;
-    for (unsigned number = 0; number < REGISTER_COUNT; number++)
-        if (row.how[number] != CFI_UNCHANGED || (stepper->cpu->callee_saved >> number & 1) || number == return_register)
-            recover_register(stepper, entry, &row, number, cfa);
-    if (row.how[stepper->cpu->sp] == CFI_UNCHANGED)
-        registers_set(caller, stepper->cpu->sp, cfa);
-    if (!registers_know(caller, return_register))
-        return row.how[return_register] == CFI_AT_OFFSET ? STEP_BAD_STACK : STEP_NEEDS_REGISTER;
-    caller->pc = caller->value[return_register];
-    stepper->caller.interrupted = entry->is_signal_frame;
-    /* A link register that was never saved does not hold the caller's own return address. */
-    if (row.how[return_register] == CFI_UNCHANGED)
-        caller->known &= ~(1ULL << return_register);
-    return STEP_OK;
+    if (frame->interrupted) {
+        if (kind == CODE_NOT_EXECUTABLE && is_plausible(target, stepper, step_from_entry(stepper)))
+            return STEP_OK;
+    } else if (kind != CODE_WITHOUT_RULES) {
+        /* A JIT's code, which keeps frame pointers but may push its own return addresses; or else rubbish. */
+        if (!target->code->view(target->code, frame->registers.pc, 1))
+            return STEP_NOT_A_FRAME;
+        if (step_by_frame_pointer(stepper) == STEP_OK)
+            return STEP_OK;
+        if (!code_follows_call(target->cpu, target->code, frame->registers.pc))
+            return STEP_NOT_A_FRAME;
+    }
+    enum step_result result = step_by_rehearsal(target, stepper, frame);
+    return result == STEP_NO_RULES ? step_by_frame_pointer(stepper) : result;
 }
 
-static bool is_bare_signal_trampoline(const struct stepper *stepper)
-{
-    uint64_t code = 0;
-    return stepper->cpu->signal_frame.code && memory_read(stepper->stack, stepper->callee->pc, &code, sizeof code) &&
-           code == stepper->cpu->signal_frame.code;
-}
-
-static enum step_result step_by_signal_frame(struct stepper *stepper)
-{
-    uint64_t address = stepper->callee->value[stepper->cpu->sp] + stepper->cpu->signal_frame.registers_at;
-    for (unsigned number = 0; number < REGISTER_COUNT; number++, address += WORD)
-        if (!load_register(stepper, number, address))
-            return STEP_BAD_STACK;
-    stepper->caller.interrupted = true;
-    return memory_read(stepper->stack, address, &stepper->caller.registers.pc, WORD) ? STEP_OK : STEP_BAD_STACK;
-}
-
-static enum step_result step_by_frame_pointer(struct stepper *stepper)
-{
-    const struct cpu *cpu = stepper->cpu;
-    if (!registers_know(stepper->callee, cpu->fp))
-        return STEP_NO_RULES;
-    uint64_t record = stepper->callee->value[cpu->fp] + (uint64_t)cpu->frame_record_at;
-    if (record % WORD != 0 || record - stepper->callee->value[cpu->sp] > MAX_FRAME_WITHOUT_RULES ||
-        !load_register(stepper, cpu->fp, record) ||
-        !memory_read(stepper->stack, record + WORD, &stepper->caller.registers.pc, WORD))
-        return STEP_NO_RULES;
-    /* Where the record can lie anywhere in the frame this is only a lower bound, which is enough to go on by frame
-     * pointers. */
-    registers_set(&stepper->caller.registers, cpu->sp, record + 2ULL * WORD);
-    return STEP_OK;
-}
-
-static enum step_result choose_step(struct stepper *stepper, const struct image *image,
+static enum step_result choose_step(struct unwind_target *target, struct stepper *stepper,
                                     const struct unwind_frame *frame)
 {
     struct frame_entry entry;
     uint64_t address = unwind_lookup_address(frame);
-    bool has_rules = image && eh_frame_find(image, address, &entry);
-    if ((!has_rules || entry.is_signal_frame) && is_bare_signal_trampoline(stepper))
+    enum code_kind kind = target->find_rules(target, address, &entry);
+    bool has_rules = kind == CODE_WITH_RULES;
+    if (has_rules && !entry.is_signal_frame) {
+        if (frame->interrupted && code_belies_rules(target->cpu, target->code, &entry, address) &&
+            step_by_rehearsal(target, stepper, frame) == STEP_OK)
+            return STEP_OK;
+        return step_by_rules(stepper, &entry, address);
+    }
+    if (is_in_signal_trampoline(target, frame))
         return step_by_signal_frame(stepper);
     if (has_rules)
         return step_by_rules(stepper, &entry, address);
     /* Nothing called from here: makecontext planted the start of a function as the return address. */
-    if (image && !frame->interrupted && eh_frame_find(image, frame->registers.pc, &entry))
+    if (kind == CODE_WITHOUT_RULES && !frame->interrupted &&
+        target->find_rules(target, frame->registers.pc, &entry) == CODE_WITH_RULES)
         return STEP_OUTERMOST;
-    return step_by_frame_pointer(stepper);
+    return step_without_rules(target, stepper, frame, kind);
 }
 
-enum step_result unwind_step(const struct cpu *cpu, const struct image *image, struct memory *stack,
-                             struct unwind_frame *frame)
+enum step_result unwind_to_caller(struct unwind_target *target, struct unwind_frame *frame)
 {
-    struct stepper stepper = {.cpu = cpu, .stack = stack, .callee = &frame->registers};
-    enum step_result result = choose_step(&stepper, image, frame);
+    const struct cpu *cpu = target->cpu;
+    struct stepper stepper = {.cpu = cpu, .stack = target->stack, .callee = &frame->registers};
+    enum step_result result = choose_step(target, &stepper, frame);
     if (result != STEP_OK)
         return result;
 
     struct registers *caller = &stepper.caller.registers;
     caller->pc &= cpu->address_mask;
     if (caller->pc == 0 && !stepper.caller.interrupted)
-        return STEP_OUTERMOST;
+        return STEP_NULL_RETURN;
     /* Stacks grow down, so a walk cannot loop. Only a signal, or being stopped in a leaf or a switch, breaks this. */
     if (!registers_know(caller, cpu->sp) || (!stepper.caller.interrupted && !frame->interrupted &&
                                              caller->value[cpu->sp] <= frame->registers.value[cpu->sp]))
         return STEP_BAD_STACK;
     *frame = stepper.caller;
     return STEP_OK;
+}
+
+enum code_kind unwind_find_in_image(const struct image *image, uint64_t address, struct frame_entry *entry)
+{
+    if (eh_frame_find(image, address, entry))
+        return CODE_WITH_RULES;
+    const Elf64_Phdr *segment = image_segment_at(image, address);
+    return !segment ? CODE_IN_NO_MODULE : segment->p_flags & PF_X ? CODE_WITHOUT_RULES : CODE_NOT_EXECUTABLE;
+}
+
+struct image_target {
+    struct unwind_target target;
+    const struct image *image;
+};
+
+static enum code_kind find_in_only_image(struct unwind_target *target, uint64_t address, struct frame_entry *entry)
+{
+    return unwind_find_in_image(((struct image_target *)target)->image, address, entry);
+}
+
+enum step_result unwind_step(const struct cpu *cpu, const struct image *image, struct memory *memory,
+                             struct unwind_frame *frame)
+{
+    struct image_target only = {{cpu, memory, memory, find_in_only_image}, image};
+    return unwind_to_caller(&only.target, frame);
+}
+
+const char *grapnel_walk_end_text(enum grapnel_walk_end end)
+{
+    static const char *const texts[] = {
+        [GRAPNEL_WALK_COMPLETE] = "the stack is complete",
+        [GRAPNEL_WALK_FULL] = "there is no room for more frames",
+        [GRAPNEL_WALK_NULL_RETURN] = "a return address is zero",
+        [GRAPNEL_WALK_NO_RULES] = "the code has no unwind table and no frame pointer",
+        [GRAPNEL_WALK_BAD_RULES] = "an unwind table is damaged",
+        [GRAPNEL_WALK_BAD_STACK] = "the stack is damaged",
+        [GRAPNEL_WALK_NEEDS_REGISTER] = "an unwind table needs a register that is not known",
+    };
+    return (size_t)end < LENGTH_OF(texts) ? texts[end] : "the reason is not known";
 }

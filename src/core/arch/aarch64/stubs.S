@@ -22,13 +22,46 @@ system_call:
         .cfi_endproc
         .size   system_call, . - system_call
 
-/* Passes the caller's registers to backtrace_from(addresses, capacity, registers). */
+/* long valgrind_request(const long request[6]). The rotations add up to nothing, and valgrind knows them. */
+        .globl  valgrind_request
+        .hidden valgrind_request
+        .type   valgrind_request, %function
+valgrind_request:
+        .cfi_startproc
+        BTI_C
+        mov     x4, x0
+        mov     x3, 0
+        ror     x12, x12, 3
+        ror     x12, x12, 13
+        ror     x12, x12, 51
+        ror     x12, x12, 61
+        orr     x10, x10, x10
+        mov     x0, x3
+        ret
+        .cfi_endproc
+        .size   valgrind_request, . - valgrind_request
+
         .globl  grapnel_backtrace
         .type   grapnel_backtrace, %function
         .p2align 4
 grapnel_backtrace:
         .cfi_startproc
         BTI_C
+        mov     x3, 0
+        b       .Lfrom_caller
+        .cfi_endproc
+        .size   grapnel_backtrace, . - grapnel_backtrace
+
+/* With no context, passes the caller's registers to backtrace_from_call(addresses, capacity, registers, end). */
+        .globl  grapnel_backtrace_from
+        .type   grapnel_backtrace_from, %function
+        .p2align 4
+grapnel_backtrace_from:
+        .cfi_startproc
+        BTI_C
+        cbz     x2, .Lfrom_caller
+        b       backtrace_from_context
+.Lfrom_caller:
         mov     x9, sp
         stp     x29, x30, [sp, -FRAME_SIZE]!
         .cfi_def_cfa_offset FRAME_SIZE
@@ -44,13 +77,13 @@ grapnel_backtrace:
         str     x9, [sp, VALUE(31)]
         mov     x29, sp
         add     x2, sp, PC
-        bl      backtrace_from
+        bl      backtrace_from_call
         ldp     x29, x30, [sp], FRAME_SIZE
         .cfi_restore x29
         .cfi_restore x30
         .cfi_def_cfa_offset 0
         ret
         .cfi_endproc
-        .size   grapnel_backtrace, . - grapnel_backtrace
+        .size   grapnel_backtrace_from, . - grapnel_backtrace_from
 
         .section .note.GNU-stack, "", %progbits

@@ -24,31 +24,64 @@ system_call:
         .cfi_endproc
         .size   system_call, . - system_call
 
-/* Passes the caller's registers to backtrace_from(addresses, capacity, registers). */
+/* long valgrind_request(const long request[6]). The rotations add up to nothing, and valgrind knows them. */
+        .globl  valgrind_request
+        .hidden valgrind_request
+        .type   valgrind_request, @function
+valgrind_request:
+        .cfi_startproc
+        _CET_ENDBR
+        mov     %rdi, %rax
+        xor     %edx, %edx
+        rol     $3, %rdi
+        rol     $13, %rdi
+        rol     $61, %rdi
+        rol     $51, %rdi
+        xchg    %rbx, %rbx
+        mov     %rdx, %rax
+        ret
+        .cfi_endproc
+        .size   valgrind_request, . - valgrind_request
+
         .globl  grapnel_backtrace
         .type   grapnel_backtrace, @function
         .p2align 4
 grapnel_backtrace:
         .cfi_startproc
         _CET_ENDBR
+        xor     %ecx, %ecx
+        jmp     .Lfrom_caller
+        .cfi_endproc
+        .size   grapnel_backtrace, . - grapnel_backtrace
+
+/* With no context, passes the caller's registers to backtrace_from_call(addresses, capacity, registers, end). */
+        .globl  grapnel_backtrace_from
+        .type   grapnel_backtrace_from, @function
+        .p2align 4
+grapnel_backtrace_from:
+        .cfi_startproc
+        _CET_ENDBR
+        test    %rdx, %rdx
+        jnz     backtrace_from_context
+.Lfrom_caller:
         mov     (%rsp), %rax
-        lea     8(%rsp), %rcx
+        lea     8(%rsp), %rdx
         sub     $FRAME_SIZE, %rsp
         .cfi_adjust_cfa_offset FRAME_SIZE
         mov     %rax, PC(%rsp)
         mov     %rbx, VALUE(3)(%rsp)
         mov     %rbp, VALUE(6)(%rsp)
-        mov     %rcx, VALUE(7)(%rsp)
+        mov     %rdx, VALUE(7)(%rsp)
         mov     %r12, VALUE(12)(%rsp)
         mov     %r13, VALUE(13)(%rsp)
         mov     %r14, VALUE(14)(%rsp)
         mov     %r15, VALUE(15)(%rsp)
         mov     %rsp, %rdx
-        call    backtrace_from
+        call    backtrace_from_call
         add     $FRAME_SIZE, %rsp
         .cfi_adjust_cfa_offset -FRAME_SIZE
         ret
         .cfi_endproc
-        .size   grapnel_backtrace, . - grapnel_backtrace
+        .size   grapnel_backtrace_from, . - grapnel_backtrace_from
 
         .section .note.GNU-stack, "", @progbits

@@ -1,0 +1,85 @@
+"""The installed unwinder, at every instruction of real code and under a profiling timer."""
+
+import os
+import signal
+import subprocess
+
+import pytest
+from harness import LIBRARY, PROGRAMS, TIMEOUT, need, output_of
+from test_libraries import flags
+
+BUILDS = [
+    ("gcc", "-O2"),
+    ("gcc", "-O0"),
+    ("gcc", "-O2", "-fuse-ld=mold", "-fcf-protection", "-fstack-clash-protection"),
+    ("clang", "-O2", "-fuse-ld=lld"),
+]
+
+
+@pytest.fixture(scope="module")
+def linking(prefix):
+    return flags(prefix, "--cflags", "--libs", packages=["grapnel"])
+
+
+@pytest.fixture(scope="module")
+def plugins(compiled):
+    """Pairs that load at one address and differ only in their rules: with build ids, without, and with no CFI."""
+    return [
+        compiled("../unit/unwind_plugin.c", *LIBRARY, f"-DFRAME_SIZE={size}", option)
+        for option in ("-Wl,--build-id", "-Wl,--build-id=none", "-fno-asynchronous-unwind-tables")
+        for size in (256, 400)
+    ]
+
+
+@pytest.mark.parametrize("build", BUILDS, ids=" ".join)
+@pytest.mark.parametrize(
+    "scenario", ["libc", "frames", "signals", "libraries", "generated_code", "hooked", "coroutines"]
+)
+def test_stack_is_right_at_every_instruction(compiled, linking, plugins, build, scenario):
+    need("ld.lld", "ld.mold")
+    program = compiled("single_step.c", *build[1:], "-Wl,-z,lazy", *linking, compiler=build[0])
+    steps, wrong, as_libgcc = map(int, output_of(program, scenario, *plugins).split())
+    assert steps > 100 and wrong == 0
+    assert as_libgcc > 100 or scenario == "coroutines"  # libgcc faults in the middle of a switch
+
+
+def sample(compiled, linking, *command):
+    sampler = compiled("sampled.c", *LIBRARY, *linking)
+    run = subprocess.run(
+        command,
+        env={**os.environ, "LD_PRELOAD": sampler},
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+        text=True,
+        timeout=TIMEOUT,
+        check=True,
+    )
+    samples, wrong, complete = map(int, run.stderr.splitlines()[-1].split())
+    print(f"{samples} samples, {wrong} wrong, {complete} complete")
+    assert samples > 50 and (wrong, complete) == (0, samples), run.stderr
+
+
+def test_samples_of_busy_threads_are_libgccs(compiled, linking, plugins):
+    sample(compiled, linking, "/usr/bin/python3", PROGRAMS / "busy.py", "2", *plugins)
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(os.environ.get("GRAPNEL_SLOW") != "1", reason="runs with ./dev test slow")
+def test_samples_of_a_whole_minute_are_libgccs(compiled, linking, plugins):
+    sample(compiled, linking, "/usr/bin/python3", PROGRAMS / "busy.py", "60", *plugins)
+
+
+@pytest.mark.parametrize(
+    "arguments, callers, end",
+    [
+        ([], ["descend", "main"], "the stack is complete"),
+        (["overflow"], ["descend"] * 15, "there is no room for more frames"),
+    ],
+)
+def test_crash_handler_example(compiled, linking, arguments, callers, end):
+    program = compiled("../../examples/crash_handler.c", "-O0", "-no-pie", *linking)
+    run = subprocess.run([program, *arguments], stderr=subprocess.PIPE, text=True)
+    *frames, reason = run.stderr.splitlines()
+    addresses = [frame.rpartition("[")[2].rstrip("]") for frame in frames[1:]]
+    names = output_of("addr2line", "-f", "-e", program, *addresses).splitlines()[::2]
+    assert (run.returncode, names[: len(callers)], reason) == (-signal.SIGSEGV, callers, end)
