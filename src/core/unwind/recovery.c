@@ -60,6 +60,14 @@ static NOINLINE bool evaluate_cfa(const struct stepper *stepper, struct cursor e
     return expression_evaluate(expression, &registers, stepper->stack, NULL, cfa);
 }
 
+/* On AArch64, glibc's lazy resolver finds the link register in the pair that the PLT pushed, but does not count that
+ * pair as part of its frame. */
+static uint64_t size_left_out(const struct cpu *cpu, const struct cfi_row *row)
+{
+    bool is_above = row->how[cpu->link] == CFI_AT_OFFSET && row->operand[cpu->link] == WORD;
+    return is_above && !cpu->call_pushes && row->cfa_register == cpu->sp ? 2 * WORD : 0;
+}
+
 enum step_result step_by_rules(struct stepper *stepper, const struct frame_entry *entry, uint64_t address)
 {
     start_afresh(stepper);
@@ -81,7 +89,7 @@ enum step_result step_by_rules(struct stepper *stepper, const struct frame_entry
         if (row.how[number] != CFI_UNCHANGED || (stepper->cpu->callee_saved >> number & 1) || number == return_register)
             recover_register(stepper, entry, &row, number, cfa);
     if (row.how[stepper->cpu->sp] == CFI_UNCHANGED)
-        registers_set(caller, stepper->cpu->sp, cfa);
+        registers_set(caller, stepper->cpu->sp, cfa + size_left_out(stepper->cpu, &row));
     if (!registers_know(caller, return_register))
         return row.how[return_register] == CFI_AT_OFFSET ? STEP_BAD_STACK : STEP_NEEDS_REGISTER;
     caller->pc = caller->value[return_register];

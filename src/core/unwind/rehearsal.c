@@ -169,6 +169,16 @@ static enum rehearsal_end end_if_sound(const struct rehearsal *rehearsal, enum r
     return is_sound ? end : REHEARSAL_LOST;
 }
 
+/* Hand-written rules may start only after it. */
+static void pass_landing_pad(struct rehearsal *rehearsal, const struct frame_entry *entry)
+{
+    uint64_t next = rehearsal->registers.pc;
+    struct effect effect;
+    if (fetch(rehearsal->target->cpu, rehearsal->target->code, &next, &effect) && effect.flow == FLOW_ON &&
+        !effect.move_count && !effect.is_partial && next < entry->end)
+        rehearsal->registers.pc = next;
+}
+
 enum rehearsal_end rehearse(struct rehearsal *rehearsal, struct unwind_target *target, const struct unwind_frame *frame,
                             unsigned path, struct frame_entry *entry)
 {
@@ -198,8 +208,10 @@ enum rehearsal_end rehearse(struct rehearsal *rehearsal, struct unwind_target *t
         if (!is_taken && effect.flow != FLOW_JUMP && effect.flow != FLOW_INDIRECT)
             continue;
         *pc = effect.target;
-        if (target->find_rules(target, *pc, entry) == CODE_WITH_RULES)
+        if (target->find_rules(target, *pc, entry) == CODE_WITH_RULES) {
+            pass_landing_pad(rehearsal, entry);
             return end_if_sound(rehearsal, REHEARSAL_REACHES_RULES);
+        }
     }
     return REHEARSAL_LOST;
 }
