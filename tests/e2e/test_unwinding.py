@@ -43,7 +43,7 @@ def test_stack_is_right_at_every_instruction(compiled, linking, plugins, build, 
     assert as_libgcc > 100 or scenario == "coroutines"  # libgcc faults in the middle of a switch
 
 
-def sample(compiled, linking, *command):
+def sample(compiled, linking, *command, share_complete=1):
     sampler = compiled("sampled.c", *LIBRARY, *linking)
     run = subprocess.run(
         command,
@@ -56,11 +56,18 @@ def sample(compiled, linking, *command):
     )
     samples, wrong, complete = map(int, run.stderr.splitlines()[-1].split())
     print(f"{samples} samples, {wrong} wrong, {complete} complete")
-    assert samples > 50 and (wrong, complete) == (0, samples), run.stderr
+    assert samples > 50 and wrong == 0 and complete >= share_complete * samples, run.stderr
 
 
 def test_samples_of_busy_threads_are_libgccs(compiled, linking, plugins):
     sample(compiled, linking, "/usr/bin/python3", PROGRAMS / "busy.py", "2", *plugins)
+
+
+def test_samples_lead_through_a_jit(compiled, linking):
+    need("node")
+    script = """const fib = n => n < 2 ? n : fib(n - 1) + fib(n - 2);
+    while (process.cpuUsage().user < 1e6) [...Array(99).keys()].sort((a, b) => fib(a % 15) - fib(b % 15));"""
+    sample(compiled, linking, "node", "-e", script, share_complete=0.9)
 
 
 @pytest.mark.slow

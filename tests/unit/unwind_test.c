@@ -88,6 +88,11 @@ static void random_stacks(void)
         descend(seed * 2654435761U, (int)(seed % 60));
 }
 
+static void hundreds_of_frames(void)
+{
+    descend(1, DEPTH / 2 - 10);
+}
+
 static void frame_larger_than_16_bits(void)
 {
     char large[200000];
@@ -383,6 +388,7 @@ int main(int count, char **arguments)
     } tests[] = {
         TEST(nested_signals_on_two_stacks), /* first, so that the very first call is in a handler */
         TEST(random_stacks),
+        TEST(hundreds_of_frames),
         TEST(frame_larger_than_16_bits),
         TEST(through_libc),
         TEST(call_as_last_instruction),

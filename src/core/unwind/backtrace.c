@@ -6,9 +6,9 @@
 #include "core/unwind/rule_cache.h"
 
 /* The stubs of the public functions call these. `start` has the pc, the stack pointer and the callee-saved registers.
- */
-size_t backtrace_from_call(void **addresses, size_t capacity, const struct registers *start,
-                           enum grapnel_walk_end *end);
+ * The first two come again, because one wide load of what the stub has just stored would stall. */
+size_t backtrace_from_call(void **addresses, size_t capacity, const struct registers *start, enum grapnel_walk_end *end,
+                           uintptr_t pc, uintptr_t sp);
 size_t backtrace_from_context(void **addresses, size_t capacity, const void *context, enum grapnel_walk_end *end);
 
 static inline uintptr_t saved_register(const uintptr_t *words, unsigned number)
@@ -23,7 +23,7 @@ static enum step_result walk_generally(struct walk *walk, struct unwind_frame *f
     for (;; *walk->next++ = (void *)frame->registers.pc) {
         if (walk->next == walk->end)
             return STEP_OK;
-        enum step_result result = own_step(&walk->stack, frame);
+        enum step_result result = own_step(&walk->stack, &walk->code, frame);
         if (result == STEP_NOT_A_FRAME) {
             walk->next--;
             return STEP_BAD_STACK;
@@ -83,7 +83,8 @@ static enum step_result leave_signal(struct walk *walk, const uintptr_t *words)
     return STEP_OK;
 }
 
-/* On a coroutine's or a signal handler's stack, readable pages are found one by one. */
+/* On a coroutine's or a signal handler's stack, readable pages are found one by one. True if the quick walk can go on.
+ */
 static bool widen_stack(struct walk *walk, const struct compact_rule *rule)
 {
     uintptr_t base = rule->kind == RULE_FROM_FP ? *walk->fp : walk->sp;
@@ -139,13 +140,14 @@ static NOINLINE enum step_result restart_from_call(struct walk *walk, const stru
     return walk_generally(walk, &frame, true);
 }
 
-size_t backtrace_from_call(void **addresses, size_t capacity, const struct registers *start, enum grapnel_walk_end *end)
+size_t backtrace_from_call(void **addresses, size_t capacity, const struct registers *start, enum grapnel_walk_end *end,
+                           uintptr_t pc, uintptr_t sp)
 {
     struct walk walk = {
-        .pc = start->pc & HOST_CPU.address_mask,
-        .sp = start->value[HOST_CPU.sp],
+        .pc = pc & HOST_CPU.address_mask,
+        .sp = sp,
         .fp = &start->value[HOST_CPU.fp],
-        .stack = own_stack_around(start->value[HOST_CPU.sp]),
+        .stack = own_stack_around(sp),
         .next = addresses,
         .end = addresses + capacity,
     };

@@ -23,13 +23,13 @@ static const void *view_probed(struct memory *memory, uint64_t address, size_t s
     return own_stack_cover(&((struct probed_memory *)memory)->range, address, size) ? (const void *)address : NULL;
 }
 
-enum step_result own_step(struct stack_range *stack, struct unwind_frame *frame)
+enum step_result own_step(struct stack_range *stack, struct stack_range *code, struct unwind_frame *frame)
 {
-    /* Two readers: in one, code and stack would push each other out of the known range. */
     struct probed_memory stack_memory = {{view_probed}, *stack};
-    struct probed_memory code = {.memory = {view_probed}};
-    struct unwind_target target = {&HOST_CPU, &stack_memory.memory, &code.memory, find_own_rules};
+    struct probed_memory code_memory = {{view_probed}, *code};
+    struct unwind_target target = {&HOST_CPU, &stack_memory.memory, &code_memory.memory, find_own_rules};
     enum step_result result = unwind_to_caller(&target, frame);
     *stack = stack_memory.range;
+    *code = code_memory.range;
     return result;
 }

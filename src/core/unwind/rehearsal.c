@@ -188,7 +188,7 @@ enum rehearsal_end rehearse(struct rehearsal *rehearsal, struct unwind_target *t
     if (!frame->interrupted)
         pass_call(rehearsal);
     uint64_t *pc = &rehearsal->registers.pc;
-    for (unsigned steps = 0, branches = 0; steps < MAX_STEPS; steps++) {
+    for (unsigned steps = 0; steps < MAX_STEPS; steps++) {
         struct effect effect;
         if (!fetch(target->cpu, target->code, pc, &effect))
             return REHEARSAL_NOT_CODE;
@@ -203,8 +203,8 @@ enum rehearsal_end rehearse(struct rehearsal *rehearsal, struct unwind_target *t
             return end_if_sound(rehearsal, REHEARSAL_RETURNS);
         if (effect.flow == FLOW_CALL)
             pass_call(rehearsal);
-        bool is_taken =
-            effect.flow == FLOW_BRANCH && effect.target > *pc && branches_taken[path] >> branches++ % 64 & 1;
+        bool is_taken = effect.flow == FLOW_BRANCH && effect.target > *pc &&
+                        branches_taken[path] >> rehearsal->branch_count++ % 64 & 1;
         if (!is_taken && effect.flow != FLOW_JUMP && effect.flow != FLOW_INDIRECT)
             continue;
         *pc = effect.target;

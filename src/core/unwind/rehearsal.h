@@ -18,6 +18,7 @@ struct rehearsal {
         bool is_known;
     } stores[REHEARSAL_STORES];
     unsigned store_count;
+    unsigned branch_count;
     uint64_t sp_at_call; /* of the last call that was passed over; 0 if none */
     bool is_exact;       /* every register that is known is right, so addresses made of them may be read */
 };

@@ -48,6 +48,8 @@ static NOINLINE enum step_result step_by_rehearsal(struct unwind_target *target,
             result = step_by_rules(stepper, &entry, rehearsal.registers.pc);
         if (result != STEP_OUTERMOST && !is_plausible(target, stepper, result))
             result = STEP_NO_RULES;
+        if (!rehearsal.branch_count)
+            break;
     }
     /* The way out is long, but the prologue is behind now. */
     if (result == STEP_NO_RULES && !met_data && is_plausible(target, stepper, step_by_frame_pointer(stepper)))

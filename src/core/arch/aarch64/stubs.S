@@ -52,7 +52,7 @@ grapnel_backtrace:
         .cfi_endproc
         .size   grapnel_backtrace, . - grapnel_backtrace
 
-/* With no context, passes the caller's registers to backtrace_from_call(addresses, capacity, registers, end). */
+/* With no context, passes the caller's registers to backtrace_from_call(addresses, capacity, registers, end, pc, sp). */
         .globl  grapnel_backtrace_from
         .type   grapnel_backtrace_from, %function
         .p2align 4
@@ -62,7 +62,8 @@ grapnel_backtrace_from:
         cbz     x2, .Lfrom_caller
         b       backtrace_from_context
 .Lfrom_caller:
-        mov     x9, sp
+        mov     x4, x30
+        mov     x5, sp
         stp     x29, x30, [sp, -FRAME_SIZE]!
         .cfi_def_cfa_offset FRAME_SIZE
         .cfi_offset x29, -FRAME_SIZE
@@ -74,7 +75,7 @@ grapnel_backtrace_from:
         stp     x25, x26, [sp, VALUE(25)]
         stp     x27, x28, [sp, VALUE(27)]
         str     x29, [sp, VALUE(29)]
-        str     x9, [sp, VALUE(31)]
+        str     x5, [sp, VALUE(31)]
         mov     x29, sp
         add     x2, sp, PC
         bl      backtrace_from_call

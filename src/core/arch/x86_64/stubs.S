@@ -54,7 +54,7 @@ grapnel_backtrace:
         .cfi_endproc
         .size   grapnel_backtrace, . - grapnel_backtrace
 
-/* With no context, passes the caller's registers to backtrace_from_call(addresses, capacity, registers, end). */
+/* With no context, passes the caller's registers to backtrace_from_call(addresses, capacity, registers, end, pc, sp). */
         .globl  grapnel_backtrace_from
         .type   grapnel_backtrace_from, @function
         .p2align 4
@@ -64,14 +64,14 @@ grapnel_backtrace_from:
         test    %rdx, %rdx
         jnz     backtrace_from_context
 .Lfrom_caller:
-        mov     (%rsp), %rax
-        lea     8(%rsp), %rdx
+        mov     (%rsp), %r8
+        lea     8(%rsp), %r9
         sub     $FRAME_SIZE, %rsp
         .cfi_adjust_cfa_offset FRAME_SIZE
-        mov     %rax, PC(%rsp)
+        mov     %r8, PC(%rsp)
         mov     %rbx, VALUE(3)(%rsp)
         mov     %rbp, VALUE(6)(%rsp)
-        mov     %rdx, VALUE(7)(%rsp)
+        mov     %r9, VALUE(7)(%rsp)
         mov     %r12, VALUE(12)(%rsp)
         mov     %r13, VALUE(13)(%rsp)
         mov     %r14, VALUE(14)(%rsp)
