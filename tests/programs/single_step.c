@@ -176,7 +176,7 @@ static NOINLINE void realigned(size_t size)
 {
     _Alignas(256) char aligned[8];
     KEEP(aligned);
-    KEEP(alloca(size));
+    KEEP(alloca(size + 1));
     if (size > 1)
         realigned(size / 8);
     else if (!setjmp(escape))

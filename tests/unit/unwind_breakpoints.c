@@ -89,7 +89,7 @@ static int outcome_of_stop_at(uint32_t *instruction, uintptr_t call_back)
 int main(int count, char **arguments)
 {
     void *call_back = count == 2 ? dlsym(dlopen(arguments[1], RTLD_LAZY), "call_back") : NULL;
-    if (_dl_find_object(call_back, &library) != 0)
+    if (!call_back || _dl_find_object(call_back, &library) != 0)
         return 2;
     backtrace(entered_from, 1);
     sigaction(SIGTRAP, &(struct sigaction){.sa_sigaction = on_breakpoint, .sa_flags = SA_SIGINFO}, NULL);

@@ -25,10 +25,11 @@ static struct cursor section_of(const char *path, const char *name, uint64_t bia
 
 TEST(libc_has_the_entries_that_the_linker_indexed)
 {
-    struct own_module libc;
-    struct image image;
+    struct own_module libc = {0};
+    struct image image = {0};
     assert_true(own_module_find((uintptr_t)gnu_get_libc_version(), &libc) && own_module_image(&libc, &image));
-    struct frame_section section = {.bytes = section_of(libc.map->l_name, ".eh_frame", image.bias)};
+    const char *path = libc.map ? libc.map->l_name : "";
+    struct frame_section section = {.bytes = section_of(path, ".eh_frame", image.bias)};
     struct frame_entry entry;
     struct frame_entry indexed;
     uint64_t count = 0;
@@ -36,7 +37,7 @@ TEST(libc_has_the_entries_that_the_linker_indexed)
         assert_true(eh_frame_find(&image, entry.start, &indexed));
         assert_int_equal(entry.address, indexed.address);
     }
-    struct cursor header = section_of(libc.map->l_name, ".eh_frame_hdr", 0);
+    struct cursor header = section_of(path, ".eh_frame_hdr", 0);
     cursor_take(&header, 8);
     assert_int_equal(count, cursor_unsigned(&header, 4));
 }

@@ -360,7 +360,7 @@ static NOINLINE void call_wildly(void *target)
     void *callers[DEPTH];
     size_t count = (size_t)backtrace(callers, DEPTH);
     if (!sigsetjmp(recovery, true))
-        ((void (*)(void))target)();
+        ((void (*)(void))target)(); /* NOLINT(clang-analyzer-core.CallAndMessage) */
     check(count_at_fault == count + 1 && at_fault[0] == target &&
           memcmp(at_fault + 2, callers + 1, (count - 1) * sizeof *callers) == 0);
 }
