@@ -80,6 +80,20 @@ def test_pointer_that_the_program_changed(scenario):
     assert output_of(*scenario("changed_pointer_is_left_alone", "pointer")) == ""
 
 
+@pytest.mark.parametrize(
+    "compiler, flags",
+    [
+        ("gcc", ()),
+        ("gcc", ("-Os",)),
+        ("gcc", ("-fno-omit-frame-pointer", "-fcf-protection")),
+        ("gcc", ("-O3", "-fuse-ld=lld")),
+        ("clang", ()),
+    ],
+)
+def test_callers_that_keep_values_in_the_callees_registers(compiled, linking, compiler, flags):
+    assert output_of(compiled("kept_registers.c", *flags, *linking["shared"], compiler=compiler)) == ""
+
+
 def test_page_rights_are_restored(scenario):
     def rights_by_page(maps):
         rows = re.findall(r"^(\w+)-(\w+) (\S+)", maps, re.M)

@@ -55,15 +55,8 @@ static enum grapnel_status value_to_export(struct hooked_function *function, uin
                                            struct grapnel_error *error)
 {
     uintptr_t target = destination(function, NULL);
-    if (function->is_ifunc && target != function->address && !function->resolver.code) {
-        struct stub stub;
-        uint8_t code[PATCH_STUB_SIZE];
-        if (!stub_allocate(0, UINTPTR_MAX, &stub))
-            return FAIL_NO_MEMORY(error);
-        patch_encode_getter(stub.code, (uintptr_t)stub.slot, code);
-        TRY(code_write_stub(stub.code, code, error));
-        function->resolver = (struct stub_resolver){stub.code, stub.slot};
-    }
+    if (function->is_ifunc && target != function->address && !function->resolver.code)
+        TRY(stub_make(patch_encode_getter, &function->resolver, error));
     if (function->resolver.code)
         *function->resolver.slot = target;
     *value = target == function->address ? function->symbol_address

@@ -5,6 +5,7 @@
 #include "core/base/system.h"
 #include "core/image/own_module.h"
 #include "inside/hook/code_writer.h"
+#include "inside/hook/keeper.h"
 #include "inside/hook/storage.h"
 
 static struct entry_patch *buckets[509];
@@ -37,9 +38,11 @@ static bool can_be_reused(const struct entry_patch *patch, const struct patch_pl
 }
 
 /* GRAPNEL_UNSAFE means that this plan has no room, and another may. */
-static enum grapnel_status make_patch(uintptr_t function, const struct patch_plan *plan, struct entry_patch **made,
+static enum grapnel_status make_patch(struct hook_target target, const struct patch_function *described,
+                                      const struct patch_plan *plan, struct entry_patch **made,
                                       struct grapnel_error *error)
 {
+    uintptr_t function = target.address;
     for (*made = *bucket_of(function); *made; *made = (*made)->next_in_bucket)
         if ((*made)->function == function && can_be_reused(*made, plan))
             return GRAPNEL_OK;
@@ -51,6 +54,8 @@ static enum grapnel_status make_patch(uintptr_t function, const struct patch_pla
         return GRAPNEL_UNSAFE;
     TRY(code_write_stub(stub.code, code.stub, error));
     *stub.slot = code.original;
+    if (!(target.knowledge & HOOK_OF_PLAIN_CALLS))
+        TRY(keeper_insert(described, &stub.slot, error));
 
     struct entry_patch *patch = storage_allocate(sizeof *patch);
     if (!patch)
@@ -107,12 +112,12 @@ enum grapnel_status entry_patch_prepare(struct hook_target target, const char *n
     why_not = "there is no free address near it for a stub";
     size_t count = patch_plan(&function, plans, &why_not);
     for (size_t i = 0; i < count; i++) {
-        if (plans[i].needs_solitude && system_thread_count() != 1) {
+        if (plans[i].needs_solitude && !(target.knowledge & HOOK_OF_IDLE_CODE) && system_thread_count() != 1) {
             why_not = "its first instruction is too short to replace while other threads run\n"
                       "install the hook before any thread starts";
             continue;
         }
-        enum grapnel_status status = make_patch(target.address, &plans[i], patch, error);
+        enum grapnel_status status = make_patch(target, &function, &plans[i], patch, error);
         if (status == GRAPNEL_OK)
             (*patch)->protection = protection;
         if (status != GRAPNEL_UNSAFE)

@@ -1,12 +1,12 @@
 #include "inside/hook/function_code.h"
 
+#include "core/arch/references.h"
 #include "core/image/own_module.h"
 #include "core/unwind/eh_frame.h"
 #include "inside/hook/code_writer.h"
 
 enum {
-    FUNCTION_ALIGNMENT = 16,
-    SHORT_REACH = 130
+    FUNCTION_ALIGNMENT = 16
 };
 
 static void describe_previous(const struct image *image, struct patch_function *function)
@@ -29,7 +29,7 @@ static void describe_others(const struct image *image, const Elf64_Phdr *segment
 {
     function->others = image_bytes_from(image, image->bias + segment->p_vaddr);
     struct frame_entry entry;
-    for (uintptr_t back = SHORT_REACH; back > 0 && !function->nearby.left; back--) {
+    for (uintptr_t back = NEAR_REFERENCE_REACH; back > 0 && !function->nearby.left; back--) {
         if (eh_frame_find(image, function->code.address - back, &entry)) {
             struct cursor rest = image_bytes_from(image, entry.start);
             function->nearby = cursor_split(&rest, function->code.address - entry.start);
@@ -57,7 +57,7 @@ const char *function_code_describe(struct hook_target target, struct patch_funct
     if (!function->size || function->size > function->code.left)
         return "no symbol or unwind table shows a function that starts there";
     describe_previous(&image, function);
-    if (!target.is_compiled)
+    if (!(target.knowledge & HOOK_OF_COMPILED_CODE))
         describe_others(&image, segment, function);
     return NULL;
 }

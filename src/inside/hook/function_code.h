@@ -3,10 +3,16 @@
 
 #include "core/arch/patch.h"
 
+/* Further flags of a hook, for grapnel's own: what they know of the function saves time, or allows more. */
+#define HOOK_OF_COMPILED_CODE 0x80000000U /* no other function branches into it */
+#define HOOK_OF_PLAIN_CALLS 0x40000000U   /* its callers keep to the ABI */
+#define HOOK_OF_IDLE_CODE 0x20000000U     /* no thread can be in it */
+#define HOOK_KNOWLEDGE (HOOK_OF_COMPILED_CODE | HOOK_OF_PLAIN_CALLS | HOOK_OF_IDLE_CODE)
+
 struct hook_target {
     uintptr_t address;
-    size_t size;      /* 0 if no symbol says */
-    bool is_compiled; /* so no other function branches into it */
+    size_t size; /* 0 if no symbol says */
+    unsigned knowledge;
 };
 
 /* Its code and its neighbours', and the rights of their pages. NULL on success; otherwise why not. */

@@ -4,6 +4,7 @@
 
 #include "core/image/dynamic.h"
 #include "inside/hook/link.h"
+#include "inside/hook/stub_pool.h"
 
 struct hooked_function {
     struct hook_link *chain;
@@ -12,10 +13,7 @@ struct hooked_function {
     uintptr_t bias;           /* of the module that defines it */
     uintptr_t symbol_address; /* what that module's symbol said: for an IFUNC, the resolver */
     uintptr_t exported;       /* what it says now */
-    struct stub_resolver {
-        uintptr_t code; /* 0 unless it is an IFUNC that has been hooked */
-        _Atomic uintptr_t *slot;
-    } resolver;
+    struct stub resolver;     /* its code is 0 unless it is an IFUNC that has been hooked */
     bool is_ifunc;
     bool is_gone; /* its module has been unloaded */
 

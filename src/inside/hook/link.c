@@ -77,7 +77,7 @@ static enum grapnel_status check(const struct grapnel_hook *hook, const struct h
     const char *problem = NULL;
     if (!hook->symbol == !hook->address || !hook->replacement)
         problem = "a hook needs a replacement, and either a symbol or an address";
-    else if (hook->flags & ~(GRAPNEL_HOOK_ENTRY | HOOK_OF_COMPILED_CODE))
+    else if (hook->flags & ~(GRAPNEL_HOOK_ENTRY | HOOK_KNOWLEDGE))
         problem = "it has a flag that this version of grapnel does not know";
     else if (link->is_entry && link->filter)
         problem =
@@ -94,7 +94,7 @@ static enum grapnel_status fill_link(const struct grapnel_hook *hook, char *room
     link->next = (_Atomic uintptr_t *)hook->next;
     link->priority = hook->priority;
     link->is_entry = hook->flags & GRAPNEL_HOOK_ENTRY;
-    link->target = (struct hook_target){(uintptr_t)hook->address, 0, hook->flags & HOOK_OF_COMPILED_CODE};
+    link->target = (struct hook_target){(uintptr_t)hook->address, 0, hook->flags & HOOK_KNOWLEDGE};
     if (hook->callers || hook->except_callers) {
         link->filter = (struct caller_filter *)room;
         room += sizeof *link->filter;

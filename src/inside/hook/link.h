@@ -9,9 +9,6 @@
 
 #include <stdatomic.h>
 
-/* For grapnel's own hooks on libc, which every exec pays for: skips the search for branches from other functions. */
-#define HOOK_OF_COMPILED_CODE 0x80000000U
-
 struct caller_filter {
     struct pattern callers, except_callers; /* either's text may be NULL */
 };

@@ -38,7 +38,8 @@ struct grapnel_hook load_hook(int choice, void (*on_load)(const struct link_map 
     notify = on_load;
     const struct grapnel_hook choices[LOAD_HOOK_CHOICES] = {
         GRAPNEL_HOOK("libc!_dl_catch_exception", on_catch, &next_catch),
-        GRAPNEL_HOOK("_dl_catch_exception", on_catch, &next_catch, .flags = GRAPNEL_HOOK_ENTRY | HOOK_OF_COMPILED_CODE),
+        GRAPNEL_HOOK("_dl_catch_exception", on_catch, &next_catch,
+                     .flags = GRAPNEL_HOOK_ENTRY | HOOK_OF_COMPILED_CODE | HOOK_OF_PLAIN_CALLS),
     };
     return choices[choice];
 }

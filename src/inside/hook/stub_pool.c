@@ -1,8 +1,9 @@
 #include "inside/hook/stub_pool.h"
 
-#include "core/arch/patch.h"
+#include "core/base/error.h"
 #include "core/base/macros.h"
 #include "core/base/system.h"
+#include "inside/hook/code_writer.h"
 
 #include <sys/auxv.h>
 #include <sys/mman.h>
@@ -89,4 +90,26 @@ bool stub_allocate(uintptr_t low, uintptr_t high, struct stub *stub)
         if (take_from(block, low, high, stub))
             return true;
     return add_block(low, high) && take_from(blocks, low, high, stub);
+}
+
+enum grapnel_status stub_make(void (*encode)(uintptr_t stub, uintptr_t slot, uint8_t code[PATCH_STUB_SIZE]),
+                              struct stub *stub, struct grapnel_error *error)
+{
+    struct stub made;
+    uint8_t code[PATCH_STUB_SIZE];
+    if (!stub_allocate(0, UINTPTR_MAX, &made))
+        return FAIL_NO_MEMORY(error);
+    encode(made.code, (uintptr_t)made.slot, code);
+    TRY(code_write_stub(made.code, code, error));
+    *stub = made;
+    return GRAPNEL_OK;
+}
+
+enum grapnel_status stub_make_relay(struct relay *relay, uintptr_t *entry, struct grapnel_error *error)
+{
+    struct stub stub;
+    TRY(stub_make(patch_encode_relay, &stub, error));
+    *stub.slot = (uintptr_t)relay;
+    *entry = stub.code;
+    return GRAPNEL_OK;
 }

@@ -11,4 +11,5 @@
 
 /* Below any hook of the program's, so that it records what really happens. */
 #define RECORDING_HOOK(symbol, replacement, next)                                                                      \
-    GRAPNEL_HOOK(symbol, replacement, next, .priority = INT_MIN, .flags = GRAPNEL_HOOK_ENTRY | HOOK_OF_COMPILED_CODE)
+    GRAPNEL_HOOK(symbol, replacement, next, .priority = INT_MIN,                                                       \
+                 .flags = GRAPNEL_HOOK_ENTRY | HOOK_OF_COMPILED_CODE | HOOK_OF_PLAIN_CALLS)

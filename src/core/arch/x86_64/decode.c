@@ -57,7 +57,6 @@ enum map {
 
 enum {
     ESCAPE = 0x0f,
-    EVEX = 0x62,
     XOP = 0x8f,
     VEX_LONG = 0xc4,
     VEX_SHORT = 0xc5
@@ -68,13 +67,15 @@ enum {
     REPNE = 0xf2,
     REP = 0xf3,
     REX_W = 8,
+    REX_R = 4,
     REX_B = 1
 };
 
 struct decoder {
     struct cursor code;
-    bool short_operand, short_address, is_vector;
+    bool short_operand, short_address;
     uint8_t repeat, rex, map, opcode, modrm;
+    uint8_t vector_prefix, vector_fields; /* the second: the byte that ends in the third operand and the prefix */
 };
 
 static void read_prefixes(struct decoder *decoder)
@@ -108,9 +109,11 @@ static void read_map(struct decoder *decoder)
         decoder->opcode = is_longer ? cursor_byte(code) : second;
         return;
     }
-    decoder->is_vector = true;
-    decoder->map = lead == VEX_SHORT ? MAP_0F : second & (lead == EVEX ? 7 : 0x1f);
-    cursor_take(code, lead == EVEX ? 2 : lead != VEX_SHORT);
+    decoder->vector_prefix = lead;
+    decoder->vector_fields = lead == VEX_SHORT || !code->left ? second : code->data[0];
+    decoder->rex = (uint8_t)(~second >> 5 & (lead == VEX_SHORT ? REX_R : REX_R | REX_B));
+    decoder->map = lead == VEX_SHORT ? MAP_0F : second & (lead == X86_EVEX ? 7 : 0x1f);
+    cursor_take(code, lead == X86_EVEX ? 2 : lead != VEX_SHORT);
     decoder->opcode = cursor_byte(code);
 }
 
@@ -119,9 +122,9 @@ static int form_of(const struct decoder *decoder)
     int form = (decoder->map == MAP_ONE_BYTE ? one_byte_forms : two_byte_forms)[decoder->opcode];
     switch (decoder->map) {
     case MAP_ONE_BYTE:
-        return decoder->is_vector ? 'x' : form == '*' ? 'm' : form;
+        return decoder->vector_prefix ? 'x' : form == '*' ? 'm' : form;
     case MAP_0F:
-        if (decoder->is_vector) /* only vzeroupper and vzeroall lack a ModRM */
+        if (decoder->vector_prefix) /* only vzeroupper and vzeroall lack a ModRM */
             return form == 'B' || decoder->opcode == 0x77 ? form : 'm';
         /* SSE4a's extrq and insertq */
         return decoder->opcode == 0x78 && (decoder->short_operand || decoder->repeat == REPNE) ? 'W' : form;
@@ -231,13 +234,21 @@ static enum x86_kind one_byte_kind(const struct decoder *decoder, int form)
 
 static enum x86_kind kind_of(const struct decoder *decoder, int form)
 {
-    if (decoder->is_vector || decoder->map > MAP_0F)
+    if (decoder->vector_prefix || decoder->map > MAP_0F)
         return X86_PLAIN;
     if (decoder->map == MAP_ONE_BYTE)
         return one_byte_kind(decoder, form);
     if (form == 'J')
         return X86_BRANCH;
     return decoder->opcode == 0x1f ? X86_PADDING : decoder->opcode == 0x0b ? X86_END : X86_PLAIN;
+}
+
+static uint8_t prefix_of(const struct decoder *decoder)
+{
+    static const uint8_t implied[] = {0, OPERAND_SIZE, REP, REPNE};
+    if (decoder->vector_prefix)
+        return implied[decoder->vector_fields & 3];
+    return decoder->repeat ? decoder->repeat : decoder->short_operand ? OPERAND_SIZE : 0;
 }
 
 bool x86_decode(struct cursor *code, struct x86_instruction *instruction)
@@ -260,7 +271,13 @@ bool x86_decode(struct cursor *code, struct x86_instruction *instruction)
         .bytes = code->data,
         .length = (uint8_t)(decoder.code.address - code->address),
         .kind = (uint8_t)kind_of(&decoder, form),
-        .condition = decoder.opcode & 0xf,
+        .map = decoder.map,
+        .opcode = decoder.opcode,
+        .modrm = decoder.modrm,
+        .rex = decoder.rex,
+        .prefix = prefix_of(&decoder),
+        .vector_prefix = decoder.vector_prefix,
+        .third = ~decoder.vector_fields >> 3 & 0xf,
     };
     if (displacement) {
         struct cursor field = cursor_over(displacement, 4, 0);

@@ -7,14 +7,15 @@
 #include "core/base/cursor.h"
 
 enum {
-    X86_MAX_LENGTH = 15
+    X86_MAX_LENGTH = 15,
+    X86_EVEX = 0x62
 };
 
 enum x86_kind {
     X86_PLAIN,
     X86_PADDING,      /* nop or int3 */
     X86_JUMP,         /* to `target` */
-    X86_BRANCH,       /* to `target`, on `condition` */
+    X86_BRANCH,       /* to `target`, on the condition in the opcode's low bits */
     X86_CALL,         /* of `target` */
     X86_OTHER_BRANCH, /* to `target`, with no long form: loop, jrcxz, xbegin */
     X86_INDIRECT_CALL,
@@ -27,8 +28,12 @@ struct x86_instruction {
     uint64_t target; /* of a branch, or of a RIP-relative operand */
     uint8_t length;
     uint8_t kind;
-    uint8_t condition;
     uint8_t displacement_at; /* where a RIP-relative operand's 32 bits are; 0 if there is none */
+
+    uint8_t map, opcode, modrm, rex;
+    uint8_t prefix;        /* the one that picks among vector operations, or 0 */
+    uint8_t vector_prefix; /* the first byte of VEX, EVEX or XOP; or 0 */
+    uint8_t third;         /* the register that such a prefix names */
 };
 
 /* Takes one instruction off `code`. False if it is cut short or has no meaning in 64-bit mode. Signal-safe. */

@@ -1,6 +1,7 @@
 /* Writes a patch's jumps and its stub, moving the displaced instructions there. */
 #include "core/arch/patch.h"
 
+#include "core/arch/relay.h"
 #include "core/arch/x86_64/decode.h"
 #include "core/arch/x86_64/jumps.h"
 #include "core/base/macros.h"
@@ -56,7 +57,7 @@ static void put_moved(struct writer *writer, const struct x86_instruction *instr
     if (instruction->kind == X86_JUMP) {
         put_jump(writer, instruction->target);
     } else if (instruction->kind == X86_BRANCH) {
-        put(writer, (uint8_t[]){0x0f, 0x80 | instruction->condition}, 2);
+        put(writer, (uint8_t[]){0x0f, 0x80 | (instruction->opcode & 0xf)}, 2);
         put_distance(writer, instruction->target, 0);
     } else if (instruction->kind == X86_CALL) {
         put_call(writer, instruction->target, instruction->address + instruction->length);
@@ -138,4 +139,18 @@ void patch_encode_getter(uintptr_t stub, uintptr_t slot, uint8_t code[PATCH_STUB
     put(&writer, load_result, sizeof load_result);
     put_distance(&writer, slot, 0);
     put(&writer, &ret, sizeof ret);
+}
+
+void patch_encode_relay(uintptr_t stub, uintptr_t slot, uint8_t code[PATCH_STUB_SIZE])
+{
+    extern const char relay_entry[];
+    memset(code, INT3, PATCH_STUB_SIZE);
+    struct writer writer = {.bytes = code, .capacity = PATCH_STUB_SIZE, .address = stub};
+    const uint8_t push[] = {0xff, 0x35};
+    const uint8_t jump_through_what_follows[] = {0xff, 0x25, 0, 0, 0, 0};
+    put(&writer, ENDBR64, ENDBR64_SIZE);
+    put(&writer, push, sizeof push);
+    put_distance(&writer, slot, 0);
+    put(&writer, jump_through_what_follows, sizeof jump_through_what_follows);
+    put(&writer, &(uintptr_t){(uintptr_t)relay_entry}, sizeof(uintptr_t));
 }

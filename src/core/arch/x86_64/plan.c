@@ -5,6 +5,7 @@
  * can overlap the following instructions without changing them, with the stub put where their bytes happen to point. */
 #include "core/arch/patch.h"
 
+#include "core/arch/references.h"
 #include "core/arch/x86_64/decode.h"
 #include "core/arch/x86_64/jumps.h"
 #include "core/base/macros.h"
@@ -65,14 +66,10 @@ static bool others_branch_into(const struct patch_function *function, uint64_t f
         neighbours_branch_into(function, first_bytes(after, LESSER(after.left, (size_t)INT8_MAX)), from, to))
         return true;
 
-    const uint8_t *bytes = function->others.data;
-    for (size_t at = 1; at + JUMP_SIZE <= function->others.left; at++) {
-        int32_t distance;
-        memcpy(&distance, bytes + at + 1, sizeof distance);
-        if (UNLIKELY(function->others.address + at + JUMP_SIZE + (uint64_t)distance - from < to - from) &&
-            (bytes[at] == JUMP_OPCODE || (bytes[at - 1] == 0x0f && bytes[at] >> 4 == 8)))
+    struct cursor others = function->others;
+    for (struct code_reference reference; code_next_far_reference(&others, &reference);)
+        if (reference.kind == REFERENCE_JUMP && reference.to - from < to - from)
             return true;
-    }
     return false;
 }
 

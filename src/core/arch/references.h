@@ -1,0 +1,26 @@
+/* Finds where code reaches an address with no relocation, as the linker bound it, for the host's CPU. */
+#pragma once
+
+#include "core/base/cursor.h"
+
+enum reference_kind {
+    REFERENCE_CALL,
+    REFERENCE_JUMP,
+    REFERENCE_ADDRESS,
+};
+
+struct code_reference {
+    uint64_t from, to;
+    enum reference_kind kind;
+};
+
+/* Takes `code` up to its next reference that could span a module. It looks at bytes, not at instructions, to be
+ * quick. So it also yields noise, which is very unlikely to hit any given address. */
+bool code_next_far_reference(struct cursor *code, struct code_reference *reference);
+
+/* The jumps that the other leaves out, which reach at most NEAR_REFERENCE_REACH. `code` starts at an instruction. */
+bool code_next_near_reference(struct cursor *code, struct code_reference *reference);
+
+enum {
+    NEAR_REFERENCE_REACH = 130
+};

@@ -1,0 +1,84 @@
+#include "core/arch/clobbers.h"
+
+#include "core/arch/x86_64/results.h"
+
+enum {
+    MAX_FUNCTIONS = 64,
+    ADD = 0x01,
+    INDIRECT = 0xff,
+    THROUGH_TABLE = 0x24 /* the ModRM of a jump through indexed memory */
+};
+
+struct survey {
+    const struct code_source *source;
+    struct clobbers clobbers;
+    struct extent {
+        uint64_t start, size;
+    } functions[MAX_FUNCTIONS];
+    size_t count;
+};
+
+static bool decode_at(const struct survey *survey, uint64_t address, struct x86_instruction *instruction)
+{
+    struct cursor code = survey->source->code_at(survey->source, address);
+    return x86_decode(&code, instruction);
+}
+
+static bool is_indirect_jump(const struct x86_instruction *instruction)
+{
+    return instruction->kind == X86_END && instruction->map == 0 && instruction->opcode == INDIRECT;
+}
+
+/* Some linkers write no unwind tables for the PLT. A landing pad may come before its jump. */
+static bool is_plt_stub(const struct survey *survey, uint64_t address)
+{
+    struct x86_instruction instruction;
+    for (int i = 0; i < 2 && decode_at(survey, address, &instruction); i++, address += instruction.length)
+        if (is_indirect_jump(&instruction) && instruction.displacement_at)
+            return true;
+    return false;
+}
+
+static void follow(struct survey *survey, uint64_t target)
+{
+    for (size_t i = 0; i < survey->count; i++)
+        if (target - survey->functions[i].start < survey->functions[i].size)
+            return;
+    struct cursor function = survey->source->function_at(survey->source, target);
+    if (is_plt_stub(survey, target))
+        survey->clobbers.is_open = true;
+    else if (function.failed || survey->count == MAX_FUNCTIONS)
+        survey->clobbers.results = X86_ALL_RESULTS;
+    else
+        survey->functions[survey->count++] = (struct extent){function.address, function.left};
+}
+
+static void survey_function(struct survey *survey, struct extent function)
+{
+    struct x86_instruction instruction;
+    bool follows_add = false;
+    for (uint64_t at = function.start; at - function.start < function.size && !survey->clobbers.is_open;
+         at += instruction.length) {
+        if (!decode_at(survey, at, &instruction)) {
+            survey->clobbers.results = X86_ALL_RESULTS;
+            return;
+        }
+        survey->clobbers.results |= x86_written_results(&instruction);
+        bool is_jump = is_indirect_jump(&instruction);
+        if (x86_is_branch(&instruction))
+            follow(survey, instruction.target);
+        else if (instruction.kind == X86_INDIRECT_CALL || (is_jump && instruction.displacement_at))
+            survey->clobbers.is_open = true;
+        else if (is_jump && !follows_add && instruction.modrm != THROUGH_TABLE) /* not a switch, so a tail call */
+            survey->clobbers.results = X86_ALL_RESULTS;
+        follows_add = instruction.map == 0 && instruction.opcode == ADD;
+    }
+}
+
+struct clobbers clobbers_of(const struct code_source *source, uint64_t address, size_t size)
+{
+    struct survey survey = {.source = source, .functions = {{address, size}}, .count = 1};
+    for (size_t i = 0; i < survey.count; i++)
+        survey_function(&survey, survey.functions[i]);
+    return survey.clobbers;
+}
