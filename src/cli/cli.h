@@ -21,5 +21,7 @@ void cli_allow_interruption(void);
 
 /* `arguments[0]` is the command's name. */
 int command_threads(int count, char **arguments);
+int command_why(int count, char **arguments);
+int command_preload(int count, char **arguments);
 int command_sym(int count, char **arguments);
 int command_addr2line(int count, char **arguments);

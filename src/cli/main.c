@@ -14,6 +14,8 @@ static const struct {
     int (*run)(int count, char **arguments);
 } commands[] = {
     {"threads", "run a program; say which threads leaked, and which line started each", command_threads},
+    {"why", "run a program with a library preloaded; say who misses its overrides, and why", command_why},
+    {"preload", "run a program with a library's overrides in force, also where LD_PRELOAD fails", command_preload},
     {"sym", "name the addresses of an ELF file, as addr2line does; search its symbols", command_sym},
 };
 

@@ -1,15 +1,12 @@
 /* `grapnel threads`: its options, and its exit status. */
 #include "cli/cli.h"
+#include "cli/running.h"
 #include "core/base/error.h"
 #include "core/base/macros.h"
 #include "outside/analysis/threads/watch.h"
 #include "outside/report/threads_formats.h"
 
 #include <errno.h>
-#include <getopt.h>
-#include <unistd.h>
-
-#define SEE_HELP "see `grapnel threads --help`"
 
 static const char help[] = "Usage: grapnel threads [OPTION]... -- CMD [ARGUMENT]...\n"
                            "Run CMD. When it exits, say which threads it and its children left running or\n"
@@ -29,32 +26,17 @@ static const char help[] = "Usage: grapnel threads [OPTION]... -- CMD [ARGUMENT]
                            "--max-running failed. 125 if grapnel failed, could not observe CMD, or a gate\n"
                            "could not see everything. 126 if CMD cannot be run, 127 if it is not found.\n";
 
-static const struct format {
-    const char *name;
-    report_writer *write;
-    bool names_every_site;
-    bool tells_blind_spots;
-} formats[] = {
-    {"text", threads_write_text, false, true},
-    {"json", threads_write_json, true, true},
-    {"matrix", threads_write_matrix, false, false},
+static const struct format formats[] = {
+    {"text", threads_write_text},
+    {"json", threads_write_json},
+    {"matrix", threads_write_matrix},
+    {0},
 };
 
 struct request {
     struct watch_options watch;
     struct gates gates;
-    const struct format *format;
-    const char *output_path;
-    bool wants_help;
 };
-
-static const struct format *format_named(const char *name)
-{
-    for (size_t i = 0; i < LENGTH_OF(formats); i++)
-        if (strcasecmp(name, formats[i].name) == 0)
-            return &formats[i];
-    return NULL;
-}
 
 static enum grapnel_status parse_max_running(const char *text, struct gates *gates, struct grapnel_error *error)
 {
@@ -69,77 +51,28 @@ static enum grapnel_status parse_max_running(const char *text, struct gates *gat
 }
 
 enum {
-    OPTION_NAME = 256,
+    OPTION_NAME = FIRST_OWN_OPTION,
     OPTION_CHECK,
-    OPTION_MAX_RUNNING,
-    OPTION_WAIT,
-    OPTION_FORMAT
+    OPTION_MAX_RUNNING
 };
 
-static enum grapnel_status apply_option(int option, const char *word, struct request *request,
-                                        struct grapnel_error *error)
+static const struct option options[] = {
+    {"name", required_argument, NULL, OPTION_NAME},
+    {"check", no_argument, NULL, OPTION_CHECK},
+    {"max-running", required_argument, NULL, OPTION_MAX_RUNNING},
+    RUNNING_OPTIONS,
+};
+
+static enum grapnel_status apply_option(int option, void *context, struct grapnel_error *error)
 {
-    switch (option) {
-    case OPTION_NAME:
-        if (request->watch.name)
-            return FAIL(error, GRAPNEL_INVALID_ARGUMENT, "--name is given twice\n",
-                        "use one pattern, as in 're:^(a|b)$'");
-        request->watch.name = optarg;
-        return GRAPNEL_OK;
-    case OPTION_CHECK:
-        request->gates.check = true;
-        return GRAPNEL_OK;
-    case OPTION_MAX_RUNNING:
+    struct request *request = context;
+    if (option == OPTION_MAX_RUNNING)
         return parse_max_running(optarg, &request->gates, error);
-    case OPTION_WAIT:
-        request->watch.wait_for_descendants = true;
-        return GRAPNEL_OK;
-    case OPTION_FORMAT:
-        request->format = format_named(optarg);
-        return request->format ? GRAPNEL_OK
-                               : FAIL(error, GRAPNEL_INVALID_ARGUMENT, "there is no format '", optarg, "'\n",
-                                      "choose text, json or matrix");
-    case 'o':
-        request->output_path = optarg;
-        return GRAPNEL_OK;
-    case 'h':
-        request->wants_help = true;
-        return GRAPNEL_OK;
-    case ':':
-        return FAIL(error, GRAPNEL_INVALID_ARGUMENT, word, " needs a value\n", SEE_HELP);
-    default:
-        return FAIL(error, GRAPNEL_INVALID_ARGUMENT, "unknown option ", word, "\n", SEE_HELP);
-    }
-}
-
-static enum grapnel_status parse(int count, char **arguments, struct request *request, struct grapnel_error *error)
-{
-    static const struct option options[] = {
-        {"name", required_argument, NULL, OPTION_NAME},
-        {"check", no_argument, NULL, OPTION_CHECK},
-        {"max-running", required_argument, NULL, OPTION_MAX_RUNNING},
-        {"wait", no_argument, NULL, OPTION_WAIT},
-        {"format", required_argument, NULL, OPTION_FORMAT},
-        {"output", required_argument, NULL, 'o'},
-        {"help", no_argument, NULL, 'h'},
-        {0},
-    };
-    for (int at = optind, option; (option = getopt_long(count, arguments, "+:o:h", options, NULL)) != -1; at = optind) {
-        /* A forgotten value would otherwise swallow the separator. */
-        bool took_separator = at + 1 < count && optarg == arguments[at + 1] && strcmp(arguments[at + 1], "--") == 0;
-        TRY(apply_option(took_separator ? ':' : option, arguments[at], request, error));
-    }
-    request->watch.command = arguments + optind;
-    if (optind == count && !request->wants_help)
-        return FAIL(error, GRAPNEL_INVALID_ARGUMENT, "no program to run\n",
-                    "give one, as in `grapnel threads -- ./app`");
-
-    const char *extension = request->output_path ? strrchr(request->output_path, '.') : NULL;
-    if (!request->format && extension)
-        request->format = format_named(extension + 1);
-    if (!request->format)
-        request->format = &formats[0];
-    request->watch.name_every_site = request->format->names_every_site;
+    if (option == OPTION_NAME && request->watch.name)
+        return FAIL(error, GRAPNEL_INVALID_ARGUMENT, "--name is given twice\n", "use one pattern, as in 're:^(a|b)$'");
+    if (option == OPTION_NAME)
+        request->watch.name = optarg;
+    request->gates.check |= option == OPTION_CHECK;
     return GRAPNEL_OK;
 }
 
@@ -147,21 +80,6 @@ static void on_failure(const struct process *process, const struct creation_fail
 {
     threads_print_failure(stderr, process, failure);
     fflush(stderr);
-}
-
-/* False if it did not go where it was asked to. It is on stderr then, so that the run is not lost. */
-static bool deliver(const struct request *request, struct output *output, const struct thread_result *result)
-{
-    struct grapnel_error error;
-    const struct format *format = request->format;
-    bool is_filed =
-        request->output_path && output_write(output, result->pid, format->write, result, &error) == GRAPNEL_OK;
-    bool is_printed = !is_filed && output_to_descriptor(STDERR_FILENO, format->write, result);
-    if (request->output_path && !is_filed)
-        cli_complain(&error);
-    if (is_filed || !format->tells_blind_spots)
-        threads_print_blind_spots(stderr, result);
-    return request->output_path ? is_filed : is_printed;
 }
 
 static int exit_status(const struct request *request, const struct thread_result *result)
@@ -178,27 +96,24 @@ static int exit_status(const struct request *request, const struct thread_result
 int command_threads(int count, char **arguments)
 {
     struct request request = {.watch = {.on_failure = on_failure, .on_end = cli_allow_interruption}};
-    struct output output;
-    struct grapnel_error error;
-    enum grapnel_status status = parse(count, arguments, &request, &error);
-    if (status == GRAPNEL_OK && request.wants_help)
-        return fputs(help, stdout) < 0;
-    if (status == GRAPNEL_OK && request.output_path)
-        status = output_prepare(&output, request.output_path, request.watch.command[0], &error);
-    if (status != GRAPNEL_OK) {
-        cli_complain(&error);
-        return EXIT_GRAPNEL_FAILED;
-    }
+    static const struct running_command command = {"threads",    help, "grapnel threads -- ./app", formats, options,
+                                                   apply_option, NULL};
+    struct running running;
+    int status = 0;
+    if (!running_prepare(&command, count, arguments, &request, &running, &status))
+        return status;
+    request.watch.command = running.command;
+    request.watch.wait_for_descendants = running.waits;
+    request.watch.name_every_site = running.format->write == threads_write_json;
 
+    struct grapnel_error error;
     CLEANUP(thread_result_free) struct thread_result result;
-    status = threads_watch(&request.watch, &result, &error);
-    if (status != GRAPNEL_OK) {
-        cli_complain(&error);
-        return status == GRAPNEL_NOT_FOUND ? EXIT_NOT_FOUND
-               : status == GRAPNEL_DENIED  ? EXIT_CANNOT_RUN
-                                           : EXIT_GRAPNEL_FAILED;
-    }
-    bool is_delivered = deliver(&request, &output, &result);
+    if (threads_watch(&request.watch, &result, &error) != GRAPNEL_OK)
+        return running_failed(&error);
+    bool is_filed = false;
+    bool is_delivered = running_deliver(&running, result.pid, &result, &is_filed);
+    if (is_filed || running.format->write == threads_write_matrix)
+        threads_print_blind_spots(stderr, &result);
     threads_print_gates(stderr, &request.gates, &result);
     return is_delivered ? exit_status(&request, &result) : EXIT_GRAPNEL_FAILED;
 }

@@ -1,5 +1,6 @@
 """The SDK of examples/api_table, built against the installed header with each linker, as C and as C++."""
 
+import json
 import os
 import shutil
 
@@ -63,3 +64,21 @@ def test_no_hooks_builds_plain_forwarders(prefix, tmp_path):
     sdk = build(prefix, tmp_path / "sdk", f"CFLAGS={STRICT} -DGRAPNEL_API_NO_HOOKS")
     assert output_of(sdk / "app") == "running on acme-1\nthis build has no hooks\n5\n9\nreset\n"
     assert "grapnel_api_" not in output_of("nm", "-D", sdk / "libacme.so", sdk / "libacme-backend.so")
+
+
+@pytest.mark.parametrize("linker", ["bfd", "lld", "mold"])
+def test_table_in_the_backend_defeats_a_preload_until_it_is_forced(prefix, tmp_path, linker):
+    sdk = build(prefix, tmp_path / "sdk", f"LDFLAGS=-fuse-ld={linker}")
+    library = "gcc", "-O2", "-shared", "-fPIC", "-Wl,-Bsymbolic", f"-fuse-ld={linker}", f"-I{prefix}/include"
+    output_of(*library, "backend.c", "front.c", "-o", "libacme-backend.so", cwd=sdk)
+    output_of(*library, "-xc", "/dev/null", "-o", "libacme.so", cwd=sdk)
+    assert output_of("./app", cwd=sdk, env={"LD_PRELOAD": "./libhijack.so"}).startswith("running on acme-1\n")
+
+    output_of(prefix / "bin/grapnel", "why", "-o", "why.json", "./libhijack.so", "--", "./app", cwd=sdk)
+    (symbol,) = json.loads((sdk / "why.json").read_text())["symbols"]
+    (problem,) = symbol["problems"]
+    assert (symbol["name"], symbol["effect"], problem["cause"]) == ("acme_soc_nameImpl", "none", "bound-locally")
+    assert problem["module"] == str(sdk / "libacme-backend.so")
+    assert "grapnel_api_acme_soc_name" in problem["detail"] and "front library" in problem["fix"]
+    forced = output_of(prefix / "bin/grapnel", "preload", "./libhijack.so", "--", "./app", cwd=sdk)
+    assert forced.startswith("running on hijacked\n")

@@ -17,7 +17,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     AUTO_FREE char *text = strndup((const char *)data, size);
     char list[64];
     struct text others = TEXT_IN(list);
-    invitation_add_other_preloads(&others, text);
+    invitation_write_preload(&others, "./lib.so", text, "/" AGENT_FILE_NAME);
+    environment_preloads((char *[]){list, NULL}, "./lib.so");
     proc_number(proc_field(text, "Pid:"), 0);
 
     /* A "#!" line would send it to look at this machine's files, so the name there is made one that cannot exist. */

@@ -10,13 +10,16 @@ enum reference_kind {
 };
 
 struct code_reference {
-    uint64_t from, to;
+    uint64_t from, to; /* `from` is inside the instruction */
     enum reference_kind kind;
 };
 
-/* Takes `code` up to its next reference that could span a module. It looks at bytes, not at instructions, to be
- * quick. So it also yields noise, which is very unlikely to hit any given address. */
-bool code_next_far_reference(struct cursor *code, struct code_reference *reference);
+/* Takes `code` up to its next reference that could span a module, and leads to one of `size` bytes at `low`. It looks
+ * at bytes, not at instructions, to be quick. So it also yields noise. */
+bool code_next_far_reference(struct cursor *code, uint64_t low, uint64_t size, struct code_reference *reference);
+
+/* Whether a far reference is an instruction of `function`, which starts at one. */
+bool code_confirms_reference(struct cursor function, const struct code_reference *reference);
 
 /* The jumps that the other leaves out, which reach at most NEAR_REFERENCE_REACH. `code` starts at an instruction. */
 bool code_next_near_reference(struct cursor *code, struct code_reference *reference);

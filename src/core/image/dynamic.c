@@ -3,11 +3,13 @@
 #include "core/base/macros.h"
 
 enum {
-    VERSION_HIDDEN = 0x8000
+    VERSION_HIDDEN = 0x8000,
+    PACKED_RELOCATIONS_SIZE = 35, /* DT_RELRSZ and DT_RELR, which glibc 2.35's header lacks */
+    PACKED_RELOCATIONS = 36
 };
 
 struct entries {
-    uint64_t plain[DT_NUM];
+    uint64_t plain[PACKED_RELOCATIONS + 1];
     uint64_t gnu_hash, symbol_versions, version_definitions, version_needs, relative_count;
 };
 
@@ -22,9 +24,9 @@ static void read_entries(struct cursor section, struct entries *entries)
     };
     for (uint64_t tag; (tag = cursor_unsigned(&section, 8)) != DT_NULL;) {
         uint64_t value = cursor_unsigned(&section, 8);
-        if (tag < DT_NUM)
+        if (tag < LENGTH_OF(entries->plain))
             entries->plain[tag] = value;
-        for (size_t i = 0; tag >= DT_NUM && i < LENGTH_OF(extensions); i++)
+        for (size_t i = 0; tag >= LENGTH_OF(entries->plain) && i < LENGTH_OF(extensions); i++)
             if (extensions[i].tag == tag)
                 *extensions[i].value = value;
     }
@@ -57,9 +59,12 @@ bool dynamic_open(const struct image *image, struct dynamic *dynamic)
 {
     const Elf64_Phdr *segment = image_segment(image, PT_DYNAMIC);
     struct entries entries = {0};
-    if (segment)
-        read_entries(image_bytes_from(image, image->bias + segment->p_vaddr), &entries);
+    struct cursor section = segment ? image_bytes_from(image, image->bias + segment->p_vaddr) : cursor_over(NULL, 0, 0);
+    read_entries(section, &entries);
     *dynamic = (struct dynamic){
+        .section = section,
+        .packed_relocations =
+            sized_table_at(image, entries.plain[PACKED_RELOCATIONS], entries.plain[PACKED_RELOCATIONS_SIZE]),
         .symbols = table_at(image, entries.plain[DT_SYMTAB]),
         .strings = sized_table_at(image, entries.plain[DT_STRTAB], entries.plain[DT_STRSZ]),
         .symbol_versions = table_at(image, entries.symbol_versions),
@@ -69,7 +74,7 @@ bool dynamic_open(const struct image *image, struct dynamic *dynamic)
                         sized_table_at(image, entries.plain[DT_JMPREL], entries.plain[DT_PLTRELSZ])},
     };
     /* Those that need no symbol come first, and are most of them. */
-    cursor_take(&dynamic->relocations[0], entries.relative_count * sizeof(Elf64_Rela));
+    dynamic->relative_relocations = cursor_split(&dynamic->relocations[0], entries.relative_count * sizeof(Elf64_Rela));
 
     struct cursor table = table_at(image, entries.gnu_hash);
     uint64_t bucket_count = cursor_unsigned(&table, 4);
@@ -97,12 +102,12 @@ uint32_t dynamic_hash(const char *name)
     return hash;
 }
 
-static const char *string_at(const struct dynamic *dynamic, uint32_t offset)
+const char *dynamic_string(const struct dynamic *dynamic, uint64_t offset)
 {
     return offset < dynamic->strings.left ? (const char *)dynamic->strings.data + offset : "";
 }
 
-static bool read_symbol(const struct dynamic *dynamic, uint32_t index, struct dynamic_symbol *symbol)
+bool dynamic_symbol_at(const struct dynamic *dynamic, uint32_t index, struct dynamic_symbol *symbol)
 {
     symbol->index = index;
     symbol->address = dynamic->symbols.address + index * sizeof symbol->entry;
@@ -111,7 +116,7 @@ static bool read_symbol(const struct dynamic *dynamic, uint32_t index, struct dy
 
 static bool defines(const struct dynamic *dynamic, const struct dynamic_symbol *symbol, const char *name)
 {
-    return symbol->entry.st_shndx != SHN_UNDEF && strcmp(string_at(dynamic, symbol->entry.st_name), name) == 0;
+    return symbol->entry.st_shndx != SHN_UNDEF && strcmp(dynamic_string(dynamic, symbol->entry.st_name), name) == 0;
 }
 
 static bool read_link(const struct dynamic *dynamic, uint32_t index, uint32_t *link)
@@ -122,7 +127,7 @@ static bool read_link(const struct dynamic *dynamic, uint32_t index, uint32_t *l
 
 bool dynamic_next_export(const struct dynamic *dynamic, const char *name, uint32_t hash, struct dynamic_symbol *symbol)
 {
-    while (symbol->index + 1 < dynamic->unhashed_count && read_symbol(dynamic, symbol->index + 1, symbol))
+    while (symbol->index + 1 < dynamic->unhashed_count && dynamic_symbol_at(dynamic, symbol->index + 1, symbol))
         if (defines(dynamic, symbol, name))
             return true;
 
@@ -135,8 +140,32 @@ bool dynamic_next_export(const struct dynamic *dynamic, const char *name, uint32
     if (!symbol->index)
         read_at(dynamic->buckets, hash % bucket_count * sizeof index, &index, sizeof index);
     for (; index && !(link & 1) && read_link(dynamic, index, &link); index++)
-        if ((link | 1) == (hash | 1) && read_symbol(dynamic, index, symbol) && defines(dynamic, symbol, name))
+        if ((link | 1) == (hash | 1) && dynamic_symbol_at(dynamic, index, symbol) && defines(dynamic, symbol, name))
             return true;
+    return false;
+}
+
+uint32_t dynamic_symbol_count(const struct dynamic *dynamic)
+{
+    if (!dynamic->buckets.left)
+        return dynamic->unhashed_count;
+    uint32_t last = 0;
+    for (struct cursor buckets = dynamic->buckets; buckets.left;) {
+        uint32_t first = (uint32_t)cursor_unsigned(&buckets, sizeof first);
+        last = GREATER(last, first);
+    }
+    for (uint32_t link = 0; last && read_link(dynamic, last, &link) && !(link & 1);)
+        last++;
+    return last ? last + 1 : dynamic->first_hashed;
+}
+
+bool dynamic_next_entry(struct cursor *section, uint64_t tag, uint64_t *value)
+{
+    for (uint64_t found; (found = cursor_unsigned(section, 8)) != DT_NULL;) {
+        *value = cursor_unsigned(section, 8);
+        if (found == tag)
+            return true;
+    }
     return false;
 }
 
@@ -155,7 +184,7 @@ static const char *needed_version(const struct dynamic *dynamic, unsigned number
         for (uint64_t aux = at + file.vn_aux; need.vna_next && read_at(dynamic->version_needs, aux, &need, sizeof need);
              aux += need.vna_next)
             if (need.vna_other == number)
-                return string_at(dynamic, need.vna_name);
+                return dynamic_string(dynamic, need.vna_name);
     }
     return NULL;
 }
@@ -172,7 +201,7 @@ const char *dynamic_version(const struct dynamic *dynamic, uint32_t index)
          at += definition.vd_next)
         if (definition.vd_ndx == number &&
             read_at(dynamic->version_definitions, at + definition.vd_aux, &name, sizeof name))
-            return string_at(dynamic, name.vda_name);
+            return dynamic_string(dynamic, name.vda_name);
     return needed_version(dynamic, number);
 }
 
@@ -211,7 +240,7 @@ bool dynamic_next_import(struct dynamic *dynamic, const struct cpu *cpu, struct 
 
 const char *dynamic_import_name(const struct dynamic *dynamic, struct dynamic_import *import)
 {
-    return read_symbol(dynamic, import->symbol.index, &import->symbol)
-               ? string_at(dynamic, import->symbol.entry.st_name)
+    return dynamic_symbol_at(dynamic, import->symbol.index, &import->symbol)
+               ? dynamic_string(dynamic, import->symbol.entry.st_name)
                : "";
 }

@@ -7,6 +7,7 @@
 /* Each table runs to the end of its segment, unless the image gives its size. Missing ones are empty. */
 struct dynamic {
     struct cursor symbols, strings, symbol_versions, version_definitions, version_needs;
+    struct cursor section, relative_relocations, packed_relocations;
     struct cursor relocations[2]; /* of data and of calls */
     struct cursor bloom, buckets, chains;
     uint32_t first_hashed, bloom_shift;
@@ -20,6 +21,14 @@ struct dynamic_symbol {
     uint32_t index;
     uint64_t address; /* of the entry itself */
 };
+
+/* Takes `section`, a copy of the image's, up to its next entry with that tag. */
+bool dynamic_next_entry(struct cursor *section, uint64_t tag, uint64_t *value);
+/* "" if the offset is out of range. */
+const char *dynamic_string(const struct dynamic *dynamic, uint64_t offset);
+
+uint32_t dynamic_symbol_count(const struct dynamic *dynamic);
+bool dynamic_symbol_at(const struct dynamic *dynamic, uint32_t index, struct dynamic_symbol *symbol);
 
 uint32_t dynamic_hash(const char *name);
 

@@ -8,19 +8,47 @@ static bool is_agent(const char *entry, size_t length)
     return length >= strlen(ending) && text_after(entry + length - strlen(ending), ending);
 }
 
-void invitation_add_other_preloads(struct text *text, const char *list)
+/* Moves `*list` past its next entry, which may be empty. */
+static size_t take_entry(const char **list)
 {
-    while (*list) {
-        size_t length = 0;
-        while (list[length] && list[length] != ':' && list[length] != ' ')
-            length++;
-        if (length && !is_agent(list, length)) {
-            if (text->length && text->data[text->length - 1] != '=')
-                text_add(text, ":");
-            text_add_bytes(text, list, length);
-        }
-        list += length + (list[length] != '\0');
+    size_t length = 0;
+    while ((*list)[length] && (*list)[length] != ':' && (*list)[length] != ' ')
+        length++;
+    *list += length + ((*list)[length] != '\0');
+    return length;
+}
+
+static bool is_path(const char *entry, size_t length, const char *path)
+{
+    return length == strlen(path) && memcmp(entry, path, length) == 0;
+}
+
+static void add_entry(struct text *text, const char *entry, size_t length)
+{
+    if (length && text->data[text->length - 1] != '=')
+        text_add(text, ":");
+    text_add_bytes(text, entry, length);
+}
+
+void invitation_write_preload(struct text *text, const char *library, const char *list, const char *agent)
+{
+    text_add(text, PRELOAD_PREFIX);
+    add_entry(text, library, strlen(library));
+    for (const char *entry = list; entry && *entry; entry = list) {
+        size_t length = take_entry(&list);
+        if (!is_agent(entry, length) && !is_path(entry, length, library))
+            add_entry(text, entry, length);
     }
+    add_entry(text, agent, strlen(agent));
+}
+
+bool environment_preloads(char *const *environment, const char *path)
+{
+    const char *list = environment_value(environment, PRELOAD_PREFIX);
+    for (const char *entry = list; entry && *entry; entry = list)
+        if (is_path(entry, take_entry(&list), path))
+            return true;
+    return false;
 }
 
 const char *environment_value(char *const *environment, const char *prefix)

@@ -13,6 +13,7 @@
 #include <sys/un.h>
 
 #define INVITATION_VARIABLE "GRAPNEL_RECORDING"
+#define PRELOAD_PREFIX "LD_PRELOAD="
 #define AGENT_FILE_NAME "libgrapnel-agent.so"
 
 /* The variable's value is the bytes of this, up to the end of `descriptor_path`. */
@@ -50,7 +51,10 @@ static inline void descriptor_message_init(struct descriptor_message *message)
     };
 }
 
-/* Adds the entries of an LD_PRELOAD `list` to `text`, less any agent. Signal-safe. */
-void invitation_add_other_preloads(struct text *text, const char *list);
+/* Writes the variable: `library`, what else is in the present `list`, and `agent`. The first and the last may be empty,
+ * and `list` NULL. The agent goes last, so that the user's own preloads keep their order. Signal-safe. */
+void invitation_write_preload(struct text *text, const char *library, const char *list, const char *agent);
+/* Whether LD_PRELOAD has that entry. Signal-safe. */
+bool environment_preloads(char *const *environment, const char *path);
 /* What follows `prefix`, such as "NAME=", in the first variable that has it; or NULL. Signal-safe. */
 const char *environment_value(char *const *environment, const char *prefix);

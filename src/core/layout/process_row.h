@@ -8,7 +8,6 @@
 #include "core/layout/recording.h"
 
 enum {
-    ROW_PATH_SIZE = 1792,
     ROW_MESSAGE_SIZE = 256
 };
 
@@ -65,6 +64,7 @@ struct process_row {
     uint8_t program_kind;       /* enum program_kind, while expected */
     uint8_t agent_unreadable;   /* while expected: the loader would not have found the agent */
     uint8_t invitation_dropped; /* while expected: the environment lacks one of our two variables */
+    uint8_t library_dropped;    /* while expected: its LD_PRELOAD lacks the user's library */
     uint8_t is_command;         /* the image that the command started */
     _Atomic uint8_t replaced;   /* its exec is known to have succeeded */
     _Atomic uint32_t end;

@@ -3,6 +3,7 @@
 #include "core/base/macros.h"
 #include "core/base/system.h"
 
+#include <linux/futex.h>
 #include <string.h>
 
 /* The command frees what it can this often, long before the pool fills. */
@@ -68,6 +69,11 @@ void *recording_allocate(struct recording *recording, _Atomic uint32_t *cursor, 
             return recording_chunk(recording, chunk);
         recording_release(recording, chunk);
     }
+}
+
+bool recording_is_read(const struct recording *recording)
+{
+    return !recording->closed && !(recording->reader & FUTEX_OWNER_DIED);
 }
 
 void recording_ring(struct recording *recording)

@@ -16,10 +16,11 @@ enum {
     CHUNK_SIZE = 4096,
     CHUNK_COUNT = RECORDING_SIZE / CHUNK_SIZE,
     RECORDING_SECRET_SIZE = 32,
+    ROW_PATH_SIZE = 1792,
 };
 
 /* Change the last byte with any layout in this folder. */
-#define RECORDING_MAGIC 0x6772706e6c000001
+#define RECORDING_MAGIC 0x6772706e6c000002
 
 enum chunk_kind {
     CHUNK_FREE,
@@ -28,6 +29,14 @@ enum chunk_kind {
     CHUNK_THREADS,  /* struct thread_row, reused */
     CHUNK_RELEASED, /* struct thread_row, each written once */
     CHUNK_RECORDS,  /* struct site_record and struct module_record */
+    CHUNK_REQUEST,  /* one request */
+};
+
+/* What the command wants of the agent. */
+enum agent_task {
+    TASK_THREADS,
+    TASK_WHY,
+    TASK_PRELOAD,
 };
 
 struct chunk_tag {
@@ -38,13 +47,16 @@ struct chunk_tag {
 struct recording {
     uint64_t magic;
     char proof[RECORDING_SECRET_SIZE]; /* shows the agent that this is its command's recording */
-    uint32_t keep_released;            /* the command wants a row for each released thread too */
-    _Atomic uint32_t closed;           /* nobody reads it any more */
-    _Atomic uint32_t doorbell;         /* a futex; the count of rings */
+    uint32_t task;
+    _Atomic uint32_t reader;   /* a robust futex of the command's, which the kernel marks when that dies */
+    uint32_t keep_released;    /* the command wants a row for each released thread too */
+    _Atomic uint32_t closed;   /* nobody reads it any more */
+    _Atomic uint32_t doorbell; /* a futex; the count of rings */
     _Atomic uint32_t claims;
     _Atomic uint32_t chunk_limit; /* no chunk from here on has been used */
     _Atomic uint64_t lost;        /* threads and processes that found no room even to be counted by process */
     _Atomic struct chunk_tag tags[CHUNK_COUNT];
+    char library[ROW_PATH_SIZE]; /* the user's, as LD_PRELOAD names it; or empty */
 };
 
 enum {
@@ -88,6 +100,9 @@ void recording_release(struct recording *recording, uint32_t chunk);
  * `*cursor` starts at 0 and lives in private memory. `size` is a multiple of 8. */
 void *recording_allocate(struct recording *recording, _Atomic uint32_t *cursor, enum chunk_kind kind, uint32_t owner,
                          uint32_t size);
+
+/* False once the command has finished, or has been killed. */
+bool recording_is_read(const struct recording *recording);
 
 /* Tells the command to have a look. */
 void recording_ring(struct recording *recording);

@@ -1,7 +1,7 @@
-/* The recording's rows for threads, for the sites that create them, and for the modules that those lie in. */
+/* The recording's rows for threads, and for the sites that create them. */
 #pragma once
 
-#include "core/image/image.h"
+#include "core/layout/module_record.h"
 #include "core/layout/recording.h"
 
 enum {
@@ -29,20 +29,6 @@ struct thread_row {
 };
 
 _Static_assert(sizeof(struct thread_row) == 64, "rows fill a chunk exactly");
-
-/* Records of one kind form a list from the newest to the oldest. One is complete before it is linked. */
-struct record_head {
-    uint32_t next;
-    uint32_t size;
-};
-
-struct module_record {
-    struct record_head head;
-    uint64_t bias;
-    uint8_t build_id_size;
-    uint8_t build_id[BUILD_ID_CAPACITY];
-    char path[];
-};
 
 struct __attribute__((packed, aligned(4))) recorded_frame {
     uint64_t address;

@@ -20,8 +20,6 @@ enum {
     MAX_COPIED_PRELOAD = 2048
 };
 
-#define PRELOAD_PREFIX "LD_PRELOAD="
-
 enum exec_function {
     EXECVE,
     EXECVEAT,
@@ -37,6 +35,7 @@ struct exec_call {
 };
 
 static const char *agent;
+static char invitation[sizeof INVITATION_VARIABLE + sizeof(struct invitation)]; /* the whole variable */
 DECLARE_NEXT(execve);
 DECLARE_NEXT(execveat);
 DECLARE_NEXT(fexecve);
@@ -50,40 +49,45 @@ static int call_libc(const struct exec_call *call, char *const *environment)
     return next_execveat(call->directory, call->path, call->arguments, environment, call->flags);
 }
 
-/* A loader that cannot load the agent would complain on the program's stderr. */
-static NOINLINE int call_without_agent(const struct exec_call *call, char *const *environment)
+static size_t count_variables(char *const *environment)
 {
     size_t count = 0;
     while (environment && environment[count])
         count++;
-    if (count == 0 || count > MAX_COPIED_VARIABLES)
-        return call_libc(call, environment);
-
-    char *copy[count + 1];
-    char preload[MAX_COPIED_PRELOAD];
-    size_t kept = 0;
-    for (size_t i = 0; i < count; i++) {
-        const char *list = text_after(environment[i], PRELOAD_PREFIX);
-        if (!list || strlen(environment[i]) >= sizeof preload) {
-            copy[kept++] = environment[i];
-            continue;
-        }
-        struct text text = TEXT_IN(preload);
-        text_add(&text, PRELOAD_PREFIX);
-        invitation_add_other_preloads(&text, list);
-        if (text.length > strlen(PRELOAD_PREFIX))
-            copy[kept++] = preload;
-    }
-    copy[kept] = NULL;
-    return call_libc(call, copy);
+    return count;
 }
 
-static bool is_invited(char *const *environment)
+static bool can_be_copied(char *const *environment)
 {
     const char *list = environment_value(environment, PRELOAD_PREFIX);
-    while (list && *list && !text_after(list, agent))
-        list++;
-    return list && *list && environment_value(environment, INVITATION_VARIABLE "=");
+    return count_variables(environment) <= MAX_COPIED_VARIABLES &&
+           sizeof PRELOAD_PREFIX "::" + strlen(list ? list : "") + strlen(agent) + strlen(recorder.library) <
+               MAX_COPIED_PRELOAD;
+}
+
+/* With the library, the agent and the invitation put back; or else with the agent taken out, since a loader that
+ * cannot load it would complain on the program's stderr. */
+static NOINLINE int call_changed(const struct exec_call *call, char *const *environment, bool is_invited)
+{
+    if (!can_be_copied(environment))
+        return call_libc(call, environment);
+    char preload[MAX_COPIED_PRELOAD];
+    struct text text = TEXT_IN(preload);
+    invitation_write_preload(&text, is_invited ? recorder.library : "", environment_value(environment, PRELOAD_PREFIX),
+                             is_invited ? agent : "");
+    size_t count = count_variables(environment);
+    char *copy[count + 3];
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++)
+        if (!text_after(environment[i], PRELOAD_PREFIX) &&
+            !(is_invited && text_after(environment[i], INVITATION_VARIABLE "=")))
+            copy[kept++] = environment[i];
+    if (text.length > strlen(PRELOAD_PREFIX))
+        copy[kept++] = preload;
+    if (is_invited)
+        copy[kept++] = invitation;
+    copy[kept] = NULL;
+    return call_libc(call, copy);
 }
 
 /* As the kernel will name it in AT_EXECFN. */
@@ -122,14 +126,20 @@ static int announce_and_call(const struct exec_call *call, char *const *environm
     /* The kernel answers EFAULT for a bad pointer, and so must we. */
     if (!system_is_readable((uintptr_t)call->path) || (environment && !system_is_readable((uintptr_t)environment)))
         return call_libc(call, environment);
-    if (recording->closed || only_inspects(call, environment))
-        return call_without_agent(call, environment);
+    if (!recording_is_read(recording) || only_inspects(call, environment))
+        return call_changed(call, environment, false);
     enum program_kind kind = classify(call);
     if (kind == PROGRAM_MISSING)
         return call_libc(call, environment);
 
     uint64_t pid_namespace = process_own_pid_namespace();
     bool agent_unreadable = SYSCALL(faccessat, AT_FDCWD, agent, R_OK) < 0;
+    bool cannot_load = agent_unreadable || kind == PROGRAM_FOREIGN_CPU || kind == PROGRAM_FOREIGN_LIBC;
+    bool lacks_invitation =
+        !environment_preloads(environment, agent) || !environment_value(environment, INVITATION_VARIABLE "=");
+    bool lacks_library = recorder.library[0] && !environment_preloads(environment, recorder.library);
+    bool restores = recorder.task == TASK_PRELOAD && (lacks_invitation || lacks_library) && !cannot_load &&
+                    can_be_copied(environment);
     struct process_row *expected = process_row_claim(recording, (int32_t)SYSCALL(getpid), PROCESS_EXPECTED, "");
     if (expected) {
         name_program(call, TEXT_IN(expected->executable));
@@ -137,7 +147,8 @@ static int announce_and_call(const struct exec_call *call, char *const *environm
         expected->expected_at = system_milliseconds();
         expected->program_kind = (uint8_t)kind;
         expected->agent_unreadable = agent_unreadable;
-        expected->invitation_dropped = !is_invited(environment);
+        expected->invitation_dropped = lacks_invitation && !restores;
+        expected->library_dropped = lacks_library && !restores;
         process_row_publish(recording, expected);
     } else {
         recording->lost++;
@@ -149,8 +160,7 @@ static int announce_and_call(const struct exec_call *call, char *const *environm
         own->end = END_EXEC;
     }
 
-    bool cannot_load = agent_unreadable || kind == PROGRAM_FOREIGN_CPU || kind == PROGRAM_FOREIGN_LIBC;
-    int result = cannot_load ? call_without_agent(call, environment) : call_libc(call, environment);
+    int result = cannot_load || restores ? call_changed(call, environment, restores) : call_libc(call, environment);
 
     if (own)
         own->end = END_UNKNOWN;
@@ -176,9 +186,12 @@ static int on_fexecve(int fd, char *const arguments[], char *const environment[]
     return announce_and_call(&(struct exec_call){FEXECVE, fd, "", arguments, 0}, environment);
 }
 
-enum grapnel_status exec_follow(const char *agent_path, struct grapnel_error *error)
+enum grapnel_status exec_follow(const char *agent_path, const char *invitation_text, struct grapnel_error *error)
 {
     agent = agent_path;
+    struct text text = TEXT_IN(invitation);
+    text_add(&text, INVITATION_VARIABLE "=");
+    text_add(&text, invitation_text);
     const struct grapnel_hook hooks[] = {LIBC_HOOK(execve), LIBC_HOOK(execveat), LIBC_HOOK(fexecve)};
     return grapnel_hook_install(hooks, LENGTH_OF(hooks), NULL, error);
 }

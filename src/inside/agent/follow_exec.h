@@ -9,4 +9,4 @@
 struct process_row *exec_check_in(void);
 
 /* Announces every exec from now on. `agent_path` is how LD_PRELOAD names the agent, and must stay valid. */
-enum grapnel_status exec_follow(const char *agent_path, struct grapnel_error *error);
+enum grapnel_status exec_follow(const char *agent_path, const char *invitation_text, struct grapnel_error *error);

@@ -7,6 +7,7 @@
 #include "inside/agent/connect.h"
 #include "inside/agent/follow_exec.h"
 #include "inside/agent/follow_exit.h"
+#include "inside/record/overrides/overrides.h"
 #include "inside/record/recorder.h"
 #include "inside/record/threads/tracker.h"
 
@@ -30,9 +31,12 @@ static enum grapnel_status start_recording(struct recording *recording, const ch
     if (status != GRAPNEL_OK)
         return status;
     recorder.state->row = *command_row;
-    TRY(tracker_start(error));
-    TRY(exec_follow(agent_path, error));
+    if (recorder.task == TASK_THREADS)
+        TRY(tracker_start(error));
+    TRY(exec_follow(agent_path, environment_value(environment, INVITATION_VARIABLE "="), error));
     TRY(exit_follow(error));
+    if (recorder.task != TASK_THREADS)
+        return overrides_start(environment, error);
     const char *auditors = environment_value(environment, "LD_AUDIT=");
     if (auditors && *auditors)
         recorder_note_gap(GAP_SECOND_LIBC);

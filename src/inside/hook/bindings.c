@@ -159,6 +159,14 @@ static _Atomic uintptr_t *slot_of(const struct image *image, const struct dynami
     return segment && (segment->p_flags & PF_W) && address % sizeof address == 0 ? (_Atomic uintptr_t *)address : NULL;
 }
 
+void bindings_store(const struct image *image, const struct dynamic_import *import, uintptr_t value)
+{
+    _Atomic uintptr_t *slot = slot_of(image, import);
+    CLEANUP(seal) struct sealed_range relro = relro_of(image);
+    if (slot && *slot != value && open_for(&relro, (uintptr_t)slot, NULL) == GRAPNEL_OK)
+        *slot = value;
+}
+
 static enum grapnel_status update_slot(struct hooked_function *function, const struct listed_module *module,
                                        const struct dynamic *dynamic, const struct dynamic_import *import,
                                        struct sealed_range *relro, struct grapnel_error *error)

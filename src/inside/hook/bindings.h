@@ -1,6 +1,7 @@
 /* Brings export tables and import slots into line with the chains of import hooks. */
 #pragma once
 
+#include "core/image/dynamic.h"
 #include "core/image/own_module.h"
 #include "inside/hook/link.h"
 
@@ -12,3 +13,6 @@ enum grapnel_status bindings_update_exports(const struct grapnel_hook_group *gro
 enum grapnel_status bindings_update_slots(const struct link_map *first, bool *has_skipped, struct grapnel_error *error);
 
 enum grapnel_reach bindings_reach(const struct hook_link *link, const struct listed_module *module);
+
+/* Stores into one slot, outside any chain. */
+void bindings_store(const struct image *image, const struct dynamic_import *import, uintptr_t value);

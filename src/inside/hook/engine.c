@@ -42,10 +42,14 @@ static void update_new_modules(void *first)
     update_slots(first, NULL);
 }
 
-static void on_load(const struct link_map *first)
+static load_observer *agent_observer;
+
+static void on_load(const struct link_map *first, bool is_in_other_namespace)
 {
-    if (new_modules_need_pass)
+    if (new_modules_need_pass && !is_in_other_namespace)
         engine_locked(update_new_modules, (void *)first, false);
+    if (agent_observer)
+        agent_observer(first, is_in_other_namespace);
 }
 
 static bool has_import_hooks(struct grapnel_hook_group *group)
@@ -122,6 +126,20 @@ static bool watch_loads(void)
             group_free(request.group);
     }
     return is_watching;
+}
+
+static void start_watching(void *is_watching)
+{
+    *(bool *)is_watching = watch_loads();
+}
+
+enum grapnel_status engine_observe_loads(load_observer *observer, struct grapnel_error *error)
+{
+    bool is_watching = false;
+    agent_observer = observer;
+    engine_locked(start_watching, &is_watching, true);
+    return is_watching ? GRAPNEL_OK
+                       : FAIL(error, GRAPNEL_UNSUPPORTED, "the loader cannot be watched for new libraries");
 }
 
 static void install_watching_loads(void *context)

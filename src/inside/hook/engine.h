@@ -2,6 +2,8 @@
  * libgrapnel.so and linked statically. Two would undo each other's patches, so all use the first that was used. */
 #pragma once
 
+#include "inside/hook/loads.h"
+
 #include <grapnel/hook.h>
 
 #include <stdatomic.h>
@@ -18,3 +20,6 @@ struct engine {
 
 /* This copy's. Its functions take the lock themselves. */
 extern struct engine own_engine;
+
+/* For the agent, whose copy is the one in use. The observer runs without the engine's lock. */
+enum grapnel_status engine_observe_loads(load_observer *observer, struct grapnel_error *error);

@@ -55,7 +55,7 @@ static enum grapnel_status make_patch(struct hook_target target, const struct pa
     TRY(code_write_stub(stub.code, code.stub, error));
     *stub.slot = code.original;
     if (!(target.knowledge & HOOK_OF_PLAIN_CALLS))
-        TRY(keeper_insert(described, &stub.slot, error));
+        TRY(keeper_insert(described, target.knowledge, &stub.slot, error));
 
     struct entry_patch *patch = storage_allocate(sizeof *patch);
     if (!patch)

@@ -7,7 +7,8 @@
 #define HOOK_OF_COMPILED_CODE 0x80000000U /* no other function branches into it */
 #define HOOK_OF_PLAIN_CALLS 0x40000000U   /* its callers keep to the ABI */
 #define HOOK_OF_IDLE_CODE 0x20000000U     /* no thread can be in it */
-#define HOOK_KNOWLEDGE (HOOK_OF_COMPILED_CODE | HOOK_OF_PLAIN_CALLS | HOOK_OF_IDLE_CODE)
+#define HOOK_OF_DIRECT_CALLS 0x10000000U  /* its own module calls it directly */
+#define HOOK_KNOWLEDGE (HOOK_OF_DIRECT_CALLS | HOOK_OF_COMPILED_CODE | HOOK_OF_PLAIN_CALLS | HOOK_OF_IDLE_CODE)
 
 struct hook_target {
     uintptr_t address;

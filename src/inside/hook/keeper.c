@@ -57,8 +57,8 @@ static bool is_called_directly(const struct image *image, const struct patch_fun
     uint64_t address = function->code.address;
     struct cursor code = image_bytes_from(image, image->bias + image_segment_at(image, address)->p_vaddr);
     struct code_reference reference;
-    while (code_next_far_reference(&code, &reference))
-        if (reference.to == address && reference.kind != REFERENCE_ADDRESS)
+    while (code_next_far_reference(&code, address, 1, &reference))
+        if (reference.kind != REFERENCE_ADDRESS)
             return true;
     struct cursor after = function->code;
     cursor_take(&after, function->size);
@@ -115,7 +115,7 @@ static void choose(struct relay *relay, struct relay_call *call)
         *site = offset << SIZE_BITS | call->stack_size;
 }
 
-enum grapnel_status keeper_insert(const struct patch_function *function, _Atomic uintptr_t **slot,
+enum grapnel_status keeper_insert(const struct patch_function *function, unsigned knowledge, _Atomic uintptr_t **slot,
                                   struct grapnel_error *error)
 {
     struct own_module module;
@@ -123,7 +123,7 @@ enum grapnel_status keeper_insert(const struct patch_function *function, _Atomic
     if (!own_module_find(function->code.address, &module) || !own_module_image(&module, &code.image))
         return GRAPNEL_OK;
     struct clobbers clobbers = clobbers_of(&code.source, function->code.address, function->size);
-    if (clobbers.is_open || !is_called_directly(&code.image, function))
+    if (clobbers.is_open || !((knowledge & HOOK_OF_DIRECT_CALLS) || is_called_directly(&code.image, function)))
         return GRAPNEL_OK;
 
     struct keeper *keeper = storage_allocate(sizeof *keeper);

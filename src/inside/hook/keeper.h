@@ -6,5 +6,5 @@
 #include "inside/hook/stub_pool.h"
 
 /* If the function needs one, puts it behind `*slot`, and changes `*slot` to the one that the keeper goes on through. */
-enum grapnel_status keeper_insert(const struct patch_function *function, _Atomic uintptr_t **slot,
+enum grapnel_status keeper_insert(const struct patch_function *function, unsigned knowledge, _Atomic uintptr_t **slot,
                                   struct grapnel_error *error);

@@ -7,7 +7,9 @@
 #include "core/image/own_module.h"
 #include "inside/hook/link.h"
 
-static void (*notify)(const struct link_map *first);
+#pragma weak _r_debug
+
+static load_observer *notify;
 static int (*next_catch)(void *exception, void (*operate)(void *), void *arguments);
 
 static bool is_among(const struct link_map *map, void *const *arguments)
@@ -22,18 +24,58 @@ static bool is_among(const struct link_map *map, void *const *arguments)
     return false;
 }
 
+static int read_load_count(struct dl_phdr_info *info, size_t size, void *count)
+{
+    (void)size;
+    *(uint64_t *)count = info->dlpi_adds;
+    return 1;
+}
+
+/* dlopen also comes here for a module that was already loaded as another's dependency. */
+static bool has_loaded_more(void)
+{
+    static __typeof__(dl_iterate_phdr) *iterate;
+    static uint64_t known_count;
+    iterate = iterate ? iterate : (__typeof__(iterate))own_libc_function("dl_iterate_phdr");
+    uint64_t before = known_count;
+    if (iterate)
+        iterate(read_load_count, &known_count);
+    return known_count != before;
+}
+
+/* The first namespace's record has grown this link since glibc 2.35, if its version says so. */
+static const struct r_debug *next_namespace(const struct r_debug *namespace)
+{
+    return namespace->r_version >= 2 ? (const struct r_debug *)((const struct r_debug_extended *)namespace)->r_next
+                                     : NULL;
+}
+
+static void find_new_module(void *const *arguments)
+{
+    const struct r_debug *first = own_modules_first() ? &_r_debug : NULL;
+    const struct link_map *found = NULL;
+    bool is_in_other_namespace = false;
+    for (const struct r_debug *namespace = first; namespace && !found; namespace = next_namespace(namespace)) {
+        for (const struct link_map *map = namespace->r_map; map; map = map->l_next) {
+            if ((const void *)map == arguments) /* a module's destructors */
+                return;
+            found = !found && is_among(map, arguments) ? map : found;
+        }
+        is_in_other_namespace = namespace != first;
+    }
+    if (found && has_loaded_more())
+        notify(found, is_in_other_namespace);
+}
+
+/* The loader holds its lock for loading meanwhile, so its lists do not change. */
 static int on_catch(void *exception, void (*operate)(void *), void *arguments)
 {
-    /* dlclose runs destructors in the same way, which costs a needless pass. Both hold the lock on the list. */
-    const struct link_map *map = !exception && arguments ? own_modules_first() : NULL;
-    while (map && !is_among(map, arguments))
-        map = map->l_next;
-    if (map)
-        notify(map);
+    if (!exception && arguments)
+        find_new_module(arguments);
     return next_catch(exception, operate, arguments);
 }
 
-struct grapnel_hook load_hook(int choice, void (*on_load)(const struct link_map *first))
+struct grapnel_hook load_hook(int choice, load_observer *on_load)
 {
     notify = on_load;
     const struct grapnel_hook choices[LOAD_HOOK_CHOICES] = {

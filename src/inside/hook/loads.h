@@ -9,6 +9,8 @@ enum {
     LOAD_HOOK_CHOICES = 2
 };
 
-/* The hook that gives it, in two forms: use the first that can be installed. `on_load` gets the first new module,
- * which the others follow in the loader's list. Needs no lock. */
-struct grapnel_hook load_hook(int choice, void (*on_load)(const struct link_map *first));
+/* Gets the first new module, which the others follow in the loader's list. */
+typedef void load_observer(const struct link_map *first, bool is_in_other_namespace);
+
+/* The hook that gives it, in two forms: use the first that can be installed. Needs no lock. */
+struct grapnel_hook load_hook(int choice, load_observer *on_load);

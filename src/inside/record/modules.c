@@ -4,7 +4,6 @@
 #include "core/base/macros.h"
 #include "core/base/system.h"
 #include "core/base/text.h"
-#include "core/layout/thread_rows.h"
 #include "inside/record/recorder.h"
 
 #include <sys/auxv.h>
@@ -41,26 +40,35 @@ static bool read_mapped_path(const struct own_module *module, char *path, size_t
     return system_read_link(link, path, capacity);
 }
 
+static const char *name_of(const struct own_module *module)
+{
+    return own_module_is_executable(module) ? recorder.executable : module->map->l_name;
+}
+
+void module_describe(const struct own_module *module, struct module_record *record, size_t path_capacity)
+{
+    const char *name = name_of(module);
+    if (name[0] == '/' || !read_mapped_path(module, record->path, path_capacity))
+        text_copy(record->path, path_capacity, name);
+    record->bias = module->map->l_addr;
+    struct cursor id = build_id_of(module);
+    record->build_id_size = (uint8_t)id.left;
+    if (id.left)
+        memcpy(record->build_id, id.data, id.left);
+}
+
 uint32_t module_record(struct process_row *row, struct record_index *index, const struct own_module *module)
 {
     _Atomic uint32_t *place = record_index_place(index, module_identity(module));
     if (!place || *place)
         return place ? *place : 0;
 
-    const char *name = own_module_is_executable(module) ? recorder.executable : module->map->l_name;
-    bool is_relative = name[0] != '/';
-    size_t capacity = is_relative ? ROW_PATH_SIZE : LESSER(strlen(name) + 1, (size_t)ROW_PATH_SIZE);
+    const char *name = name_of(module);
+    size_t capacity = name[0] == '/' ? LESSER(strlen(name) + 1, (size_t)ROW_PATH_SIZE) : ROW_PATH_SIZE;
     struct module_record *record = recorder_new_record(row, sizeof *record + capacity);
     if (!record)
         return 0;
-    if (!is_relative || !read_mapped_path(module, record->path, capacity))
-        text_copy(record->path, capacity, name);
-    record->bias = module->map->l_addr;
-    struct cursor id = build_id_of(module);
-    record->build_id_size = (uint8_t)id.left;
-    if (id.left)
-        memcpy(record->build_id, id.data, id.left);
-
+    module_describe(module, record, capacity);
     uint32_t offset = recorder_link_record(&row->modules, record);
     *place = offset;
     /* The command opens the file now, as it may be replaced or deleted long before the report. */

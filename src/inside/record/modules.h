@@ -2,11 +2,14 @@
 #pragma once
 
 #include "core/image/own_module.h"
+#include "core/layout/module_record.h"
 #include "core/layout/process_row.h"
 #include "inside/record/record_index.h"
 
 /* Differs between modules that are loaded at one address in turn. */
 uint64_t module_identity(const struct own_module *module);
+
+void module_describe(const struct own_module *module, struct module_record *record, size_t path_capacity);
 
 /* The offset of the module's record, written now if need be. 0 if there is no room. */
 uint32_t module_record(struct process_row *row, struct record_index *index, const struct own_module *module);

@@ -4,7 +4,7 @@
 #include "core/base/macros.h"
 #include "core/base/system.h"
 #include "core/base/text.h"
-#include "core/layout/thread_rows.h"
+#include "core/layout/module_record.h"
 
 #include <sys/auxv.h>
 #include <sys/mman.h>
@@ -25,6 +25,8 @@ void *recorder_allocate_per_process(size_t size)
 enum grapnel_status recorder_start(struct recording *recording, struct grapnel_error *error)
 {
     recorder.recording = recording;
+    recorder.task = recording->task;
+    text_copy(recorder.library, sizeof recorder.library, recording->library);
     /* With no AT_BASE the loader was run as the program, and /proc names the loader. */
     if (!getauxval(AT_BASE) || !system_read_link("/proc/self/exe", recorder.executable, sizeof recorder.executable))
         text_copy(recorder.executable, sizeof recorder.executable, (const char *)getauxval(AT_EXECFN));

@@ -10,6 +10,8 @@
 
 struct recorder {
     struct recording *recording;
+    enum agent_task task; /* this and `library` are copies, out of reach of other processes */
+    char library[ROW_PATH_SIZE];
     char executable[ROW_PATH_SIZE];
     struct recorder_state *state;
 };

@@ -63,19 +63,17 @@ static int search_path(const char *name, char path[PATH_MAX])
     }
 }
 
-enum grapnel_status command_resolve(const char *name, char path[PATH_MAX], struct grapnel_error *error)
+enum grapnel_status command_resolve(const char *name, char path[PATH_MAX], enum program_kind *kind,
+                                    struct grapnel_error *error)
 {
     snprintf(path, PATH_MAX, "%s", name);
     int problem = strchr(name, '/') ? check_executable(name) : search_path(name, path);
     if (problem)
         return command_exec_failed(name, problem, error);
 
-    enum program_kind kind = program_classify(AT_FDCWD, path);
-    if (kind == PROGRAM_MISSING)
+    *kind = program_classify(AT_FDCWD, path);
+    if (*kind == PROGRAM_MISSING)
         return FAIL(error, GRAPNEL_NOT_FOUND, "cannot run ", name, ": the interpreter on its #! line does not exist\n",
                     "check that line, also for a Windows line end");
-    struct program_obstacle obstacle = program_obstacle(kind);
-    if (obstacle.cause)
-        return FAIL(error, GRAPNEL_UNSUPPORTED, "cannot watch ", name, ": ", obstacle.cause, "\n", obstacle.remedy);
     return GRAPNEL_OK;
 }

@@ -1,4 +1,4 @@
-/* Finds the program that a command line names, as a shell would, and checks that it can be observed. */
+/* Finds the program that a command line names, as a shell would. */
 #pragma once
 
 #include "core/image/program.h"
@@ -8,7 +8,8 @@
 #include <limits.h>
 
 /* GRAPNEL_NOT_FOUND and GRAPNEL_DENIED are what a shell calls 127 and 126. */
-enum grapnel_status command_resolve(const char *name, char path[PATH_MAX], struct grapnel_error *error);
+enum grapnel_status command_resolve(const char *name, char path[PATH_MAX], enum program_kind *kind,
+                                    struct grapnel_error *error);
 
 /* The error for an exec that failed with `number`. */
 enum grapnel_status command_exec_failed(const char *name, int number, struct grapnel_error *error);

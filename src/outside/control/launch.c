@@ -14,18 +14,18 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* The agent goes last, so that the order of the user's own preloads is as they gave it. */
-static char *preload_variable(struct arena *arena, const char *agent_path)
+static char *preload_variable(struct arena *arena, const struct launch *launch)
 {
     const char *existing = getenv("LD_PRELOAD");
-    existing = existing ? existing : "";
-    size_t size = strlen(existing) + 1;
-    char *others = arena_allocate(arena, size);
-    if (!others)
-        return NULL;
-    struct text text = text_in(others, size);
-    invitation_add_other_preloads(&text, existing);
-    return arena_print(arena, "LD_PRELOAD=%s%s%s", others, others[0] ? ":" : "", agent_path);
+    const char *library = launch->host->recording->library;
+    const char *agent = launch->kind == PROGRAM_FOREIGN_CPU ? "" : launch->agent_path;
+    size_t size = sizeof PRELOAD_PREFIX "::" + strlen(library) + (existing ? strlen(existing) : 0) + strlen(agent);
+    char *variable = arena_allocate(arena, size);
+    if (variable) {
+        struct text text = text_in(variable, size);
+        invitation_write_preload(&text, library, existing, agent);
+    }
+    return variable;
 }
 
 static char **make_environment(struct arena *arena, const struct launch *launch)
@@ -34,13 +34,13 @@ static char **make_environment(struct arena *arena, const struct launch *launch)
     while (environ[count])
         count++;
     char **environment = arena_allocate(arena, (count + 3) * sizeof *environment);
-    char *preload = preload_variable(arena, launch->agent_path);
+    char *preload = preload_variable(arena, launch);
     char *invitation = arena_print(arena, INVITATION_VARIABLE "=%s", (const char *)&launch->host->invitation);
     if (!environment || !preload || !invitation)
         return NULL;
     char **next = environment;
     for (size_t i = 0; i < count; i++)
-        if (!text_after(environ[i], "LD_PRELOAD=") && !text_after(environ[i], INVITATION_VARIABLE "="))
+        if (!text_after(environ[i], PRELOAD_PREFIX) && !text_after(environ[i], INVITATION_VARIABLE "="))
             *next++ = environ[i];
     next[0] = preload;
     next[1] = invitation;
@@ -61,6 +61,7 @@ static _Noreturn void become_program(const struct launch *launch, char **environ
     struct recording *recording = launch->host->recording;
     struct process_row *row = process_row_claim(recording, getpid(), PROCESS_EXPECTED, launch->path);
     row->is_command = true;
+    row->program_kind = (uint8_t)launch->kind;
     row->pid_namespace = process_own_pid_namespace();
     process_row_publish(recording, row);
     signal_relay_restore(launch->relay);

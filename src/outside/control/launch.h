@@ -1,12 +1,14 @@
 /* Starts a program with the agent preloaded. */
 #pragma once
 
+#include "core/image/program.h"
 #include "outside/control/recording_host.h"
 #include "outside/control/signal_relay.h"
 
 struct launch {
     char *const *command;
     const char *path; /* of the program, from command_resolve */
+    enum program_kind kind;
     const char *agent_path;
     const struct recording_host *host;
     const struct signal_relay *relay;

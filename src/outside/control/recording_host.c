@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/futex.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/eventfd.h>
@@ -21,10 +22,23 @@ enum {
     ANSWERS_AT_ONCE = 64
 };
 
+/* Has the kernel mark the recording when this thread dies, so that no agent waits for a command that was killed.
+ * Unlike a robust mutex, this keeps the list's pointers out of the program's reach. */
+static void vouch_for_recording(struct recording *recording)
+{
+    static _Thread_local struct robust_list_head head;
+    static _Thread_local struct robust_list entry;
+    entry.next = &head.list;
+    head = (struct robust_list_head){{&entry}, (long)((uintptr_t)&recording->reader - (uintptr_t)&entry), NULL};
+    recording->reader = (uint32_t)gettid();
+    SYSCALL(set_robust_list, &head, sizeof head);
+}
+
 /* Agents keep no descriptor, so they ring a futex, which poll cannot wait for. */
 static void *listen_for_rings(void *context)
 {
     struct recording_host *host = context;
+    vouch_for_recording(host->recording);
     for (uint32_t heard = 0; !host->is_closing;) {
         system_wait(&host->recording->doorbell, heard, LISTENER_PERIOD_MS);
         uint32_t rings = host->recording->doorbell;
@@ -84,7 +98,7 @@ static bool make_socket(struct recording_host *host)
     return host->socket_fd >= 0 && bind(host->socket_fd, (struct sockaddr *)&address, size) == 0;
 }
 
-enum grapnel_status recording_host_open(struct recording_host *host, bool keep_released, struct grapnel_error *error)
+enum grapnel_status recording_host_open(struct recording_host *host, struct grapnel_error *error)
 {
     *host = (struct recording_host){.memory_fd = -1, .socket_fd = -1, .bell_fd = -1};
     if (!draw_secrets(&host->invitation) || !make_memory(host) || !make_socket(host) ||
@@ -92,7 +106,6 @@ enum grapnel_status recording_host_open(struct recording_host *host, bool keep_r
         return FAIL(error, GRAPNEL_SYSTEM_ERROR, "cannot set up the recording: ", strerror(errno), "\n",
                     "it needs a thread, four descriptors and a memory file of 32 MiB: check ulimit -a");
     host->recording->magic = RECORDING_MAGIC;
-    host->recording->keep_released = keep_released;
     memcpy(host->recording->proof, host->invitation.proof, sizeof host->recording->proof);
     return GRAPNEL_OK;
 }

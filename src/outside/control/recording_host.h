@@ -20,7 +20,7 @@ struct recording_host {
 };
 
 /* Starts a thread, which takes the caller's signal mask. Close the host also after a failure. */
-enum grapnel_status recording_host_open(struct recording_host *host, bool keep_released, struct grapnel_error *error);
+enum grapnel_status recording_host_open(struct recording_host *host, struct grapnel_error *error);
 void recording_host_answer(struct recording_host *host);
 /* Processes that are still alive stop recording and run on. */
 void recording_host_close(struct recording_host *host);

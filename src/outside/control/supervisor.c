@@ -2,14 +2,19 @@
 
 #include "core/base/error.h"
 #include "core/base/macros.h"
-#include "core/layout/process_row.h"
+#include "core/base/system.h"
 #include "outside/control/command.h"
+#include "outside/control/expected.h"
 #include "outside/control/launch.h"
 
 #include <poll.h>
 #include <sys/eventfd.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
+
+enum {
+    CHECK_IN_PATIENCE_MS = 500
+};
 
 static bool has_children(void)
 {
@@ -46,17 +51,29 @@ enum grapnel_status supervisor_start(struct supervisor *supervisor, const struct
         .waits_for_descendants = options->wait_for_descendants,
     };
     char path[PATH_MAX];
-    TRY(command_resolve(options->command[0], path, error));
+    enum program_kind kind = PROGRAM_UNKNOWN;
+    TRY(command_resolve(options->command[0], path, &kind, error));
+    /* To `why`, most obstacles are the answer. */
+    struct program_obstacle obstacle = program_obstacle(kind);
+    if (obstacle.cause && (options->task != TASK_WHY || kind == PROGRAM_FOREIGN_LIBC))
+        return FAIL(error, GRAPNEL_UNSUPPORTED,
+                    options->task == TASK_PRELOAD ? "cannot preload into " : "cannot watch ", options->command[0], ": ",
+                    obstacle.cause, "\n", obstacle.remedy);
     if (!note_strangers(supervisor))
         return FAIL_NO_MEMORY(error);
     TRY(signal_relay_open(&supervisor->relay, error));
     if (!VECTOR_ADD(&supervisor->strangers, supervisor->relay.witness.pid))
         return FAIL_NO_MEMORY(error);
     TRY(agent_file_prepare(&supervisor->agent, error));
-    TRY(recording_host_open(&supervisor->host, options->keep_released, error));
+    TRY(recording_host_open(&supervisor->host, error));
+    struct recording *recording = supervisor->host.recording;
+    recording->task = options->task;
+    recording->keep_released = options->keep_released;
+    text_copy(recording->library, sizeof recording->library, options->library ? options->library : "");
     prctl(PR_SET_CHILD_SUBREAPER, 1);
 
-    struct launch launch = {options->command, path, supervisor->agent.path, &supervisor->host, &supervisor->relay};
+    struct launch launch = {options->command,  path, kind, supervisor->agent.path, &supervisor->host,
+                            &supervisor->relay};
     TRY(launch_program(&launch, &supervisor->pid, error));
     launch_drop_inherited_descriptors();
     return GRAPNEL_OK;
@@ -157,6 +174,30 @@ bool supervisor_wait(struct supervisor *supervisor)
         if (supervisor_serve(supervisor, -1))
             return true;
     return false;
+}
+
+static bool is_any_checking_in(const struct recording *recording, uint32_t last_serial)
+{
+    for (uint32_t chunk = 0; (chunk = recording_next(recording, chunk, CHUNK_PROCESS));) {
+        const struct process_row *row = recording_chunk(recording, chunk);
+        if (row_awaits_agent(row) && row->end == END_UNKNOWN && !process_row_is_after(row, last_serial))
+            return true;
+    }
+    return false;
+}
+
+uint32_t supervisor_settle(struct supervisor *supervisor, struct proc_list *alive)
+{
+    uint32_t last_serial = supervisor->host.recording->claims;
+    supervisor_list_alive(supervisor, alive);
+    uint64_t deadline = system_milliseconds() + CHECK_IN_PATIENCE_MS;
+    while (alive->processes.count && is_any_checking_in(supervisor->host.recording, last_serial) &&
+           system_milliseconds() < deadline) {
+        supervisor_serve(supervisor, 2);
+        proc_list_free(alive);
+        supervisor_list_alive(supervisor, alive);
+    }
+    return last_serial;
 }
 
 void supervisor_close(struct supervisor *supervisor)

@@ -10,7 +10,9 @@
 struct supervisor_options {
     char *const *command;
     bool wait_for_descendants;
+    enum agent_task task;
     bool keep_released;
+    const char *library; /* to preload before any other; or NULL */
 };
 
 struct supervisor {
@@ -37,5 +39,9 @@ bool supervisor_serve(struct supervisor *supervisor, int milliseconds);
 
 /* The program, and its descendants that are alive. */
 void supervisor_list_alive(const struct supervisor *supervisor, struct proc_list *list);
+
+/* Once it is time to report: gives descendants that are in the middle of an exec a moment to check in, and lists who is
+ * alive. Returns the serial of the last row that counts. */
+uint32_t supervisor_settle(struct supervisor *supervisor, struct proc_list *alive);
 
 void supervisor_close(struct supervisor *supervisor);

@@ -173,9 +173,3 @@ void page_sites(struct page *page, const struct process *process, bool with_runt
         fprintf(page->stream, "\n... and %zu more thread%s at %zu more site%s; --format json lists them all\n",
                 threads_left_out, plural(threads_left_out), count - limit, plural(count - limit));
 }
-
-void page_process_name(struct page *page, const char *name, int pid)
-{
-    safe_print(page->stream, name);
-    fprintf(page->stream, " (pid %d)", pid);
-}

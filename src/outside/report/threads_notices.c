@@ -144,20 +144,6 @@ static void print_unobserved(struct page *page, const struct thread_result *resu
                 result->lost);
 }
 
-static void print_alive(struct page *page, const struct proc_list *alive)
-{
-    if (!alive->processes.count)
-        return;
-    page_print(page, STYLE_WARNING, "still alive: ");
-    for (size_t i = 0; i < alive->processes.count && i < MAX_LISTED; i++) {
-        fputs(i ? ", " : "", page->stream);
-        page_process_name(page, alive->processes.items[i].name, alive->processes.items[i].inner_pid);
-    }
-    if (alive->processes.count > MAX_LISTED)
-        fprintf(page->stream, " and %zu more", alive->processes.count - MAX_LISTED);
-    fputs("; --wait holds the report until descendants end\n", page->stream);
-}
-
 void threads_print_blind_spots(FILE *stream, const struct thread_result *result)
 {
     struct page page;
@@ -170,5 +156,5 @@ void threads_print_blind_spots(FILE *stream, const struct thread_result *result)
         safe_print(stream, (*module)->path);
         fputs(" has been replaced or deleted, or cannot be read\n", stream);
     }
-    print_alive(&page, &result->alive);
+    page_alive(&page, &result->alive);
 }

@@ -67,8 +67,8 @@ static bool others_branch_into(const struct patch_function *function, uint64_t f
         return true;
 
     struct cursor others = function->others;
-    for (struct code_reference reference; code_next_far_reference(&others, &reference);)
-        if (reference.kind == REFERENCE_JUMP && reference.to - from < to - from)
+    for (struct code_reference reference; code_next_far_reference(&others, from, to - from, &reference);)
+        if (reference.kind == REFERENCE_JUMP)
             return true;
     return false;
 }

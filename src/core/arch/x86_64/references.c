@@ -2,6 +2,7 @@
 
 #include "core/arch/x86_64/decode.h"
 #include "core/arch/x86_64/jumps.h"
+#include "core/base/macros.h"
 
 enum {
     CALL_OPCODE = 0xe8,
@@ -11,30 +12,40 @@ enum {
     RIP_RELATIVE = 0x05
 };
 
-bool code_next_far_reference(struct cursor *code, struct code_reference *reference)
+/* The bytes before a distance say what it is. */
+static bool read_reference(const uint8_t *distance, bool has_two_before, struct code_reference *reference)
+{
+    uint8_t first = has_two_before ? distance[-2] : 0;
+    uint8_t last = distance[-1];
+    bool is_lea = first == LEA_OPCODE && (last & MODRM_PLACE) == RIP_RELATIVE;
+    reference->kind = is_lea ? REFERENCE_ADDRESS : last == CALL_OPCODE ? REFERENCE_CALL : REFERENCE_JUMP;
+    return is_lea || last == CALL_OPCODE || last == JUMP_OPCODE || (first == ESCAPE && last >> 4 == 8);
+}
+
+bool code_next_far_reference(struct cursor *code, uint64_t low, uint64_t size, struct code_reference *reference)
 {
     const uint8_t *bytes = code->data;
-    for (size_t at = 0; at + JUMP_SIZE <= code->left; at++) {
-        uint8_t first = bytes[at];
-        uint8_t second = bytes[at + 1];
-        bool has_long_opcode =
-            (first == ESCAPE && second >> 4 == 8) || (first == LEA_OPCODE && (second & MODRM_PLACE) == RIP_RELATIVE);
-        size_t end = at + JUMP_SIZE + has_long_opcode;
-        if (!(first == CALL_OPCODE || first == JUMP_OPCODE || has_long_opcode) || end > code->left)
-            continue;
+    uint64_t origin = code->address + sizeof(int32_t) - low;
+    for (size_t at = 1, end = code->left; at + sizeof(int32_t) <= end; at++) {
         int32_t distance;
-        memcpy(&distance, bytes + end - sizeof distance, sizeof distance);
-        *reference = (struct code_reference){
-            .from = code->address + at,
-            .to = code->address + end + (uint64_t)distance,
-            .kind = first == CALL_OPCODE  ? REFERENCE_CALL
-                    : first == LEA_OPCODE ? REFERENCE_ADDRESS
-                                          : REFERENCE_JUMP,
-        };
-        cursor_take(code, at + 1);
-        return true;
+        memcpy(&distance, bytes + at, sizeof distance);
+        uint64_t offset = origin + at + (uint64_t)distance;
+        if (UNLIKELY(offset < size) && read_reference(bytes + at, at > 1, reference)) {
+            reference->from = code->address + at - 1;
+            reference->to = low + offset;
+            cursor_take(code, at);
+            return true;
+        }
     }
     return false;
+}
+
+bool code_confirms_reference(struct cursor function, const struct code_reference *reference)
+{
+    for (struct x86_instruction instruction; x86_decode(&function, &instruction);)
+        if (function.address > reference->from)
+            return instruction.target == reference->to;
+    return true;
 }
 
 bool code_next_near_reference(struct cursor *code, struct code_reference *reference)

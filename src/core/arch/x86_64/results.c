@@ -67,24 +67,32 @@ static unsigned bits_at(const struct x86_instruction *instruction, char place)
     unsigned first = (instruction->modrm >> 3 & 7U) + (instruction->rex & REX_R ? 8 : 0);
     unsigned other = instruction->modrm >> 6 == 3 ? (instruction->modrm & 7U) + high : MEMORY;
     unsigned own = (instruction->opcode & 7U) + high;
-    const unsigned bits[128] = {
-        ['r'] = integer_bit(first),
-        ['m'] = integer_bit(other),
-        ['b'] = integer_bit(first) | integer_bit(other),
-        ['o'] = integer_bit(own),
-        ['R'] = byte_bit(instruction, first),
-        ['M'] = byte_bit(instruction, other),
-        ['B'] = byte_bit(instruction, first) | byte_bit(instruction, other),
-        ['O'] = byte_bit(instruction, own),
-        ['a'] = X86_RAX,
-        ['d'] = X86_RDX,
-        ['&'] = X86_RAX | X86_RDX,
-        ['x'] = X86_RAX | integer_bit(own),
-        ['v'] = vector_bit(first),
-        ['w'] = vector_bit(other),
-        ['p'] = instruction->prefix ? vector_bit(first) : 0,
-    };
-    return bits[place & 127];
+    unsigned named = place == 'o' || place == 'O' || place == 'x'   ? own
+                     : place == 'm' || place == 'M' || place == 'w' ? other
+                                                                    : first;
+    switch (place) {
+    case '.':
+        return 0;
+    case 'a':
+        return X86_RAX;
+    case 'd':
+        return X86_RDX;
+    case '&':
+        return X86_RAX | X86_RDX;
+    case 'x':
+        return X86_RAX | integer_bit(named);
+    case 'b':
+        return integer_bit(first) | integer_bit(other);
+    case 'B':
+        return byte_bit(instruction, first) | byte_bit(instruction, other);
+    case 'p':
+        return instruction->prefix ? vector_bit(named) : 0;
+    case 'v':
+    case 'w':
+        return vector_bit(named);
+    default:
+        return place >= 'a' ? integer_bit(named) : byte_bit(instruction, named);
+    }
 }
 
 static unsigned one_byte_results(const struct x86_instruction *instruction)

@@ -2,15 +2,11 @@
 
 #include "core/base/error.h"
 #include "core/base/macros.h"
-#include "outside/analysis/threads/rows.h"
 #include "outside/analysis/threads/snapshot.h"
+#include "outside/control/expected.h"
 
 #include <errno.h>
 #include <signal.h>
-
-enum {
-    LOADING_MS = 250
-};
 
 /* A sweep reads all of /proc, so it waits until this many more chunks are in use. */
 enum {
@@ -31,13 +27,6 @@ static bool is_clean(const struct process *process)
            !process->failed_creates;
 }
 
-/* Killed within moments of its exec, and so before any of its own code ran. */
-static bool died_loading(const struct process_row *row)
-{
-    return row_awaits_agent(row) && !row->is_command && row->end == END_SIGNAL &&
-           row->reaped_at - row->expected_at < LOADING_MS;
-}
-
 static enum grapnel_status take(struct collector *collector, uint32_t chunk, const struct proc_process *live,
                                 struct grapnel_error *error)
 {
@@ -47,7 +36,7 @@ static enum grapnel_status take(struct collector *collector, uint32_t chunk, con
         return FAIL_NO_MEMORY(error);
     const struct process_row *row = follower_row(follower);
     uint32_t serial = row->serial;
-    if (died_loading(row))
+    if (row_died_loading(row))
         return GRAPNEL_OK;
 
     struct arena before = result->arena;

@@ -1,7 +1,5 @@
 #include "outside/analysis/threads/rows.h"
 
-#include "outside/control/command.h"
-
 enum {
     ROWS_PER_CHUNK = CHUNK_SIZE / sizeof(struct thread_row)
 };
@@ -41,10 +39,4 @@ struct cursor record_bytes(const struct recording *recording, uint32_t owner, ui
     cursor_take(&head, offsetof(struct record_head, size));
     uint64_t size = cursor_unsigned(&head, sizeof(uint32_t));
     return size >= least_size ? cursor_split(&rest, size) : cursor_over(NULL, 0, 0);
-}
-
-bool row_awaits_agent(const struct process_row *row)
-{
-    return row->state == PROCESS_EXPECTED && !row->agent_unreadable && !row->invitation_dropped &&
-           !program_obstacle(row->program_kind).cause;
 }

@@ -19,6 +19,3 @@ struct thread_row *row_walk_next(struct row_walk *walk, struct thread_row *copy)
 
 /* The record at `offset`, at least `least_size` long, in one of the owner's chunks; otherwise a failed cursor. */
 struct cursor record_bytes(const struct recording *recording, uint32_t owner, uint32_t offset, size_t least_size);
-
-/* Whether the row is of an image that nothing keeps the agent from starting in, and that has not checked in yet. */
-bool row_awaits_agent(const struct process_row *row);

@@ -2,9 +2,9 @@
 
 #include "core/base/error.h"
 #include "core/base/hash.h"
-#include "core/layout/invitation.h"
+#include "core/base/text.h"
 #include "outside/analysis/threads/rows.h"
-#include "outside/control/command.h"
+#include "outside/control/expected.h"
 #include "outside/support/files.h"
 
 struct reader {
@@ -32,15 +32,7 @@ static const char *why_unobserved(const struct process_row *row, struct arena *a
         return row->gap == GAP_LATE_START
                    ? "it had started threads before grapnel's agent could, and those are missing"
                    : "it loaded a second libc, by dlmopen or LD_AUDIT, whose threads are missing";
-    const char *cause = program_obstacle(row->program_kind).cause;
-    if (cause)
-        return cause;
-    if (row->agent_unreadable)
-        return "grapnel's agent cannot be read from where it runs, as in a chroot";
-    if (row->invitation_dropped)
-        return "it was started without LD_PRELOAD or " INVITATION_VARIABLE ", as in an emptied environment";
-    return "grapnel's agent never started in it: it ended while loading, could not reach the recording, or had no 44 "
-           "MiB of address space for it";
+    return row_why_expected(row);
 }
 
 static bool read_header(struct reader *reader, const struct process_row *row)

@@ -5,16 +5,10 @@
 #include "core/base/system.h"
 #include "outside/analysis/threads/collector.h"
 #include "outside/analysis/threads/naming.h"
-#include "outside/analysis/threads/rows.h"
 #include "outside/analysis/threads/snapshot.h"
 #include "outside/control/supervisor.h"
 
 #include <sys/wait.h>
-
-/* How long a descendant that is in the middle of an exec when the program ends may take to check in. */
-enum {
-    CHECK_IN_PATIENCE_MS = 500
-};
 
 struct watch {
     const struct watch_options *options;
@@ -66,30 +60,12 @@ static enum grapnel_status answer_doorbell(struct watch *watch, struct grapnel_e
     return collector_catch_up(&watch->collector, error);
 }
 
-static bool is_any_checking_in(const struct recording *recording, uint32_t last_serial)
-{
-    for (uint32_t chunk = 0; (chunk = recording_next(recording, chunk, CHUNK_PROCESS));) {
-        const struct process_row *row = recording_chunk(recording, chunk);
-        if (row_awaits_agent(row) && row->end == END_UNKNOWN && !process_row_is_after(row, last_serial))
-            return true;
-    }
-    return false;
-}
-
 static enum grapnel_status finish(struct watch *watch, struct thread_result *result, struct grapnel_error *error)
 {
     int status = watch->supervisor.wait_status;
     result->end = WIFEXITED(status) ? (struct process_ending){.how = END_EXIT, .value = WEXITSTATUS(status)}
                                     : (struct process_ending){.how = END_SIGNAL, .value = WTERMSIG(status)};
-    uint32_t last_serial = watch->collector.recording->claims;
-    supervisor_list_alive(&watch->supervisor, &result->alive);
-    uint64_t deadline = system_milliseconds() + CHECK_IN_PATIENCE_MS;
-    while (result->alive.processes.count && is_any_checking_in(watch->collector.recording, last_serial) &&
-           system_milliseconds() < deadline) {
-        supervisor_serve(&watch->supervisor, 2);
-        proc_list_free(&result->alive);
-        supervisor_list_alive(&watch->supervisor, &result->alive);
-    }
+    uint32_t last_serial = supervisor_settle(&watch->supervisor, &result->alive);
     TRY(answer_doorbell(watch, error));
     return collector_finish(&watch->collector, last_serial, error);
 }
@@ -97,7 +73,8 @@ static enum grapnel_status finish(struct watch *watch, struct thread_result *res
 static enum grapnel_status run(struct watch *watch, struct thread_result *result, struct grapnel_error *error)
 {
     const struct watch_options *options = watch->options;
-    struct supervisor_options launch = {options->command, options->wait_for_descendants, options->name != NULL};
+    struct supervisor_options launch = {options->command, options->wait_for_descendants, TASK_THREADS,
+                                        options->name != NULL, NULL};
     TRY(supervisor_start(&watch->supervisor, &launch, error));
     result->pid = watch->supervisor.pid;
     watch->collector.recording = watch->supervisor.host.recording;

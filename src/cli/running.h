@@ -1,0 +1,53 @@
+/* What the commands that run a program share: their common options, the delivery of the report, and exit statuses. */
+#pragma once
+
+#include "outside/report/output.h"
+
+#include <getopt.h>
+
+struct format {
+    const char *name;
+    report_writer *write;
+};
+
+enum {
+    OPTION_WAIT = 256,
+    OPTION_FORMAT,
+    FIRST_OWN_OPTION
+};
+
+// clang-format off
+#define RUNNING_OPTIONS                                   \
+    {"wait", no_argument, NULL, OPTION_WAIT},             \
+    {"format", required_argument, NULL, OPTION_FORMAT},   \
+    {"output", required_argument, NULL, 'o'},             \
+    {"help", no_argument, NULL, 'h'},                     \
+    {0}
+// clang-format on
+
+struct running_command {
+    const char *name, *help, *example;
+    const struct format *formats; /* the first is the default, and one with no name ends them */
+    const struct option *options; /* its own, and then RUNNING_OPTIONS */
+    enum grapnel_status (*apply)(int option, void *context, struct grapnel_error *error);
+    const char *operand; /* what it takes before the program, as "library"; or NULL */
+};
+
+struct running {
+    char *const *command;
+    const char *operand;
+    bool waits;
+    const struct format *format;
+    const char *output_path;
+    struct output output;
+};
+
+/* False if there is nothing more to do than exit with `*status`. */
+bool running_prepare(const struct running_command *command, int count, char **arguments, void *context,
+                     struct running *running, int *status);
+
+/* False if the report did not go where it was asked to. It is on stderr then, so that the run is not lost. */
+bool running_deliver(struct running *running, int pid, const void *result, bool *is_filed);
+
+/* Complains, and gives the exit status. */
+int running_failed(const struct grapnel_error *error);

@@ -1,0 +1,59 @@
+#include "inside/record/overrides/library.h"
+
+#include "core/base/text.h"
+#include "inside/record/ask.h"
+#include "inside/record/modules.h"
+#include "inside/record/recorder.h"
+
+#pragma weak _r_debug
+
+struct preloaded preloaded;
+
+static void find_image(uintptr_t address, struct image *image)
+{
+    struct own_module module;
+    if (own_module_find(address, &module))
+        own_module_image(&module, image);
+}
+
+void preloaded_find(void)
+{
+    find_image((uintptr_t)own_libc_function("pthread_self"), &preloaded.libc);
+    find_image(_r_debug.r_brk, &preloaded.loader);
+    find_image((uintptr_t)preloaded_find, &preloaded.agent);
+    const char *wanted = recorder.library;
+    bool was_searched_for = !*text_find(wanted, '/');
+    const struct link_map *map = own_modules_first();
+    while (map && strcmp(was_searched_for ? text_file_name(map->l_name) : map->l_name, wanted) != 0)
+        map = map->l_next;
+    if (map && own_module_find((uintptr_t)map->l_ld, &preloaded.module) &&
+        own_module_image(&preloaded.module, &preloaded.image))
+        dynamic_open(&preloaded.image, &preloaded.dynamic);
+}
+
+struct override_request *override_request_begin(enum override_request_kind kind, const struct own_module *module)
+{
+    struct override_request *request = ask_begin();
+    if (request) {
+        request->kind = kind;
+        request->image = preloaded.told_image;
+        module_describe(module, &request->module, ROW_PATH_SIZE);
+    }
+    return request;
+}
+
+void override_tell(enum override_request_kind kind, uintptr_t address, uint32_t symbol)
+{
+    /* Code that was made at run time counts as the program's. */
+    struct own_module module;
+    bool is_in_module = own_module_find(address, &module);
+    if (!is_in_module && !own_module_find((uintptr_t)own_modules_first()->l_ld, &module))
+        return;
+    struct override_request *request = override_request_begin(kind, &module);
+    if (!request)
+        return;
+    request->symbol = symbol;
+    request->offset = is_in_module ? address - module.map->l_addr : 0;
+    if (ask(request))
+        ask_end(request);
+}

@@ -1,0 +1,138 @@
+#include "inside/record/overrides/overrides.h"
+
+#include "core/base/error.h"
+#include "core/base/hash.h"
+#include "core/base/macros.h"
+#include "core/base/text.h"
+#include "core/layout/invitation.h"
+#include "inside/hook/engine.h"
+#include "inside/record/ask.h"
+#include "inside/record/libc_hook.h"
+#include "inside/record/overrides/library.h"
+#include "inside/record/overrides/lookups.h"
+#include "inside/record/overrides/original.h"
+#include "inside/record/recorder.h"
+
+#include <dlfcn.h>
+
+/* Of the file name that this thread last opened with RTLD_DEEPBIND. libc's own loads do not pass through dlopen. */
+static THREAD_LOCAL uint64_t deepbind_hash;
+
+static uint64_t hash_file_name(const char *path)
+{
+    const char *name = text_file_name(path);
+    return hash_bytes(name, strlen(name), 0);
+}
+
+/* These go on by tail calls, as the loader reads their return address. */
+DECLARE_NEXT(dlopen);
+static void *on_dlopen(const char *path, int flags)
+{
+    deepbind_hash = path && (flags & RTLD_DEEPBIND) ? hash_file_name(path) : 0;
+    return next_dlopen(path, flags);
+}
+
+DECLARE_NEXT(dlmopen);
+static void *on_dlmopen(Lmid_t namespace, const char *path, int flags)
+{
+    deepbind_hash = path && (flags & RTLD_DEEPBIND) ? hash_file_name(path) : 0;
+    return next_dlmopen(namespace, path, flags);
+}
+
+/* Nothing binds to a preload in the vDSO, the loader or the agent. */
+static bool find_module(const struct link_map *map, struct own_module *module)
+{
+    return map->l_ld && own_module_find((uintptr_t)map->l_ld, module) && !own_module_is_vdso(module) &&
+           !image_segment_at(&preloaded.agent, (uintptr_t)map->l_ld) &&
+           !image_segment_at(&preloaded.loader, (uintptr_t)map->l_ld);
+}
+
+/* Whether it may have something to patch. */
+static bool tell_module(const struct own_module *module, uint32_t flags)
+{
+    struct override_request *request = override_request_begin(TELL_MODULE, module);
+    if (!request)
+        return false;
+    request->flags = flags | (own_module_is_executable(module) ? LOAD_OF_EXECUTABLE : 0) |
+                     (module->map == preloaded.module.map ? LOAD_OF_LIBRARY : 0) |
+                     (image_segment_at(&preloaded.libc, (uintptr_t)module->map->l_ld) ? LOAD_OF_LIBC : 0);
+    if (!ask(request))
+        return false;
+    preloaded.told_image = request->image;
+    bool has_patches = request->patch_count;
+    ask_end(request);
+    return has_patches;
+}
+
+static void tell_refusal(const struct own_module *module, uint64_t offset, const char *why)
+{
+    struct override_request *request = override_request_begin(TELL_REFUSAL, module);
+    if (!request)
+        return;
+    request->offset = offset;
+    text_copy(request->refusal, sizeof request->refusal, why);
+    if (ask(request))
+        ask_end(request);
+}
+
+static void patch_module(const struct own_module *module, bool is_idle)
+{
+    for (uint32_t next = 0, count = PATCHES_PER_REQUEST; count == PATCHES_PER_REQUEST;) {
+        struct override_request *request = override_request_begin(ASK_PATCHES, module);
+        if (!request)
+            return;
+        request->next_patch = next;
+        if (!ask(request))
+            return;
+        next = request->next_patch;
+        count = LESSER(request->patch_count, (uint32_t)PATCHES_PER_REQUEST);
+        struct grapnel_error error;
+        for (uint32_t i = 0; i < count; i++)
+            if (original_patch(module, request->patches[i], is_idle, &error) != GRAPNEL_OK)
+                tell_refusal(module, request->patches[i].offset, error.message);
+        ask_end(request);
+    }
+}
+
+/* All are told of first: what to patch in one depends on what the others export. */
+static void take_modules(const struct link_map *first, uint32_t flags)
+{
+    uint64_t with_patches = 0; /* a bit for each; modules 64 apart share one */
+    struct own_module module;
+    unsigned number = 0;
+    for (const struct link_map *map = first; map; map = map->l_next, number++)
+        if (find_module(map, &module) &&
+            tell_module(&module, map == first ? flags : flags & ~(uint32_t)LOAD_BEGINS_GROUP))
+            with_patches |= UINT64_C(1) << number % 64;
+    if (!with_patches || !preloaded.module.map)
+        return;
+    number = 0;
+    for (const struct link_map *map = first; map; map = map->l_next, number++)
+        if ((with_patches >> number % 64 & 1) && find_module(map, &module))
+            patch_module(&module, flags & LOAD_BEGINS_GROUP);
+    lookups_redirect_imports();
+}
+
+static void on_load(const struct link_map *first, bool is_in_other_namespace)
+{
+    uint32_t flags = LOAD_BEGINS_GROUP | (deepbind_hash == hash_file_name(first->l_name) ? LOAD_WITH_DEEPBIND : 0) |
+                     (is_in_other_namespace ? LOAD_IN_OTHER_NAMESPACE : 0);
+    deepbind_hash = 0;
+    originals_prune();
+    take_modules(first, flags);
+}
+
+enum grapnel_status overrides_start(char *const *environment, struct grapnel_error *error)
+{
+    preloaded_find();
+    if (preloaded.module.map) {
+        const struct grapnel_hook hooks[] = {LIBC_HOOK(dlopen), LIBC_HOOK(dlmopen)};
+        TRY(grapnel_hook_install(hooks, LENGTH_OF(hooks), NULL, error));
+        TRY(lookups_start(error));
+        TRY(engine_observe_loads(on_load, error));
+    }
+    uint32_t lack =
+        LOAD_WITHOUT_LIBRARY | (environment_preloads(environment, recorder.library) ? 0 : LOAD_WITHOUT_VARIABLE);
+    take_modules(own_modules_first(), preloaded.module.map ? 0 : lack);
+    return GRAPNEL_OK;
+}

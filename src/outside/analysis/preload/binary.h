@@ -1,0 +1,65 @@
+/* What one module's file has to do with the library's overrides. It is all copied out when the module is first loaded,
+ * as the file may not last. */
+#pragma once
+
+#include "outside/analysis/preload/library.h"
+#include "outside/analysis/preload/local_references.h"
+
+/* Another exported name or version that a caller may get instead of the overridden one. */
+struct variant {
+    struct variant *next;
+    const char *name;
+    const char *version; /* only if the name is the override's own */
+    bool leads_to_it;    /* it is the same code, or calls it */
+};
+
+struct definition {
+    uint64_t offset;
+    uint32_t symbol; /* the library's that can stand for it; 0 if none has its version */
+    bool is_exported, is_ifunc, is_protected;
+    bool is_static, is_global, is_ambiguous; /* if it is not exported; ambiguous if several have its name */
+    struct variant *variants;
+
+    bool is_called_directly;
+    size_t reference_count; /* of those that matter */
+    struct local_reference first_reference;
+    const char *holder; /* of that, if it is in data that has a name */
+
+    bool is_planned;
+    const char *refusal; /* if some process could not patch it */
+};
+
+/* A place in the module where something happened while it ran. */
+struct evidence {
+    bool is_seen;
+    uint64_t return_address;
+};
+
+struct use {
+    struct override *override;
+    bool is_imported;
+    const char *unserved_version; /* one that it imports, and the library lacks */
+    struct definition *definition;
+    const char *clone; /* a copy that the compiler made for some of its callers */
+    struct evidence lookup, miss, bypass, arrival;
+};
+
+struct binary {
+    struct module *module;
+    bool is_read, is_libc, is_symbolic, has_definitions;
+    const char *soname; /* may be NULL */
+    VECTOR(const char *) needed;
+    struct table imports; /* a set, by name_key */
+    VECTOR(struct use *) uses;
+    struct table uses_by_override;
+    struct arena arena;
+};
+
+/* Leaves `is_read` false if the file has gone. False when out of memory. */
+bool binary_read(struct binary *binary, struct library *library);
+void binary_free(void *binary);
+
+/* NULL if it has none. */
+struct use *binary_use(const struct binary *binary, const struct override *override);
+/* NULL when out of memory. */
+struct use *binary_add_use(struct binary *binary, struct override *override);

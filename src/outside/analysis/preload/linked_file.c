@@ -1,0 +1,113 @@
+#include "outside/analysis/preload/linked_file.h"
+
+#include "core/arch/host.h"
+#include "core/base/error.h"
+#include "core/base/hash.h"
+#include "outside/support/files.h"
+
+#include <fcntl.h>
+
+static const void *view(struct memory *memory, uint64_t address, size_t size)
+{
+    const struct linked_file *linked = (const struct linked_file *)memory;
+    const Elf64_Phdr *segment = image_segment_at(&linked->image, address);
+    struct cursor bytes = linked->bytes;
+    if (!segment)
+        return NULL;
+    cursor_take(&bytes, segment->p_offset);
+    bytes = cursor_split(&bytes, segment->p_filesz);
+    cursor_take(&bytes, address - segment->p_vaddr);
+    return cursor_take(&bytes, size);
+}
+
+/* With each segment cut to what the file holds of it. */
+static bool read_segments(struct linked_file *linked)
+{
+    struct buffer_memory whole = buffer_memory_over(linked->bytes.data, linked->bytes.left, 0);
+    struct image image;
+    if (!image_from_header(&image, &whole.memory, 0, 0))
+        return false;
+    Elf64_Phdr *segments = calloc(image.segment_count + 1, sizeof *segments);
+    for (size_t i = 0; segments && i < image.segment_count; i++) {
+        segments[i] = image.segments[i];
+        segments[i].p_memsz = segments[i].p_filesz;
+    }
+    linked->image = (struct image){&linked->memory, 0, segments, segments ? image.segment_count : 0};
+    return segments != NULL;
+}
+
+enum grapnel_status linked_file_open(struct linked_file *linked, int fd, const char *path, struct grapnel_error *error)
+{
+    *linked = (struct linked_file){.memory = {view}};
+    TRY(elf_file_adopt(&linked->file, fd, path, error));
+    GElf_Ehdr header;
+    size_t size = 0;
+    const char *bytes = elf_rawfile(linked->file.elf, &size);
+    linked->bytes = cursor_over(bytes, size, 0);
+    bool has_header = gelf_getehdr(linked->file.elf, &header);
+    if (has_header && (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_machine != HOST_CPU.elf_machine))
+        return FAIL(error, GRAPNEL_UNSUPPORTED, "cannot read ", path, ": it is built for another CPU");
+    if (!has_header || !read_segments(linked) || !dynamic_open(&linked->image, &linked->dynamic))
+        return FAIL(error, GRAPNEL_BAD_FORMAT, "cannot read ", path, ": it has no dynamic symbols");
+    if (!elf_file_has_dwarf(&linked->file))
+        linked->origin = debug_file_find(&linked->file, path, &linked->file.build_id, &linked->debug);
+    return GRAPNEL_OK;
+}
+
+bool linked_file_open_module(struct linked_file *linked, const struct module *module)
+{
+    int fd = module->fd >= 0 ? fcntl(module->fd, F_DUPFD_CLOEXEC, 0) : file_open_regular(module->path);
+    return linked_file_open(linked, fd, module->path, NULL) == GRAPNEL_OK &&
+           strcmp(linked->file.build_id.hex, module->build_id.hex) == 0;
+}
+
+void linked_file_close(struct linked_file *linked)
+{
+    free((void *)linked->image.segments);
+    linked->image = (struct image){0};
+    elf_file_close(&linked->file);
+    elf_file_close(&linked->debug);
+}
+
+bool linked_file_has_flag(const struct linked_file *linked, uint64_t tag, uint64_t flag)
+{
+    struct cursor section = linked->dynamic.section;
+    uint64_t value = 0;
+    return dynamic_next_entry(&section, tag, &value) && (value & flag) == flag;
+}
+
+static bool begin_walk(struct symbol_walk *walk)
+{
+    const struct linked_file *linked = walk->linked;
+    const struct elf_file *file = elf_file_section(&linked->debug, SHT_SYMTAB) ? &linked->debug : &linked->file;
+    Elf_Scn *section = elf_file_section(file, SHT_SYMTAB);
+    GElf_Shdr header;
+    if (!section || !gelf_getshdr(section, &header))
+        return false;
+    walk->elf = file->elf;
+    walk->names = header.sh_link;
+    walk->data = elf_getdata(section, NULL);
+    return walk->data != NULL;
+}
+
+bool symbol_walk_next(struct symbol_walk *walk)
+{
+    if (!walk->data && !begin_walk(walk))
+        return false;
+    while (gelf_getsym(walk->data, ++walk->index, &walk->symbol)) {
+        const char *name = elf_strptr(walk->elf, walk->names, walk->symbol.st_name);
+        walk->name = name ? name : "";
+        /* GNU ld puts what it has made local after a file with no name. Others keep the visibility. */
+        walk->is_static = walk->is_in_source_file && ELF64_ST_BIND(walk->symbol.st_info) == STB_LOCAL &&
+                          ELF64_ST_VISIBILITY(walk->symbol.st_other) == STV_DEFAULT;
+        if (ELF64_ST_TYPE(walk->symbol.st_info) != STT_FILE)
+            return true;
+        walk->is_in_source_file = walk->name[0];
+    }
+    return false;
+}
+
+uint64_t name_key(const char *name)
+{
+    return hash_bytes(name, strlen(name), 0);
+}

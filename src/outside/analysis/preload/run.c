@@ -1,0 +1,59 @@
+#include "outside/analysis/preload/run.h"
+
+#include "core/base/error.h"
+#include "core/base/macros.h"
+#include "outside/analysis/preload/absences.h"
+#include "outside/analysis/preload/judge.h"
+#include "outside/analysis/preload/library_file.h"
+#include "outside/control/command.h"
+#include "outside/control/supervisor.h"
+
+static enum grapnel_status supervise(const struct preload_options *options, struct survey *survey,
+                                     struct absences *absences, struct grapnel_error *error)
+{
+    struct preload_result *result = survey->result;
+    struct supervisor_options launch = {options->command, options->wait_for_descendants,
+                                        options->is_forced ? TASK_PRELOAD : TASK_WHY, false, absences->preload};
+    CLEANUP(supervisor_close) struct supervisor supervisor;
+    TRY(supervisor_start(&supervisor, &launch, error));
+    struct recording *recording = supervisor.host.recording;
+    while (supervisor_wait(&supervisor)) {
+        survey_answer(survey, recording);
+        absences_take_rows(absences, recording, NULL);
+    }
+    uint32_t last_serial = supervisor_settle(&supervisor, &result->alive);
+    survey_answer(survey, recording);
+    absences_take_rows(absences, recording, &last_serial);
+    result->pid = supervisor.pid;
+    result->wait_status = supervisor.wait_status;
+    result->lost = recording->lost;
+    return GRAPNEL_OK;
+}
+
+enum grapnel_status preload_run(const struct preload_options *options, struct preload_result *result,
+                                struct grapnel_error *error)
+{
+    *result = (struct preload_result){
+        .command = options->command, .library = options->library, .is_forced = options->is_forced};
+    CLEANUP(pattern_free) struct pattern except = {0};
+    if (options->except)
+        TRY(pattern_compile(&except, options->except, error));
+    char program[PATH_MAX];
+    enum program_kind kind = PROGRAM_UNKNOWN;
+    TRY(command_resolve(options->command[0], program, &kind, error));
+    CLEANUP(library_free) struct library library = {0};
+    CLEANUP(library_file_close) struct library_file file = {0};
+    TRY(library_file_open(&file, program, &library, result, error));
+
+    CLEANUP(survey_free)
+    struct survey survey = {.library = &library, .result = result, .except = options->except ? &except : NULL};
+    struct absences absences = {.result = result, .preload = file.preload, .is_hopeless = result->problems.count};
+    enum grapnel_status status = supervise(options, &survey, &absences, error);
+    if (status == GRAPNEL_OK) {
+        options->on_end();
+        absences_finish(&absences, &survey, program);
+        survey_judge(&survey);
+    }
+    free(absences.failed.items);
+    return status == GRAPNEL_OK && result->is_out_of_memory ? FAIL_NO_MEMORY(error) : status;
+}

@@ -1,0 +1,13 @@
+/* Reads the rows of program images that were announced, and in which no agent has checked in. */
+#pragma once
+
+#include "core/layout/process_row.h"
+
+/* Whether nothing keeps the agent from starting in it, so that it may still check in. */
+bool row_awaits_agent(const struct process_row *row);
+
+/* Killed within moments of its exec, and so before any of its own code ran. */
+bool row_died_loading(const struct process_row *row);
+
+/* Why it has no agent. */
+const char *row_why_expected(const struct process_row *row);
