@@ -3,14 +3,21 @@
 #include "core/arch/host.h"
 #include "core/base/error.h"
 #include "core/base/macros.h"
+#include "core/base/system.h"
 #include "core/image/dynamic.h"
 #include "inside/hook/chain.h"
 #include "inside/hook/code_writer.h"
 #include "inside/hook/hooked_function.h"
+#include "inside/hook/storage.h"
 #include "inside/hook/stub_pool.h"
 
 #include <sys/auxv.h>
 #include <sys/mman.h>
+
+enum {
+    MANY_HOOKS = 64,
+    HOOKS_PER_PAGE = 4
+};
 
 /* Read-only pages of one module, made writable at the first write and sealed again once. */
 struct sealed_range {
@@ -44,6 +51,9 @@ static struct sealed_range relro_of(const struct image *image)
     return (struct sealed_range){ROUND_DOWN(start, page_size), ROUND_DOWN(end, page_size), PROT_READ, false};
 }
 
+/* Counts the passes over slots. A function whose export was seen just before one is known to be loaded during it. */
+static uint32_t pass = 1;
+
 static uintptr_t destination(const struct hooked_function *function, const char *caller_path)
 {
     const struct hook_link *first = chain_first_for(function->chain, caller_path);
@@ -76,6 +86,8 @@ static enum grapnel_status update_export(struct hooked_function *function, const
     for (struct dynamic_symbol symbol = {0};
          dynamic_next_export(dynamic, function->name, function->name_hash, &symbol);) {
         uintptr_t present = function->bias + symbol.entry.st_value;
+        if (present == function->exported)
+            function->seen_before_pass = pass;
         if (present == value || present != function->exported)
             continue;
         TRY(open_for(table, symbol.address, error));
@@ -102,6 +114,14 @@ static enum grapnel_status update_run_of_exports(const struct hook_link **link, 
                                  segment_protection(segment), false};
     if (segment->p_flags & PF_W)
         table = relro_of(&image);
+    /* With several hooks to each page of the table, all of it is about to be copied. */
+    size_t table_size =
+        dynamic.chains.left && end - *link >= MANY_HOOKS ? dynamic_symbol_count(&dynamic) * sizeof(Elf64_Sym) : 0;
+    if (table_size && (size_t)(end - *link) >= table_size / SMALL_PAGE * HOOKS_PER_PAGE && end[-1].function &&
+        end[-1].function->bias == image.bias) {
+        TRY(open_for(&table, dynamic.symbols.address, error));
+        storage_populate((void *)dynamic.symbols.address, table_size);
+    }
     for (; *link < end && (*link)->function && (*link)->function->bias == image.bias; ++*link)
         TRY(update_export((*link)->function, &dynamic, &table, error));
     return GRAPNEL_OK;
@@ -181,7 +201,9 @@ static enum grapnel_status update_slot(struct hooked_function *function, const s
         !(hooked_function_owns(function, value) ||
           (wanted != destination(function, NULL) && will_bind_to(function, &module->image, dynamic, import, value))))
         return GRAPNEL_OK;
-    if (!hooked_function_open(function, &(struct image){0}, &(struct dynamic){0}))
+    struct image definer;
+    struct dynamic exports;
+    if (function->seen_before_pass != pass && !hooked_function_open(function, &definer, &exports))
         return GRAPNEL_OK;
     TRY(open_for(relro, (uintptr_t)slot, error));
     /* The program may be storing its own pointer there just now; the loader, binding it, must not win. */
@@ -213,13 +235,15 @@ static enum grapnel_status update_module(const struct listed_module *module, str
 enum grapnel_status bindings_update_slots(const struct link_map *first, bool *has_skipped, struct grapnel_error *error)
 {
     struct listed_module module;
-    for (const struct link_map *map = first; map; map = map->l_next) {
+    enum grapnel_status status = GRAPNEL_OK;
+    for (const struct link_map *map = first; map && status == GRAPNEL_OK; map = map->l_next) {
         if (own_module_listed(map, &module))
-            TRY(update_module(&module, error));
+            status = update_module(&module, error);
         else
             *has_skipped = true;
     }
-    return GRAPNEL_OK;
+    pass++;
+    return status;
 }
 
 static bool leads_to(const struct hook_link *link, uintptr_t value)

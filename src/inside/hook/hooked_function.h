@@ -16,6 +16,7 @@ struct hooked_function {
     struct stub resolver;     /* its code is 0 unless it is an IFUNC that has been hooked */
     bool is_ifunc;
     bool is_gone; /* its module has been unloaded */
+    uint32_t seen_before_pass;
 
     struct past_replacement {
         struct past_replacement *older;

@@ -5,8 +5,7 @@
 #include "core/base/system.h"
 #include "core/base/text.h"
 #include "core/image/dynamic.h"
-
-#include <sys/mman.h>
+#include "inside/hook/storage.h"
 
 enum {
     ADDRESS_TEXT_SIZE = sizeof "0x0123456789abcdef"
@@ -25,12 +24,19 @@ static size_t string_size(const char *string)
     return string ? strlen(string) + 1 : 0;
 }
 
-/* The symbol is kept twice: whole for messages, and cut into its parts. */
+static bool has_parts(const char *symbol)
+{
+    while (*symbol && *symbol != '!' && *symbol != '@')
+        symbol++;
+    return *symbol;
+}
+
+/* A symbol with parts is kept twice: whole for messages, and cut. Room that is not used is never touched. */
 static size_t extra_size(const struct grapnel_hook *hook)
 {
     size_t patterns = string_size(hook->callers) + string_size(hook->except_callers);
     size_t size = hook->symbol ? 2 * string_size(hook->symbol) : ADDRESS_TEXT_SIZE;
-    return ROUND_UP(size + (patterns ? sizeof(struct caller_filter) + patterns : 0), sizeof(void *));
+    return size + (patterns ? sizeof(void *) + sizeof(struct caller_filter) + patterns : 0);
 }
 
 static char *copy_string(char **room, const char *string)
@@ -60,7 +66,9 @@ static void copy_symbol(const struct grapnel_hook *hook, char **room, struct hoo
         *room += ADDRESS_TEXT_SIZE;
         return;
     }
-    link->symbol = copy_string(room, hook->symbol);
+    link->name = link->symbol = copy_string(room, hook->symbol);
+    if (!has_parts(hook->symbol))
+        return;
     char *parts = copy_string(room, hook->symbol);
     char *name = cut_at(parts, '!');
     link->module = name ? parts : NULL;
@@ -68,7 +76,6 @@ static void copy_symbol(const struct grapnel_hook *hook, char **room, struct hoo
     link->version = cut_at(name, '@');
     link->version += link->version && *link->version == '@';
     link->name = name;
-    link->name_hash = dynamic_hash(name);
 }
 
 static enum grapnel_status check(const struct grapnel_hook *hook, const struct hook_link *link,
@@ -87,7 +94,7 @@ static enum grapnel_status check(const struct grapnel_hook *hook, const struct h
     return problem ? FAIL(error, GRAPNEL_INVALID_ARGUMENT, "cannot hook ", link->symbol, ": ", problem) : GRAPNEL_OK;
 }
 
-static enum grapnel_status fill_link(const struct grapnel_hook *hook, char *room, struct hook_link *link,
+static enum grapnel_status fill_link(const struct grapnel_hook *hook, char **room, struct hook_link *link,
                                      struct grapnel_error *error)
 {
     link->replacement = (uintptr_t)hook->replacement;
@@ -96,43 +103,48 @@ static enum grapnel_status fill_link(const struct grapnel_hook *hook, char *room
     link->is_entry = hook->flags & GRAPNEL_HOOK_ENTRY;
     link->target = (struct hook_target){(uintptr_t)hook->address, 0, hook->flags & HOOK_KNOWLEDGE};
     if (hook->callers || hook->except_callers) {
-        link->filter = (struct caller_filter *)room;
-        room += sizeof *link->filter;
+        link->filter = (struct caller_filter *)ROUND_UP((uintptr_t)*room, sizeof(void *));
+        *room = (char *)(link->filter + 1);
     }
-    copy_symbol(hook, &room, link);
+    copy_symbol(hook, room, link);
+    link->name_hash = link->name ? dynamic_hash(link->name) : 0;
     TRY(check(hook, link, error));
     if (hook->callers)
-        TRY(pattern_compile(&link->filter->callers, copy_string(&room, hook->callers), error));
+        TRY(pattern_compile(&link->filter->callers, copy_string(room, hook->callers), error));
     if (hook->except_callers)
-        TRY(pattern_compile(&link->filter->except_callers, copy_string(&room, hook->except_callers), error));
+        TRY(pattern_compile(&link->filter->except_callers, copy_string(room, hook->except_callers), error));
     return GRAPNEL_OK;
 }
 
 enum grapnel_status group_create(const struct grapnel_hook *hooks, size_t count, struct grapnel_hook_group **group,
                                  struct grapnel_error *error)
 {
-    if (!hooks || count == 0 || count > UINT32_MAX || hooks->size < offsetof(struct grapnel_hook, except_callers))
+    if (!hooks || count == 0 || count >= UINT32_MAX || hooks->size < offsetof(struct grapnel_hook, except_callers))
         return FAIL(error, GRAPNEL_INVALID_ARGUMENT, "cannot install hooks: there are none, or their size is not set\n",
                     "initialise each with GRAPNEL_HOOK");
-    size_t offset = sizeof **group + count * sizeof(struct hook_link);
-    size_t size = offset;
+    size_t bucket_count = (size_t)4 << (63 - __builtin_clzll(count));
+    size_t fixed_size = sizeof **group + count * sizeof(struct hook_link) + bucket_count * sizeof(uint32_t);
+    size_t extra = 0;
     for (size_t i = 0; i < count; i++) {
         struct grapnel_hook hook = hook_at(hooks, i);
-        size += extra_size(&hook);
+        extra += extra_size(&hook);
     }
-    struct grapnel_hook_group *made =
-        system_map(0, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1);
+    struct grapnel_hook_group *made = system_allocate(fixed_size + extra);
     if (!made)
         return FAIL_NO_MEMORY(error);
-    *made = (struct grapnel_hook_group){size, count};
+    storage_populate(made, fixed_size + extra / 2);
+    *made = (struct grapnel_hook_group){fixed_size + extra, count, (uint32_t *)&made->links[count], bucket_count};
+    char *room = (char *)made + fixed_size;
     for (size_t i = 0; i < count; i++) {
         struct grapnel_hook hook = hook_at(hooks, i);
-        enum grapnel_status status = fill_link(&hook, (char *)made + offset, &made->links[i], error);
+        enum grapnel_status status = fill_link(&hook, &room, &made->links[i], error);
         if (status != GRAPNEL_OK) {
             group_free(made);
             return status;
         }
-        offset += extra_size(&hook);
+        uint32_t *bucket = group_bucket(made, made->links[i].name_hash);
+        made->links[i].next_in_bucket = *bucket;
+        *bucket = (uint32_t)i + 1;
     }
     *group = made;
     return GRAPNEL_OK;

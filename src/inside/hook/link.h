@@ -18,25 +18,33 @@ struct hook_link {
     uintptr_t replacement;
     _Atomic uintptr_t *next;
     int priority;
-    bool is_entry;
+    bool is_entry, is_chained;
     struct caller_filter *filter; /* NULL for all callers */
 
     /* What it asks for. `name` is NULL for a bare address. */
     const char *symbol, *module, *name, *version;
     uint32_t name_hash;
+    uint32_t next_in_bucket;
 
     /* What was found, and is hooked: an entry hook has a patch, and any other a function. */
     struct hook_target target;
     struct hooked_function *function;
     struct entry_patch *patch;
-    bool is_chained;
 };
 
 struct grapnel_hook_group {
-    size_t size; /* of the whole allocation, in which filters and strings follow the links */
+    size_t size; /* of the whole allocation, in which buckets, filters and strings follow the links */
     size_t count;
+    uint32_t *buckets; /* by name: the index of a link plus one, or 0 */
+    size_t bucket_count;
     struct hook_link links[];
 };
+
+/* A module's table does not keep a hash's lowest bit. */
+static inline uint32_t *group_bucket(const struct grapnel_hook_group *group, uint32_t name_hash)
+{
+    return &group->buckets[name_hash >> 1 & (group->bucket_count - 1)];
+}
 
 #define FOR_EACH_LINK(link, group)                                                                                     \
     for (struct hook_link * (link) = (group)->links; (link) < (group)->links + (group)->count; (link)++)

@@ -44,36 +44,71 @@ static enum grapnel_status take_symbol(struct hook_link *link, uintptr_t bias, c
     return link->function ? hooked_function_remember(link->function, link->replacement, error) : FAIL_NO_MEMORY(error);
 }
 
-static enum grapnel_status search_module(struct grapnel_hook_group *group, const struct listed_module *module,
-                                         size_t *missing, struct grapnel_error *error)
-{
+struct search {
+    struct grapnel_hook_group *group;
+    size_t missing;
+    struct listed_module module;
     struct dynamic dynamic;
-    if (!dynamic_open(&module->image, &dynamic))
+};
+
+static enum grapnel_status look_for(struct search *search, struct hook_link *link, struct grapnel_error *error)
+{
+    struct dynamic_symbol symbol;
+    if (link->target.address ||
+        (link->module ? !module_is(search->module.path, link->module) : search->module.is_vdso) ||
+        !dynamic_find_export(&search->dynamic, link->name, link->name_hash, link->version, &symbol))
         return GRAPNEL_OK;
-    FOR_EACH_LINK (link, group) {
-        struct dynamic_symbol symbol;
-        if (!dynamic_may_export(&dynamic, link->name_hash) || link->target.address ||
-            (link->module ? !module_is(module->path, link->module) : module->is_vdso) ||
-            !dynamic_find_export(&dynamic, link->name, link->name_hash, link->version, &symbol))
-            continue;
-        TRY(take_symbol(link, module->image.bias, &symbol.entry, error));
-        --*missing;
+    search->missing--;
+    return take_symbol(link, search->module.image.bias, &symbol.entry, error);
+}
+
+/* Goes through whichever are fewer: the module's exports, or the hooks. */
+static enum grapnel_status search_module(struct search *search, struct grapnel_error *error)
+{
+    struct grapnel_hook_group *group = search->group;
+    const struct dynamic *dynamic = &search->dynamic;
+    size_t bucket_count = dynamic->buckets.left / sizeof(uint32_t);
+    if (!bucket_count || bucket_count * 2 > search->missing) {
+        FOR_EACH_LINK (link, group)
+            if (dynamic_may_export(dynamic, link->name_hash))
+                TRY(look_for(search, link, error));
+        return GRAPNEL_OK;
+    }
+    struct cursor hashes = dynamic->chains;
+    for (uint32_t left = dynamic_symbol_count(dynamic) - dynamic->first_hashed; left && !hashes.failed; left--) {
+        uint32_t hash = (uint32_t)cursor_unsigned(&hashes, sizeof hash);
+        for (uint32_t at = *group_bucket(group, hash); at; at = group->links[at - 1].next_in_bucket)
+            if ((group->links[at - 1].name_hash | 1) == (hash | 1))
+                TRY(look_for(search, &group->links[at - 1], error));
     }
     return GRAPNEL_OK;
 }
 
+static enum grapnel_status fail_not_found(const struct hook_link *link, struct grapnel_error *error)
+{
+    bool has_module = !link->module;
+    struct listed_module module;
+    for (const struct link_map *map = own_modules_first(); map && !has_module; map = map->l_next)
+        has_module = own_module_listed(map, &module) && module_is(module.path, link->module);
+    if (!has_module)
+        return FAIL(error, GRAPNEL_NOT_FOUND, "cannot hook ", link->symbol, ": no loaded module has that name\n",
+                    "load it first, and give its file name, or its path as the loader has it");
+    return FAIL(error, GRAPNEL_NOT_FOUND, "cannot hook ", link->symbol,
+                link->module ? ": that module does not export it\n" : ": no loaded module exports it\n",
+                link->module ? "check the name, or give an entry hook its address"
+                             : "load its library first, or give an entry hook its address");
+}
+
 enum grapnel_status group_resolve(struct grapnel_hook_group *group, struct grapnel_error *error)
 {
-    size_t missing = 0;
-    for (size_t i = 0; i < group->count; i++)
-        missing += !group->links[i].target.address;
-    struct listed_module module;
-    for (const struct link_map *map = own_modules_first(); map && missing; map = map->l_next)
-        if (own_module_listed(map, &module))
-            TRY(search_module(group, &module, &missing, error));
-    for (size_t i = 0; i < group->count; i++)
-        if (!group->links[i].target.address)
-            return FAIL(error, GRAPNEL_NOT_FOUND, "cannot hook ", group->links[i].symbol,
-                        ": no loaded module exports it\n", "load its library first, or give an entry hook its address");
+    struct search search = {.group = group};
+    FOR_EACH_LINK (link, group)
+        search.missing += !link->target.address;
+    for (const struct link_map *map = own_modules_first(); map && search.missing; map = map->l_next)
+        if (own_module_listed(map, &search.module) && dynamic_open(&search.module.image, &search.dynamic))
+            TRY(search_module(&search, error));
+    FOR_EACH_LINK (link, group)
+        if (!link->target.address)
+            return fail_not_found(link, error);
     return GRAPNEL_OK;
 }

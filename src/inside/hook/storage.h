@@ -6,3 +6,6 @@
 
 /* Zeroed. NULL when out of memory. */
 void *storage_allocate(size_t size);
+
+/* For many pages that are about to be written: one call costs less than their faults. Needs no lock. */
+void storage_populate(void *memory, size_t size);

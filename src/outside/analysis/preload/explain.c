@@ -72,12 +72,11 @@ static struct words explain_bound_locally(struct preload_result *result, const s
                          ? "the library is linked with -Bsymbolic"
                          : "that was bound when it was built, by -Bsymbolic, -Bsymbolic-functions, a dynamic list, "
                            "-fno-semantic-interposition or an internal alias"),
-        result_print(result, "%slink %s without -Bsymbolic%s, or with -Wl,--export-dynamic-symbol=%s",
-                     is_table ? "define the table in another library than the function, such as the front library; or "
-                              : "",
-                     file_name_of(finding->binary),
-                     finding->binary->is_symbolic ? "" : " and the like, and compile it with -fsemantic-interposition",
-                     finding->override->name)};
+        result_print(
+            result, "%slink %s without -Bsymbolic%s",
+            is_table ? "define the table in another library than the function, such as the front library; or " : "",
+            file_name_of(finding->binary),
+            finding->binary->is_symbolic ? "" : " and the like, and compile it with -fsemantic-interposition")};
 }
 
 static struct words explain_protected(struct preload_result *result, const struct finding *finding)
