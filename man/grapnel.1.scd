@@ -16,10 +16,22 @@ grapnel - look inside native programs without changing them
 	Run a program; say which threads leaked, and which line started each. See
 	*grapnel-threads*(1).
 
+*why*
+	Run a program with a library preloaded; say who misses its overrides, and
+	why. See *grapnel-why*(1).
+
+*preload*
+	Run a program with a library's overrides in force, also where LD_PRELOAD
+	fails. See *grapnel-preload*(1).
+
+*sym*
+	Name the addresses of an ELF file, as addr2line does, or search its symbols.
+	See *grapnel-sym*(1).
+
 # EXIT STATUS
 
 2 if there is no such command. Otherwise as that command's page says.
 
 # SEE ALSO
 
-*grapnel-threads*(1)
+*grapnel-threads*(1), *grapnel-why*(1), *grapnel-preload*(1), *grapnel-sym*(1)

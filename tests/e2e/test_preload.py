@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
-from harness import FOR_32_BITS, LIBRARY, TIMEOUT, marked_line, need, need_root, output_of, require
+from harness import FOR_32_BITS, LIBRARY, PROGRAMS, TIMEOUT, marked_line, need, need_root, output_of, require
 
 ORIGINAL, OVERRIDDEN = 2, 1002
 SYMBOLIC = "-Wl,-Bsymbolic"
@@ -232,6 +232,15 @@ def test_text_names_the_line_that_misses(run, build):
     assert f"through_library (overridden.c:{line}) directly calls its own value" in text and "-Bsymbolic" in text
     text = run("why", "./liboverride.so", *build(CASES["handle"]), options=()).stderr
     assert f"main (override_user.c:{marked_line('override_user.c', 'handle')})" in text
+
+
+def test_example_is_as_the_manual_shows(run, tmp_path):
+    project = PROGRAMS.parent.parent
+    shutil.copytree(project / "examples/preload", tmp_path, dirs_exist_ok=True)
+    output_of("make", cwd=tmp_path)
+    for subcommand in "why", "preload":
+        done = run(subcommand, "./libhijack.so", "./app", options=())
+        assert f"{subcommand} ./libhijack.so -- ./app\n{done.stdout}{done.stderr}" in (project / "docs/preload.md").read_text()
 
 
 def test_missing_debug_information_is_said(run, build):
