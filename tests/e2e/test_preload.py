@@ -240,7 +240,10 @@ def test_example_is_as_the_manual_shows(run, tmp_path):
     output_of("make", cwd=tmp_path)
     for subcommand in "why", "preload":
         done = run(subcommand, "./libhijack.so", "./app", options=())
-        assert f"{subcommand} ./libhijack.so -- ./app\n{done.stdout}{done.stderr}" in (project / "docs/preload.md").read_text()
+        assert (
+            f"{subcommand} ./libhijack.so -- ./app\n{done.stdout}{done.stderr}"
+            in (project / "docs/preload.md").read_text()
+        )
 
 
 def test_missing_debug_information_is_said(run, build):

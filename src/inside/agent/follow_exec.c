@@ -78,7 +78,7 @@ static NOINLINE int call_changed(const struct exec_call *call, char *const *envi
     size_t count = count_variables(environment);
     char *copy[count + 3];
     size_t kept = 0;
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; environment && i < count; i++)
         if (!text_after(environment[i], PRELOAD_PREFIX) &&
             !(is_invited && text_after(environment[i], INVITATION_VARIABLE "=")))
             copy[kept++] = environment[i];

@@ -41,9 +41,11 @@ static size_t extra_size(const struct grapnel_hook *hook)
 
 static char *copy_string(char **room, const char *string)
 {
-    size_t size = string_size(string);
+    char *copy = *room;
+    size_t size = strlen(string) + 1;
     *room += size;
-    return string ? memcpy(*room - size, string, size) : NULL;
+    memcpy(copy, string, size); /* NOLINT(clang-analyzer-core.NonNullParamChecker): it doubts the rounding of `room` */
+    return copy;
 }
 
 /* Ends `string` at `separator`, and returns what followed; NULL if there is none. */

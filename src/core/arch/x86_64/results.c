@@ -61,7 +61,7 @@ static unsigned vector_bit(unsigned number)
     return number == 0 ? X86_XMM0 : number == 1 ? X86_XMM1 : 0;
 }
 
-static unsigned bits_at(const struct x86_instruction *instruction, char place)
+static unsigned bits_at(const struct x86_instruction *instruction, int place)
 {
     unsigned high = instruction->rex & REX_B ? 8 : 0;
     unsigned first = (instruction->modrm >> 3 & 7U) + (instruction->rex & REX_R ? 8 : 0);
