@@ -84,6 +84,7 @@ static void on_tick(int signal, siginfo_t *info, void *context)
 /* The profiling timer cannot tick faster than the scheduler, which would give too few samples. */
 static void start_timer(const char *name)
 {
+    unwind((void *[1]){0}, 1); /* libunwind's first call allocates */
     if (strcmp(name, "grapnel") == 0) {
         unwind = with_grapnel_from_context;
     } else if (strcmp(name, "libunwind-steps") == 0) {
