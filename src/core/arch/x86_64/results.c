@@ -29,7 +29,7 @@ static const char two_byte_places[] = ".?rr.a.........." /* 0f 00 */
                                       "rrrrrrrrrrrrrrrr" /* 0f 40 */
                                       "rvvvvvvvvvvvvvvv" /* 0f 50 */
                                       "pppppppppppppppp" /* 0f 60 */
-                                      "p???ppp?....vv??" /* 0f 70 */
+                                      "p???ppp.....vv??" /* 0f 70 */
                                       "................" /* 0f 80 */
                                       "MMMMMMMMMMMMMMMM" /* 0f 90 */
                                       "..&.mm.....mmm.r" /* 0f a0 */
