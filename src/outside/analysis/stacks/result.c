@@ -1,0 +1,80 @@
+#include "outside/analysis/stacks/result.h"
+
+#include "core/base/error.h"
+#include "core/base/macros.h"
+
+struct namer {
+    struct target *target;
+    struct stack_result *result;
+    struct table frames[2]; /* by whether it is a return address, and then by address */
+    struct table groups;    /* by raw stack */
+};
+
+static void namer_free(struct namer *namer)
+{
+    table_free(&namer->frames[0], NULL);
+    table_free(&namer->frames[1], NULL);
+    table_free(&namer->groups, NULL);
+}
+
+static enum grapnel_status name_entry(struct namer *namer, struct stack_entry entry, const struct frame **named,
+                                      struct grapnel_error *error)
+{
+    struct table *known = &namer->frames[!entry.interrupted];
+    *named = table_find(known, entry.pc);
+    if (*named)
+        return GRAPNEL_OK;
+    struct frame *frame = table_add(known, entry.pc, arena_allocate(&namer->result->arena, sizeof *frame));
+    *named = frame;
+    return frame ? target_name(namer->target, entry.pc, !entry.interrupted, frame, error) : FAIL_NO_MEMORY(error);
+}
+
+static enum grapnel_status group_for(struct namer *namer, const struct raw_stack *stack, struct stack_group **found,
+                                     struct grapnel_error *error)
+{
+    struct stack_result *result = namer->result;
+    *found = table_find(&namer->groups, (uintptr_t)stack);
+    if (*found)
+        return GRAPNEL_OK;
+    struct stack_group *group =
+        table_add(&namer->groups, (uintptr_t)stack, arena_allocate(&result->arena, sizeof *group));
+    const struct frame **frames = arena_allocate(&result->arena, stack->count * sizeof(void *));
+    if (!group || !frames || !VECTOR_ADD(&result->groups, group))
+        return FAIL_NO_MEMORY(error);
+    *group = (struct stack_group){frames, stack->count, stack->stopped_because, {0}};
+    *found = group;
+    for (size_t i = 0; i < stack->count; i++)
+        TRY(name_entry(namer, stack->entries[i], &frames[i], error));
+    return GRAPNEL_OK;
+}
+
+enum grapnel_status stack_result_take(struct target *target, struct target_thread *threads, size_t count,
+                                      struct stack_result *result, struct grapnel_error *error)
+{
+    *result = (struct stack_result){.name = target->name, .pid = target->pid, .is_kernel = target->is_kernel};
+    TRY(target_walk(target, threads, count, error));
+    CLEANUP(namer_free) struct namer namer = {.target = target, .result = result};
+    for (const struct target_thread *thread = threads; thread < threads + count; thread++) {
+        struct stack_group *group = NULL;
+        if (!thread->stack)
+            continue;
+        TRY(group_for(&namer, thread->stack, &group, error));
+        if (!VECTOR_ADD(&group->threads, thread) || !VECTOR_ADD(&result->threads, (struct thread_stack){thread, group}))
+            return FAIL_NO_MEMORY(error);
+    }
+    VECTOR_FOR_EACH (warning, &target->warnings)
+        if (!VECTOR_ADD(&result->warnings, *warning))
+            return FAIL_NO_MEMORY(error);
+    return GRAPNEL_OK;
+}
+
+void stack_result_free(struct stack_result *result)
+{
+    VECTOR_FOR_EACH (group, &result->groups)
+        free((void *)(*group)->threads.items);
+    free(result->threads.items);
+    free((void *)result->groups.items);
+    free((void *)result->warnings.items);
+    arena_free(&result->arena);
+    *result = (struct stack_result){0};
+}

@@ -1,0 +1,33 @@
+/* The stacks of a target's threads, named and grouped: what the formats read. */
+#pragma once
+
+#include "outside/target/target.h"
+
+/* Threads that have the same stack. */
+struct stack_group {
+    const struct frame **frames; /* named; from the innermost */
+    size_t frame_count;
+    const char *stopped_because; /* NULL if it is complete */
+    VECTOR(const struct target_thread *) threads;
+};
+
+struct thread_stack {
+    const struct target_thread *thread;
+    const struct stack_group *group;
+};
+
+/* Borrows from the target, until that is held again or closed. */
+struct stack_result {
+    const char *name;
+    int pid;
+    bool is_kernel;
+    VECTOR(struct thread_stack) threads; /* in the target's order, in which a faulting thread is first */
+    VECTOR(struct stack_group *) groups; /* by their first thread */
+    VECTOR(const char *) warnings;
+    struct arena arena;
+};
+
+/* Walks and names `count` of the target's threads. Free the result also after a failure. */
+enum grapnel_status stack_result_take(struct target *target, struct target_thread *threads, size_t count,
+                                      struct stack_result *result, struct grapnel_error *error);
+void stack_result_free(struct stack_result *result);

@@ -1,0 +1,99 @@
+/* Walks a thread's stack in any target, and keeps one copy of stacks that are equal. */
+#include "core/base/error.h"
+#include "core/base/hash.h"
+#include "outside/support/files.h"
+#include "outside/target/target.h"
+
+/* An 8 MiB stack that overflowed holds half as many. */
+enum {
+    MAX_FRAMES = 1 << 20
+};
+
+struct walked {
+    VECTOR(struct stack_entry) entries;
+    const char *because;
+};
+
+static void walked_free(struct walked *walked)
+{
+    free(walked->entries.items);
+}
+
+static const struct raw_stack *keep_stack(struct target *target, const struct walked *walked)
+{
+    uint64_t key = walked->because ? hash_bytes(walked->because, strlen(walked->because), 0) : 0;
+    VECTOR_FOR_EACH (entry, &walked->entries)
+        key = hash_bytes(&entry->pc, sizeof entry->pc, key + entry->interrupted);
+    struct raw_stack *stack = table_find(&target->stacks, key);
+    if (stack)
+        return stack;
+    size_t size = walked->entries.count * sizeof(struct stack_entry);
+    stack = arena_allocate(&target->moment, sizeof *stack + size);
+    if (!stack)
+        return NULL;
+    stack->stopped_because = walked->because;
+    stack->count = walked->entries.count;
+    if (size)
+        memcpy(stack->entries, walked->entries.items, size);
+    return table_add(&target->stacks, key, stack);
+}
+
+/* False when out of memory. */
+static bool walk_frames(struct target *target, const struct target_thread *thread, struct memory *stack,
+                        struct walked *walked, enum step_result *end)
+{
+    struct unwind_frame frame = {thread->registers, !thread->pc_is_return_address};
+    /* Only forged frames make a loop. Comparing with the frame at each power of two finds any. */
+    uint64_t marked_pc = 0;
+    uint64_t marked_sp = 0;
+    for (*end = STEP_OK; *end == STEP_OK && walked->entries.count < MAX_FRAMES;) {
+        uint64_t sp = frame.registers.value[target->cpu->sp];
+        size_t depth = walked->entries.count;
+        if (depth && frame.registers.pc == marked_pc && sp == marked_sp) {
+            *end = STEP_BAD_STACK;
+            break;
+        }
+        if (!(depth & (depth - 1))) {
+            marked_pc = frame.registers.pc;
+            marked_sp = sp;
+        }
+        if (!VECTOR_ADD(&walked->entries, (struct stack_entry){frame.registers.pc, frame.interrupted}))
+            return false;
+        *end = target->operations->step ? target->operations->step(target, thread, &frame, &walked->because)
+                                        : target_step_by_cfi(target, stack, &frame);
+    }
+    if (*end == STEP_NOT_A_FRAME) {
+        walked->entries.count--;
+        *end = STEP_BAD_STACK;
+    }
+    if (*end == STEP_OUTERMOST)
+        walked->because = NULL;
+    else if (!walked->because)
+        walked->because = grapnel_walk_end_text((enum grapnel_walk_end) * end);
+    return true;
+}
+
+enum grapnel_status target_walk_from(struct target *target, struct target_thread *thread, struct memory *stack,
+                                     enum step_result *end, struct grapnel_error *error)
+{
+    CLEANUP(walked_free) struct walked walked = {0};
+    enum step_result result = STEP_NEEDS_REGISTER;
+    if (!registers_know(&thread->registers, target->cpu->sp))
+        walked.because = thread->unreadable_because ? thread->unreadable_because : "its registers are not known";
+    else if (!walk_frames(target, thread, stack, &walked, &result))
+        return FAIL_NO_MEMORY(error);
+    if (end)
+        *end = result;
+    thread->stack = keep_stack(target, &walked);
+    return thread->stack ? GRAPNEL_OK : FAIL_NO_MEMORY(error);
+}
+
+enum grapnel_status target_walk(struct target *target, struct target_thread *threads, size_t count,
+                                struct grapnel_error *error)
+{
+    if (target->operations->walk)
+        return target->operations->walk(target, threads, count, error);
+    for (size_t i = 0; i < count; i++)
+        TRY(target_walk_from(target, &threads[i], &target->memory, NULL, error));
+    return GRAPNEL_OK;
+}
