@@ -53,14 +53,13 @@ static bool answer(struct job *job, const char *text)
         complain(job, &error);
 
     frame.module_offset = job->section_start + frame.address;
-    struct arena before = job->locations;
     if (status == GRAPNEL_OK && (!request->section || frame.address < job->section_size))
         status = symbols_locate(job->module.symbols, frame.module_offset,
                                 request->lookup_flags | request->format->lookup_flags, &job->locations, &frame.location,
                                 NULL);
     if (status == GRAPNEL_OK || request->format->answers_every_line)
         request->format->address(&job->writer, &frame);
-    arena_rewind(&job->locations, before);
+    arena_clear(&job->locations);
     return status != GRAPNEL_NO_MEMORY;
 }
 
@@ -149,7 +148,8 @@ static bool write_kept_text(FILE *stream, const void *context)
 static enum grapnel_status write_to_file(struct job *job, struct grapnel_error *error)
 {
     struct output output;
-    TRY(output_prepare(&output, job->request.output_path, job->module.path, error));
+    AUTO_FREE char *input = realpath(job->module.path, NULL);
+    TRY(output_prepare(&output, job->request.output_path, input ? input : job->module.path, error));
     struct kept_text text = {0};
     FILE *stream = open_memstream(&text.bytes, &text.size);
     bool is_whole = stream && write_answers(stream, job) && !ferror(stream);
@@ -158,6 +158,17 @@ static enum grapnel_status write_to_file(struct job *job, struct grapnel_error *
         is_whole ? output_write(&output, getpid(), write_kept_text, &text, error) : FAIL_NO_MEMORY(error);
     free(text.bytes);
     return status;
+}
+
+static void explain_missing_lines(const struct job *job)
+{
+    const struct elf_file *file = symbols_file(job->module.symbols);
+    if (!file->elf || elf_file_has_dwarf(file) || elf_file_has_dwarf(symbols_debug_file(job->module.symbols)))
+        return;
+    struct grapnel_error hint;
+    (void)FAIL(&hint, GRAPNEL_NOT_FOUND, job->module.path, " has no debug info, so no lines are known\n",
+               "build it with -g, install its debug package, or set DEBUGINFOD_URLS");
+    cli_complain(&hint);
 }
 
 static enum grapnel_status run(struct job *job, struct grapnel_error *error)
@@ -173,9 +184,8 @@ static enum grapnel_status run(struct job *job, struct grapnel_error *error)
     job->module.path = request->file.path;
     if (request->section)
         TRY(symbols_section(job->module.symbols, request->section, &job->section_start, &job->section_size, error));
-    /* Rewinding to an empty arena would free its block after each address. */
-    if (!arena_allocate(&job->locations, 1))
-        return FAIL_NO_MEMORY(error);
+    if (!request->pattern && !job->is_addr2line && isatty(STDERR_FILENO))
+        explain_missing_lines(job);
     if (request->output_path)
         return write_to_file(job, error);
     if (!output_to_descriptor(STDOUT_FILENO, write_answers, job))

@@ -5,6 +5,10 @@
 #include <getopt.h>
 #include <string.h>
 
+/* libiberty's header declares basename unless told that libc does. */
+#define HAVE_DECL_BASENAME 1
+#include <libiberty/libiberty.h>
+
 #define SEE_HELP "see `grapnel sym --help`"
 
 static const char help[] = "Usage: grapnel sym -e FILE [OPTION]... [ADDRESS]...\n"
@@ -112,6 +116,7 @@ enum grapnel_status sym_parse(int count, char **arguments, struct sym_request *r
 {
     *request = (struct sym_request){.file.size = sizeof request->file};
     const char *format = NULL;
+    expandargv(&count, &arguments); /* @FILE */
     for (int option; (option = getopt_long(count, arguments, ":e:afiCpsj:o:hHvVb:rR", options, NULL)) != -1;)
         if (!apply_option(option, request, &format))
             return reject(option, arguments[optind - 1], error);

@@ -20,3 +20,17 @@ fuzz_target(image_fuzz 100000 -seed_inputs=${seed})
 fuzz_target(patch_fuzz 300000 -max_len=256)
 fuzz_target(program_fuzz 50000 -seed_inputs=${seed})
 fuzz_target(recording_fuzz 20000 -max_len=96)
+
+set(symbol_seeds ${CMAKE_CURRENT_BINARY_DIR}/symbol_seeds)
+set(elf_seeds gcc5 gcc3 clang5 zlib zdebug zstd mini package4 package5 object dwz)
+list(TRANSFORM elf_seeds PREPEND ${symbol_seeds}/)
+list(JOIN elf_seeds , elf_seeds)
+fuzz_target(perf_map_fuzz 20000 -max_len=1024 -seed_inputs=${symbol_seeds}/perf-map)
+fuzz_target(symbols_fuzz 20000 -seed_inputs=${elf_seeds})
+if(GRAPNEL_FUZZ)
+  set(seed_source ${PROJECT_SOURCE_DIR}/tests/programs/inlined.c)
+  add_custom_command(OUTPUT ${symbol_seeds}/perf-map
+    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/symbol_seeds.sh ${seed_source} ${symbol_seeds}
+    DEPENDS symbol_seeds.sh ${seed_source})
+  add_custom_target(fuzz_symbol_seeds ALL DEPENDS ${symbol_seeds}/perf-map)
+endif()

@@ -3,7 +3,10 @@
 
 #include <grapnel/symbols.h>
 
+#include <dlfcn.h>
+#include <elf.h>
 #include <string.h>
+#include <sys/auxv.h>
 
 __asm__(".text\n"
         "sized: nop; inner_label: nop; nop\n"
@@ -59,6 +62,54 @@ TEST(bad_files_are_errors)
     assert_int_not_equal(grapnel_symbols_open("/dev/zero", &symbols, NULL), GRAPNEL_OK);
 }
 
+TEST(raw_names_are_not_demangled)
+{
+    assert_string_equal(at(state, 6, GRAPNEL_RAW_NAMES)->function, "_ZN3app4Pool4growEi.isra.0");
+}
+
+TEST(symbols_only_gives_no_source)
+{
+    const struct grapnel_location *whole = NULL;
+    const struct grapnel_location *bare = NULL;
+    assert_int_equal(grapnel_symbols_lookup(*state, (uintptr_t)at, 0, &whole, NULL), GRAPNEL_OK);
+    assert_int_equal(grapnel_symbols_lookup(*state, (uintptr_t)at, GRAPNEL_SYMBOLS_ONLY, &bare, NULL), GRAPNEL_OK);
+    assert_string_equal(whole->file, __FILE__);
+    assert_string_equal(bare->function, "at");
+    assert_null(bare->file);
+}
+
+static bool keep_first(const struct grapnel_symbol *symbol, void *first)
+{
+    *(struct grapnel_symbol *)first = *symbol;
+    return false;
+}
+
+TEST(search_goes_by_address_and_can_stop)
+{
+    struct grapnel_symbol first = {0};
+    assert_int_equal(grapnel_symbols_search(*state, "size[dl]*", GRAPNEL_SEARCH_FUNCTIONS, keep_first, &first, NULL),
+                     GRAPNEL_OK);
+    assert_int_equal(first.address, (uintptr_t)sized);
+    assert_int_equal(first.size, 3);
+}
+
+TEST(vdso_opens_from_memory)
+{
+    const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
+    struct grapnel_symbols_options options = {.size = sizeof options,
+                                              .path = "[vdso]",
+                                              .image = header,
+                                              .image_size = header->e_shoff + header->e_shnum * sizeof(Elf64_Shdr)};
+    struct grapnel_symbols *symbols = NULL;
+    assert_int_equal(grapnel_symbols_open_with(&options, &symbols, NULL), GRAPNEL_OK);
+    const char *function = dlsym(dlopen("linux-vdso.so.1", RTLD_LAZY | RTLD_NOLOAD), "__vdso_clock_getres");
+    const struct grapnel_location *location = NULL;
+    assert_int_equal(grapnel_symbols_lookup(symbols, (uintptr_t)function - (uintptr_t)header, 0, &location, NULL),
+                     GRAPNEL_OK);
+    assert_string_equal(location->function, "clock_getres");
+    grapnel_symbols_close(symbols);
+}
+
 static int open_self(void **state)
 {
     return (int)grapnel_symbols_open("/proc/self/exe", (struct grapnel_symbols **)state, NULL);
@@ -78,6 +129,10 @@ int main(void)
         cmocka_unit_test(sizeless_symbol_runs_to_the_next),
         cmocka_unit_test(names_are_demangled_without_clone_suffixes),
         cmocka_unit_test(bad_files_are_errors),
+        cmocka_unit_test(raw_names_are_not_demangled),
+        cmocka_unit_test(symbols_only_gives_no_source),
+        cmocka_unit_test(search_goes_by_address_and_can_stop),
+        cmocka_unit_test(vdso_opens_from_memory),
     };
     return cmocka_run_group_tests(tests, open_self, close_self);
 }

@@ -1,6 +1,7 @@
 #include "outside/support/arena.h"
 
 #include "core/base/macros.h"
+#include "outside/support/large_memory.h"
 
 #include <stdarg.h>
 #include <stdint.h>
@@ -9,11 +10,12 @@
 #include <string.h>
 
 enum {
-    BLOCK_SIZE = 16 << 10
+    FIRST_BLOCK_SIZE = 16 << 10
 };
 
 struct arena_block {
     struct arena_block *next;
+    size_t capacity;
     uint64_t data[];
 };
 
@@ -21,11 +23,15 @@ void *arena_allocate(struct arena *arena, size_t size)
 {
     size = ROUND_UP(size, sizeof(uint64_t));
     if (size > arena->left || !arena->blocks) {
-        size_t capacity = GREATER(size, (size_t)BLOCK_SIZE);
-        struct arena_block *block = malloc(sizeof *block + capacity);
+        /* Blocks grow, so that a large arena gets huge pages. */
+        size_t block_size = arena->blocks ? 2 * (sizeof *arena->blocks + arena->blocks->capacity) : FIRST_BLOCK_SIZE;
+        block_size = LESSER(block_size, (size_t)HUGE_PAGE_SIZE);
+        size_t capacity = GREATER(size, block_size - sizeof(struct arena_block));
+        struct arena_block *block = large_memory_allocate(sizeof *block + capacity);
         if (!block)
             return NULL;
         block->next = arena->blocks;
+        block->capacity = capacity;
         *arena = (struct arena){block, capacity};
     }
     arena->left -= size;
@@ -61,6 +67,14 @@ void arena_rewind(struct arena *arena, struct arena earlier)
         free(block);
     }
     arena->left = earlier.left;
+}
+
+void arena_clear(struct arena *arena)
+{
+    struct arena_block *first = arena->blocks;
+    while (first && first->next)
+        first = first->next;
+    arena_rewind(arena, (struct arena){first, first ? first->capacity : 0});
 }
 
 void arena_free(struct arena *arena)

@@ -15,4 +15,6 @@ char *arena_string(struct arena *arena, const char *string, size_t limit);
 __attribute__((format(printf, 2, 3))) char *arena_print(struct arena *arena, const char *format, ...);
 /* Frees what was allocated since `earlier` was copied from the arena. */
 void arena_rewind(struct arena *arena, struct arena earlier);
+/* Frees all that was allocated, but keeps a block for what comes next. */
+void arena_clear(struct arena *arena);
 void arena_free(struct arena *arena);

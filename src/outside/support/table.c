@@ -1,12 +1,17 @@
 #include "outside/support/table.h"
 
-#include "core/base/hash.h"
+#include "outside/support/large_memory.h"
 
 #include <stdlib.h>
+#include <string.h>
 
+#define TWO_TO_64_OVER_GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15)
+
+/* Fibonacci hashing. Taking the top bits keeps entries in order as the table doubles, so moving them is sequential. */
 static struct table_entry *entry_for(const struct table *table, uint64_t key)
 {
-    for (uint64_t i = hash_bytes(&key, sizeof key, 0);; i++) {
+    uint64_t hash = (key ^ key >> 32) * TWO_TO_64_OVER_GOLDEN_RATIO;
+    for (uint64_t i = hash >> (64 - __builtin_ctzll(table->capacity));; i++) {
         struct table_entry *entry = &table->entries[i & (table->capacity - 1)];
         if (!entry->value || entry->key == key)
             return entry;
@@ -24,9 +29,10 @@ void *table_add(struct table *table, uint64_t key, void *value)
         return NULL;
     if (table->count >= table->capacity / 2) {
         struct table larger = {.count = table->count, .capacity = table->capacity ? table->capacity * 2 : 16};
-        larger.entries = calloc(larger.capacity, sizeof *larger.entries);
+        larger.entries = large_memory_allocate(larger.capacity * sizeof *larger.entries);
         if (!larger.entries)
             return NULL;
+        memset(larger.entries, 0, larger.capacity * sizeof *larger.entries);
         for (size_t i = 0; i < table->capacity; i++)
             if (table->entries[i].value)
                 *entry_for(&larger, table->entries[i].key) = table->entries[i];

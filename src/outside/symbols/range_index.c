@@ -5,12 +5,13 @@
 #include <string.h>
 
 enum {
-    FEW_RANGES = 32
+    FEW_RANGES = 32,
+    FEW_SPANS = 16,
+    SPANS_PER_STEP = 2
 };
 
 bool range_index_add(struct range_index *index, uint64_t start, uint64_t end, uint32_t rank, size_t item)
 {
-    index->spans.count = 0;
     return VECTOR_ADD(&index->ranges, (struct range){start, end, rank, (uint32_t)item});
 }
 
@@ -119,32 +120,68 @@ static bool cut_into_spans(struct range_index *index, struct contenders *contend
                 return false;
         const struct range *previous = winner;
         winner = contenders_winner(contenders, address);
-        if (winner != previous && !VECTOR_ADD(&index->spans, (struct span){address, winner}))
+        struct span span = {address, winner ? (uint32_t)(winner - ranges) : NO_RANGE, winner ? winner->item : 0};
+        if (winner != previous && !VECTOR_ADD(&index->spans, span))
             return false;
     }
+    return true;
+}
+
+static bool make_guide(struct range_index *index)
+{
+    const struct span *spans = index->spans.items;
+    size_t count = index->spans.count;
+    if (count <= FEW_SPANS)
+        return true;
+    index->guide_start = spans[0].start;
+    uint64_t last_offset = spans[count - 1].start - index->guide_start;
+    for (index->step_shift = 0; last_offset >> index->step_shift > count / SPANS_PER_STEP;)
+        index->step_shift++;
+    index->step_count = (uint32_t)(last_offset >> index->step_shift) + 1;
+    if (!(index->guide = calloc(index->step_count + 1, sizeof *index->guide)))
+        return false;
+    uint32_t span = 0;
+    for (uint64_t step = 0; step < index->step_count; step++) {
+        while (span + 1 < count && spans[span + 1].start - index->guide_start <= step << index->step_shift)
+            span++;
+        index->guide[step] = span;
+    }
+    index->guide[index->step_count] = (uint32_t)count - 1;
     return true;
 }
 
 bool range_index_finish(struct range_index *index)
 {
     struct contenders contenders = {0};
+    free(index->guide);
+    index->guide = NULL;
     index->spans.count = 0;
-    bool is_whole = range_index_sort(index) && cut_into_spans(index, &contenders);
+    bool is_whole = range_index_sort(index) && cut_into_spans(index, &contenders) && make_guide(index);
     free(contenders.heap.items);
     if (!is_whole)
         index->spans.count = 0;
     return is_whole;
 }
 
-const struct range *range_index_find(const struct range_index *index, uint64_t address)
+const struct span *range_index_find(const struct range_index *index, uint64_t address)
 {
-    size_t started = COUNT_UP_TO(index->spans.items, index->spans.count, start, address);
-    return started ? index->spans.items[started - 1].winner : NULL;
+    const struct span *spans = index->spans.items;
+    size_t count = index->spans.count;
+    if (index->guide) {
+        uint64_t step = (address - index->guide_start) >> index->step_shift;
+        if (step >= index->step_count)
+            return NULL;
+        spans += index->guide[step];
+        count = index->guide[step + 1] - index->guide[step] + 1;
+    }
+    size_t started = COUNT_UP_TO(spans, count, start, address);
+    return started && spans[started - 1].range != NO_RANGE ? &spans[started - 1] : NULL;
 }
 
 void range_index_free(struct range_index *index)
 {
     free(index->ranges.items);
     free(index->spans.items);
+    free(index->guide);
     *index = (struct range_index){0};
 }

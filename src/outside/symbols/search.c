@@ -56,26 +56,24 @@ static uint64_t user_address(const struct grapnel_symbols *symbols, const struct
 
 struct matches {
     VECTOR(struct grapnel_symbol) list;
-    struct arena arena;
+    struct arena names, scratch;
 };
 
 static void matches_free(struct matches *matches)
 {
     free(matches->list.items);
-    arena_free(&matches->arena);
+    arena_free(&matches->names);
+    arena_free(&matches->scratch);
 }
 
 static bool collect(struct walk *walk, const struct function_pattern *pattern, unsigned flags, struct matches *matches)
 {
-    /* Rewinding to an empty arena would free its block each time. */
-    if (!arena_allocate(&matches->arena, 1))
-        return false;
     for (struct table_symbol found; walk_next(walk, &found);) {
         if ((flags & GRAPNEL_SEARCH_FUNCTIONS) && !symbol_kind_is_code(found.kind))
             continue;
-        struct arena before = matches->arena;
+        arena_clear(&matches->scratch);
         struct grapnel_symbol match = {
-            .name = walk->symbols->is_perf_map ? found.name : demangle_function(&matches->arena, found.name),
+            .name = walk->symbols->is_perf_map ? found.name : demangle_function(&matches->scratch, found.name),
             .symbol = found.name,
             .address = user_address(walk->symbols, &found),
             .size = found.size,
@@ -85,8 +83,9 @@ static bool collect(struct walk *walk, const struct function_pattern *pattern, u
         if (!match.name)
             return false;
         if (!function_pattern_matches(pattern, match.symbol, match.name))
-            arena_rewind(&matches->arena, before);
-        else if (!VECTOR_ADD(&matches->list, match))
+            continue;
+        match.name = arena_string(&matches->names, match.name, SIZE_MAX);
+        if (!match.name || !VECTOR_ADD(&matches->list, match))
             return false;
     }
     return true;
@@ -135,12 +134,11 @@ enum grapnel_status grapnel_symbols_search(struct grapnel_symbols *symbols, cons
         return FAIL_NO_MEMORY(error);
     VECTOR_SORT(&matches.list, compare_matches);
     VECTOR_FOR_EACH (match, &matches.list) {
-        struct arena before = matches.arena;
+        arena_clear(&matches.scratch);
         if ((flags & GRAPNEL_SEARCH_SIGNATURES) && match->kind == GRAPNEL_SYMBOL_FUNCTION)
-            match->signature = signature_of(symbols, match, &matches.arena);
+            match->signature = signature_of(symbols, match, &matches.scratch);
         if (!visit(match, context))
             break;
-        arena_rewind(&matches.arena, before);
     }
     return handle_status(symbols, error);
 }

@@ -1,11 +1,11 @@
 #include "outside/symbols/sections.h"
 
 #include "core/base/macros.h"
+#include "outside/support/large_memory.h"
 
 #include <libdeflate.h>
 #include <lzma.h>
 #include <stdio.h>
-#include <sys/mman.h>
 #include <zstd.h>
 
 enum {
@@ -13,7 +13,6 @@ enum {
     COMPRESSED_ZSTD = 2,
     /* The most that deflate can reach. A header that claims more is damaged, and must not cost that memory. */
     MAX_RATIO = 1032,
-    HUGE_PAGE = 2 << 20,
     XZ_MEMORY_LIMIT = 128 << 20, /* twice what `xz -9` needs */
 };
 
@@ -26,23 +25,11 @@ static bool inflate_zlib(struct cursor packed, void *into, size_t size)
     return is_whole;
 }
 
-/* Faulting a large buffer in page by page takes a third as long as inflating into it. */
-static void *allocate_for_filling(size_t size)
-{
-    void *buffer = NULL;
-    if (size < HUGE_PAGE)
-        return malloc(size + !size);
-    if (posix_memalign(&buffer, HUGE_PAGE, size) != 0)
-        return NULL;
-    madvise(buffer, size, MADV_HUGEPAGE);
-    return buffer;
-}
-
 static struct section decompress(struct cursor packed, unsigned method, uint64_t size, struct warnings *warnings)
 {
     if (packed.failed || size / MAX_RATIO > packed.left + MAX_RATIO)
         return (struct section){0};
-    void *buffer = allocate_for_filling(size);
+    void *buffer = large_memory_allocate(size);
     if (allocated(warnings, buffer) &&
         ((method == COMPRESSED_ZLIB && inflate_zlib(packed, buffer, size)) ||
          (method == COMPRESSED_ZSTD && ZSTD_decompress(buffer, size, packed.data, packed.left) == size)))

@@ -67,12 +67,13 @@ static size_t merit(const struct code_symbol *symbol, const char *favourite)
 const struct code_symbol *symbol_index_find(const struct symbol_index *index, uint64_t address, const char *favourite,
                                             uint64_t *start)
 {
-    const struct range *found = range_index_find(&index->ranges, address);
-    if (!found)
+    const struct span *span = range_index_find(&index->ranges, address);
+    if (!span)
         return NULL;
+    const struct range *found = range_of(&index->ranges, span);
     *start = found->start;
-    const struct code_symbol *best = &index->symbols.items[found->item];
-    size_t later = index->ranges.ranges.count - (size_t)(found - index->ranges.ranges.items);
+    const struct code_symbol *best = &index->symbols.items[span->item];
+    size_t later = index->ranges.ranges.count - span->range;
     for (size_t i = 1; i < LESSER(later, (size_t)MAX_ALIASES) && found[i].start == found->start; i++) {
         const struct code_symbol *alias = &index->symbols.items[found[i].item];
         if (found[i].end > address && found[i].rank == found->rank && merit(alias, favourite) > merit(best, favourite))

@@ -80,3 +80,8 @@ bool form_is_address_index(unsigned form)
     return form == DW_FORM_addrx || form == DW_FORM_GNU_addr_index ||
            (form >= DW_FORM_addrx1 && form <= DW_FORM_addrx4);
 }
+
+bool form_is_within_unit(unsigned form)
+{
+    return form >= DW_FORM_ref1 && form <= DW_FORM_ref_udata;
+}

@@ -17,3 +17,5 @@ enum {
 uint8_t form_size(struct dwarf_format format, uint64_t form);
 struct dwarf_value form_read(struct dwarf_format format, struct cursor *cursor, uint64_t form);
 bool form_is_address_index(unsigned form);
+/* Whether it is a reference by an offset from the start of the unit. */
+bool form_is_within_unit(unsigned form);

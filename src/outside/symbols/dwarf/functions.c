@@ -10,13 +10,8 @@ enum {
     MAX_NESTING = 4096
 };
 
-/* Stands for the scope inside a nested function, which has a tree of its own. */
+/* Stands for the scope inside a nested function, which is indexed by itself. */
 #define NO_SCOPE UINT32_MAX
-
-struct inline_tree {
-    VECTOR(struct scope) scopes; /* the function, and then each call before those inside it */
-    struct range_index ranges;
-};
 
 static struct warnings *warnings_of(const struct dwarf_unit *unit)
 {
@@ -68,34 +63,37 @@ static void read_functions(struct function_table *table)
 
 struct function *function_table_find(struct function_table *table, uint64_t address, uint64_t *start)
 {
-    const struct range *range;
-    while (!(range = range_index_find(&table->ranges, address)) && table->extent != FUNCTIONS_ALL)
+    const struct span *span;
+    while (!(span = range_index_find(&table->ranges, address)) && table->extent != FUNCTIONS_ALL)
         read_functions(table);
-    if (!range)
+    if (!span)
         return NULL;
-    *start = range->start;
-    return &table->functions.items[range->item];
+    *start = range_of(&table->ranges, span)->start;
+    return &table->functions.items[span->item];
 }
 
 /* Gives the scope that the call's children are in. */
-static uint32_t add_call(struct inline_tree *tree, const struct die *die, uint64_t offset, uint32_t caller)
+static uint32_t add_call(struct function *function, const struct die *die, uint64_t offset, uint32_t caller)
 {
-    uint32_t number = (uint32_t)tree->scopes.count;
+    uint32_t number = (uint32_t)function->scopes.count;
+    /* A call has no name of its own, so its entry need not be read again. */
+    if (die_has(die, AT_ORIGIN) && form_is_within_unit(die->values[AT_ORIGIN].form))
+        offset = die->unit->offset + die_number(die, AT_ORIGIN);
     struct scope call = {.offset = offset,
                          .caller_distance = number - caller,
                          .call_file = die_has(die, AT_CALL_FILE) ? (uint32_t)die_number(die, AT_CALL_FILE) : UINT32_MAX,
                          .call_line = (uint32_t)die_number(die, AT_CALL_LINE)};
-    if (!allocated(warnings_of(die->unit), VECTOR_ADD(&tree->scopes, call)))
+    if (!allocated(warnings_of(die->unit), VECTOR_ADD(&function->scopes, call)))
         return NO_SCOPE;
     /* A call comes after its caller, so its number ranks it above. */
-    die_add_ranges(die, &tree->ranges, number, number);
+    die_add_ranges(die, &function->ranges, number, number);
     return number;
 }
 
-static void read_calls(struct inline_tree *tree, const struct die *function)
+static void read_calls(struct function *function, const struct die *root)
 {
-    struct dwarf_unit *unit = function->unit;
-    struct cursor cursor = function->rest;
+    struct dwarf_unit *unit = root->unit;
+    struct cursor cursor = root->rest;
     uint32_t scope_at_depth[MAX_NESTING];
     scope_at_depth[0] = 0;
     for (size_t depth = 1; depth && cursor.left;) {
@@ -109,7 +107,7 @@ static void read_calls(struct inline_tree *tree, const struct die *function)
         if (abbreviation->tag == DW_TAG_inlined_subroutine && scope != NO_SCOPE) {
             struct die die;
             die_read(unit, abbreviation, &cursor, &die);
-            scope = add_call(tree, &die, offset, scope);
+            scope = add_call(function, &die, offset, scope);
         } else {
             die_skip(unit, abbreviation, &cursor);
         }
@@ -119,28 +117,23 @@ static void read_calls(struct inline_tree *tree, const struct die *function)
             scope_at_depth[depth++] = scope;
     }
     if (cursor.failed)
-        dwarf_file_warn(unit->file, SECTION_INFO, function->rest.address);
-    dwarf_file_spend(unit->file, LESSER(cursor.address - function->rest.address, unit->file->module->allowance));
-    allocated(warnings_of(unit), range_index_finish(&tree->ranges));
-}
-
-static struct inline_tree *read_tree(struct dwarf_unit *unit, uint64_t offset)
-{
-    struct inline_tree *tree = arena_allocate(&unit->file->module->arena, sizeof *tree);
-    if (!allocated(warnings_of(unit), tree && VECTOR_ADD(&tree->scopes, (struct scope){.offset = offset})))
-        return NULL;
-    struct die die;
-    if (dwarf_file_spend(unit->file, 1) && die_at(unit, offset, &die) && die.abbreviation->has_children)
-        read_calls(tree, &die);
-    return tree;
+        dwarf_file_warn(unit->file, SECTION_INFO, root->rest.address);
+    dwarf_file_spend(unit->file, LESSER(cursor.address - root->rest.address, unit->file->module->allowance));
+    allocated(warnings_of(unit), range_index_finish(&function->ranges));
 }
 
 struct scope *function_scope_at(struct function_table *table, struct function *function, uint64_t address)
 {
-    if (!function->tree && !(function->tree = read_tree(table->unit, function->offset)))
-        return NULL;
-    const struct range *range = range_index_find(&function->tree->ranges, address);
-    return &function->tree->scopes.items[range ? range->item : 0];
+    struct dwarf_unit *unit = table->unit;
+    if (!function->scopes.count) {
+        struct die die;
+        if (!allocated(warnings_of(unit), VECTOR_ADD(&function->scopes, (struct scope){.offset = function->offset})))
+            return NULL;
+        if (dwarf_file_spend(unit->file, 1) && die_at(unit, function->offset, &die) && die.abbreviation->has_children)
+            read_calls(function, &die);
+    }
+    const struct span *span = range_index_find(&function->ranges, address);
+    return &function->scopes.items[span ? span->item : 0];
 }
 
 const char *scope_name(struct function_table *table, struct scope *scope)
@@ -149,16 +142,16 @@ const char *scope_name(struct function_table *table, struct scope *scope)
     if (!scope->is_named && die_at(table->unit, scope->offset, &die))
         scope->name = die_function_name(&die);
     scope->is_named = true;
+    /* Whoever asks will read it, and its cache miss can pass while the callers are found. */
+    __builtin_prefetch(scope->name);
     return scope->name;
 }
 
 void function_table_free(struct function_table *table)
 {
     VECTOR_FOR_EACH (function, &table->functions) {
-        if (!function->tree)
-            continue;
-        free(function->tree->scopes.items);
-        range_index_free(&function->tree->ranges);
+        free(function->scopes.items);
+        range_index_free(&function->ranges);
     }
     free(table->functions.items);
     range_index_free(&table->ranges);

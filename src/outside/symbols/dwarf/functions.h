@@ -6,7 +6,7 @@
 
 /* A function, or a call inlined in one. */
 struct scope {
-    uint64_t offset;          /* of its entry */
+    uint64_t offset;          /* of an entry that leads to its name */
     const char *name;         /* through scope_name */
     uint32_t caller_distance; /* how many scopes before it its caller is; 0 for the function */
     uint32_t call_file, call_line;
@@ -14,8 +14,9 @@ struct scope {
 };
 
 struct function {
+    VECTOR(struct scope) scopes; /* once read: the function, and then each call before those inside it */
+    struct range_index ranges;
     uint64_t offset;
-    struct inline_tree *tree;
 };
 
 /* Starts zeroed, but for `unit`. */

@@ -103,12 +103,12 @@ struct dwarf_index *dwarf_index_open(const struct elf_file *file, const char *mo
 /* NULL if no sound unit holds `address`. */
 static struct unit_tables *tables_at(struct dwarf_index *index, uint64_t address)
 {
-    const struct range *range;
-    while (!(range = range_index_find(&index->ranges, address)) && !index->has_every_unit)
+    const struct span *span;
+    while (!(span = range_index_find(&index->ranges, address)) && !index->has_every_unit)
         add_unlisted_units(index);
-    if (!range)
+    if (!span)
         return NULL;
-    struct code_unit *entry = &index->units.items[range->item];
+    struct code_unit *entry = &index->units.items[span->item];
     if (!entry->tables) {
         entry->tables = arena_allocate(&index->module.arena, sizeof *entry->tables);
         if (!allocated(index->module.warnings, entry->tables))

@@ -4,6 +4,10 @@
 
 #include <dwarf.h>
 
+enum {
+    ROWS_PER_RANGE = 16
+};
+
 /* The registers of DWARF's line machine that matter here, and the sequence that it is writing. */
 struct machine {
     struct line_table *table;
@@ -29,24 +33,46 @@ static inline void add_row(struct machine *machine)
     if (!last)
         machine->sequence_start = machine->address;
     struct line_row row = machine->row;
-    row.offset = (uint32_t)(machine->address - machine->sequence_start);
+    row.address = (uint32_t)machine->address;
     machine->row.discriminator = 0;
     /* Of several rows for one address, the last describes its instruction. */
-    if (last && last->offset == row.offset)
+    if (last && last->address == row.address)
         *last = row;
     else if (!last || last->line != row.line || last->file != row.file || last->discriminator != row.discriminator)
         allocated(machine->warnings, VECTOR_ADD(&table->rows, row));
 }
 
+/* DWARF lets addresses only rise within a sequence. */
+static bool rises(const struct line_row *rows, size_t count, uint64_t start, uint64_t end)
+{
+    bool is_sound = start < end && end - start <= UINT32_MAX;
+    for (size_t i = 1; i < count; i++)
+        is_sound &= rows[i - 1].address - (uint32_t)start <= rows[i].address - (uint32_t)start;
+    return is_sound;
+}
+
 static void keep_sequence(struct line_table *table, size_t first_row, uint64_t start, uint64_t end)
 {
-    struct dwarf_module *module = table->header.unit->file->module;
-    struct sequence sequence = {(uint32_t)first_row, (uint32_t)(table->rows.count - first_row)};
-    if (!sequence.count || start < module->code_start || start >= end)
+    struct dwarf_file *file = table->header.unit->file;
+    struct warnings *warnings = file->module->warnings;
+    size_t last_row = table->rows.count;
+    bool has_code = last_row > first_row && start >= file->module->code_start && start < end;
+    if (!has_code || !allocated(warnings, VECTOR_ADD(&table->rows, (struct line_row){.address = (uint32_t)end}))) {
         table->rows.count = first_row;
-    else
-        allocated(module->warnings, VECTOR_ADD(&table->sequences, sequence) &&
-                                        range_index_add(&table->ranges, start, end, 0, table->sequences.count - 1));
+        return;
+    }
+    const struct line_row *rows = table->rows.items;
+    if (!rises(rows + first_row, last_row + 1 - first_row, start, end)) {
+        dwarf_file_warn(file, SECTION_LINE, table->header.program.address);
+        return;
+    }
+    /* Where a linker folded identical functions, the first sequence wins throughout. */
+    uint32_t rank = UINT32_MAX - (uint32_t)first_row;
+    for (size_t row = first_row, next; row < last_row; row = next) {
+        next = LESSER(row + ROWS_PER_RANGE, last_row);
+        allocated(warnings, range_index_add(&table->ranges, start + (rows[row].address - (uint32_t)start),
+                                            start + (rows[next].address - (uint32_t)start), rank, row));
+    }
 }
 
 static inline void run_extended(struct machine *machine)
@@ -145,19 +171,19 @@ void line_table_read(struct line_table *table, const struct die *root)
 
 const struct line_row *line_table_find(const struct line_table *table, uint64_t address)
 {
-    const struct range *range = range_index_find(&table->ranges, address);
-    if (!range)
+    const struct span *span = range_index_find(&table->ranges, address);
+    if (!span)
         return NULL;
-    struct sequence sequence = table->sequences.items[range->item];
-    const struct line_row *rows = table->rows.items + sequence.first;
-    size_t started = COUNT_UP_TO(rows, sequence.count, offset, address - range->start);
-    return started ? &rows[started - 1] : NULL;
+    const struct line_row *row = &table->rows.items[span->item];
+    /* The row after the range's last lies beyond `address`, and ends the scan. */
+    for (uint32_t start = row->address; row[1].address - start <= (uint32_t)address - start;)
+        row++;
+    return row;
 }
 
 void line_table_free(struct line_table *table)
 {
     line_header_free(&table->header);
     free(table->rows.items);
-    free(table->sequences.items);
     range_index_free(&table->ranges);
 }

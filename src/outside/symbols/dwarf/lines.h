@@ -5,21 +5,15 @@
 #include "outside/symbols/range_index.h"
 
 struct line_row {
-    uint32_t offset; /* from the start of its sequence */
+    uint32_t address; /* its lower half */
     uint32_t file, line, discriminator;
-};
-
-/* The rows of one stretch of code. */
-struct sequence {
-    uint32_t first, count;
 };
 
 /* Starts zeroed. */
 struct line_table {
     struct line_header header;
-    VECTOR(struct line_row) rows;
-    VECTOR(struct sequence) sequences;
-    struct range_index ranges;
+    VECTOR(struct line_row) rows; /* of each sequence in order of address, and then one for its end */
+    struct range_index ranges;    /* one for every few rows, whose item is the first of them */
 };
 
 void line_table_read(struct line_table *table, const struct die *root);

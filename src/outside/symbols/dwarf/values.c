@@ -61,18 +61,13 @@ const char *die_string(const struct die *die, enum attribute attribute)
     return die_has(die, attribute) ? value_string(die->unit, die->values[attribute]) : NULL;
 }
 
-static bool is_within_unit(unsigned form)
-{
-    return form >= DW_FORM_ref1 && form <= DW_FORM_ref_udata;
-}
-
 bool die_follow(const struct die *die, enum attribute attribute, struct die *target)
 {
     if (!die_has(die, attribute))
         return false;
     struct dwarf_value value = die->values[attribute];
     struct dwarf_unit *unit = die->unit;
-    if (is_within_unit(value.form))
+    if (form_is_within_unit(value.form))
         return die_at(unit, unit->offset + value.number, target);
     bool is_in_supplement =
         value.form == DW_FORM_GNU_ref_alt || value.form == DW_FORM_ref_sup4 || value.form == DW_FORM_ref_sup8;
@@ -99,7 +94,7 @@ const char *die_function_name(struct die *die)
 
 bool die_jump_to_sibling(const struct die *die, struct cursor *cursor)
 {
-    if (!die_has(die, AT_SIBLING) || !is_within_unit(die->values[AT_SIBLING].form))
+    if (!die_has(die, AT_SIBLING) || !form_is_within_unit(die->values[AT_SIBLING].form))
         return false;
     uint64_t distance = die->unit->offset + die->values[AT_SIBLING].number - cursor->address;
     return distance <= cursor->left && cursor_take(cursor, distance);
