@@ -105,6 +105,17 @@ def test_names_stay_text(sym, app, tmp_path):
     assert result["frames"][0]["function"] == hostile.decode(errors="replace")
 
 
+@pytest.mark.parametrize(
+    "symbol, name",
+    [
+        ("_RNvMINvC1a1bFGzzzzzzzzzz_EuEu1c", "_RNvMINvC1a1bFGzzzzzzzzzz_EuEu1c"),  # 62 ** 10 lifetimes
+        ("_RNvCsaFGbcdef_4demo10CFGBuilder", "demo::CFGBuilder"),
+    ],
+)
+def test_rust_name_cannot_hang_the_demangler(sym, compiled, symbol, name):
+    assert sym("-fCe", compiled("inlined.c", f"-Douter={symbol}"), symbol).stdout.splitlines()[0] == name
+
+
 @pytest.mark.parametrize("cpu", ["aarch64", "riscv64"])
 def test_assembly(sym, tmp_path, cpu):
     """Their assemblers add mapping symbols, and are told to keep local labels."""

@@ -68,6 +68,7 @@ def assert_agrees(grapnel, path, reference=None, addresses=None):
     [
         *(f"-gdwarf-{version}" for version in (2, 3, 4, 5)),
         "-O0",
+        "-fdebug-types-section",
         "-gdwarf-5 -gdwarf64",
         "-gdwarf-4 -ffunction-sections",
         "-gdwarf-5 -ffunction-sections",
@@ -86,6 +87,10 @@ def test_compressed_sections(grapnel, compiled, tmp_path, method):
     output_of("objcopy", f"--compress-debug-sections={method}", compiled("inlined.c"), tmp_path / "packed")
     assert b"innermost" not in (tmp_path / "packed").read_bytes()
     assert_agrees(grapnel, tmp_path / "packed", compiled("inlined.c"))
+
+
+def test_split_dwarf_with_type_units(grapnel, compiled):
+    assert_agrees(grapnel, compiled("inlined.c", "-gsplit-dwarf", "-fdebug-types-section"), compiled("inlined.c"))
 
 
 SPLIT_BUILDS = set(itertools.product(["gcc", "clang"], [4, 5], ["dwo", "moved", "dwp"]))

@@ -26,16 +26,38 @@ static void append(const char *piece, size_t length, void *context)
     struct text *text = &output->text;
     if (length >= text->capacity - text->length)
         longjmp(output->when_full, 1);
-    *(char *)mempcpy(text->data + text->length, piece, length) = '\0';
-    text->length += length;
+    text_add_bytes(text, piece, length);
+}
+
+/* In Rust's v0 scheme, F or D, then G and a number, declare that many lifetimes. Where it prints nothing, libiberty
+ * still counts through them all. The same letters occur in identifiers and hashes, where another would do as well: so
+ * they are changed, and if the name can still be read, none of them was such a count. */
+static bool may_count_for_ever(const char *symbol, struct output *output)
+{
+    const char base_62[] = "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
+    const size_t most_digits = 2;
+    char probe[MAX_NAME];
+    bool is_changed = false;
+    text_copy(probe, sizeof probe, symbol);
+    for (char *at = probe; (at = strchr(at + 1, 'G'));) {
+        if ((at[-1] == 'F' || at[-1] == 'D') && strspn(at + 1, base_62) > most_digits) {
+            *at = 'H';
+            is_changed = true;
+        }
+    }
+    bool is_unreadable = is_changed && !rust_demangle_callback(probe, 0, append, output);
+    output->text.length = 0;
+    return is_unreadable;
 }
 
 static bool demangle(const char *symbol, int options, struct output *output)
 {
-    if (!text_after(symbol, "_Z") && !text_after(symbol, "_R"))
+    if ((!text_after(symbol, "_Z") && !text_after(symbol, "_R")) || strnlen(symbol, MAX_NAME) == MAX_NAME)
         return false;
     if (setjmp(output->when_full))
         return output->text.length > 0;
+    if (text_after(symbol, "_R") && may_count_for_ever(symbol, output))
+        return false;
     /* Rust first: its older names are valid C++ ones too. The other forms of these functions may exit. */
     if (rust_demangle_callback(symbol, 0, append, output))
         return true;

@@ -138,12 +138,12 @@ Elf_Scn *elf_file_section_named(const struct elf_file *file, const char *name, G
     size_t names;
     if (elf_getshdrstrndx(file->elf, &names) != 0)
         return NULL;
+    Elf_Scn *last = NULL;
     for (Elf_Scn *section = NULL; (section = next_section(file, section, header));) {
         const char *candidate = elf_strptr(file->elf, names, header->sh_name);
-        if (candidate && strcmp(candidate, name) == 0)
-            return section;
+        last = candidate && strcmp(candidate, name) == 0 ? section : last;
     }
-    return NULL;
+    return gelf_getshdr(last, header) ? last : NULL;
 }
 
 uint64_t elf_file_code_start(const struct elf_file *file)

@@ -39,7 +39,7 @@ void elf_file_close(struct elf_file *file);
 GElf_Ehdr elf_file_header(const struct elf_file *file);
 /* The first section of a type, or NULL. */
 Elf_Scn *elf_file_section(const struct elf_file *file, uint32_t type);
-/* The first section of a name, or NULL. Fills in `header`. */
+/* The last section of a name, or NULL: in a .dwo, gcc puts each type unit in one before it. Fills in `header`. */
 Elf_Scn *elf_file_section_named(const struct elf_file *file, const char *name, GElf_Shdr *header);
 /* The lowest address of any code. */
 uint64_t elf_file_code_start(const struct elf_file *file);

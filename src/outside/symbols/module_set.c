@@ -41,28 +41,21 @@ static bool open_under(const struct module *module, const char *root, struct elf
     return open_same_build(module, file_open_regular(path), file);
 }
 
-/* NULL if the process has ended, or sees the files that we do. */
+/* Where its files are, whatever mounts it sees. */
 static const char *root_of_process(struct module_set *set, int pid)
 {
-    char root[32];
-    snprintf(root, sizeof root, "/proc/%d/root", pid);
-    struct stat ours;
-    struct stat theirs;
-    bool is_other = stat(root, &theirs) == 0 && stat("/", &ours) == 0 &&
-                    (ours.st_dev != theirs.st_dev || ours.st_ino != theirs.st_ino);
-    return is_other ? arena_string(&set->arena, root, sizeof root) : NULL;
+    return arena_print(&set->arena, "/proc/%d/root", pid);
 }
 
 /* Keeps only the descriptor: a mapping would fault if the file were overwritten in place. */
 static int hold_file(struct module_set *set, struct module *module, int pid)
 {
-    char root[32];
-    snprintf(root, sizeof root, "/proc/%d/root", pid);
     struct elf_file file;
     if (!open_under(module, set->sysroot, &file)) {
+        const char *root = root_of_process(set, pid);
         if (!open_under(module, root, &file))
             return -1;
-        module->place.root = arena_string(&set->arena, root, sizeof root);
+        module->place.root = root;
     }
     int fd = file.fd;
     file.fd = -1;

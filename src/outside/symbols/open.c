@@ -118,7 +118,7 @@ enum grapnel_status grapnel_symbols_open_with(const struct grapnel_symbols_optio
                                      ? elf_file_adopt_image(&file, copy_of(options->image, options->image_size),
                                                             options->image_size, path, error)
                                      : elf_file_adopt(&file, file_open_regular(path), path, error);
-    if (status == GRAPNEL_BAD_FORMAT && !options->image && fnmatch("*.map", path, 0) == 0) {
+    if (status == GRAPNEL_BAD_FORMAT && !options->image && fnmatch("*.map", path, FNM_CASEFOLD) == 0) {
         *symbols = create(place);
         return *symbols ? keep_unless_failed(read_perf_map(*symbols, path, error), symbols) : FAIL_NO_MEMORY(error);
     }

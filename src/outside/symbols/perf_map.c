@@ -9,7 +9,7 @@ static bool add_line(const char *line, struct symbol_index *index, struct arena 
     uint64_t size = 0;
     const char *rest = typed_hex(line, &start);
     rest = rest && strspn(rest, BLANKS) ? typed_hex(rest + strspn(rest, BLANKS), &size) : NULL;
-    if (!rest || !strspn(rest, BLANKS))
+    if (!rest || !strspn(rest, BLANKS) || strchr(rest, '\r'))
         return false;
     const char *name = arena_string(arena, rest + strspn(rest, BLANKS), SIZE_MAX);
     struct code_symbol symbol = {.name = name, .has_size = true};
