@@ -12,8 +12,9 @@
 
 /* False when out of memory. */
 #define VECTOR_ADD(vector, ...)                                                                                        \
-    ((vector)->count < (vector)->capacity || vector_reserve(&(vector)->items, &(vector)->capacity, (vector)->count,    \
-                                                            sizeof(__typeof__(*(vector)->items)))                      \
+    (((vector)->items && (vector)->count < (vector)->capacity) ||                                                      \
+             vector_reserve(&(vector)->items, &(vector)->capacity, (vector)->count,                                    \
+                            sizeof(__typeof__(*(vector)->items)))                                                      \
          ? ((vector)->items[(vector)->count++] = __VA_ARGS__, true)                                                    \
          : false)
 

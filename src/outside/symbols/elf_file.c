@@ -71,13 +71,14 @@ void elf_file_relocate(struct elf_file *file)
                                              .section_address = dwfl_offline_section_address};
     if (elf_file_header(file).e_type != ET_REL || file->fd < 0 || file->linker)
         return;
-    AUTO_CLOSE int fd = fcntl(file->fd, F_DUPFD_CLOEXEC, 0);
+    int fd = fcntl(file->fd, F_DUPFD_CLOEXEC, 0);
     Dwfl *linker = fd >= 0 ? dwfl_begin(&callbacks) : NULL;
     Dwfl_Module *module = linker ? dwfl_report_offline(linker, "", file->path, fd) : NULL;
     Dwarf_Addr bias = 0;
     Elf *relocated = NULL;
-    if (module) {
-        fd = -1;
+    if (!module) {
+        close_at(&fd);
+    } else {
         dwfl_report_end(linker, NULL, NULL);
         dwfl_module_getdwarf(module, &bias);
         relocated = dwfl_module_getelf(module, &bias);

@@ -90,7 +90,7 @@ struct dwarf_unit *dwarf_unit_at(struct dwarf_file *file, uint64_t offset, uint6
         dwarf_file_warn(file, SECTION_INFO, offset);
     else
         unit->abbreviations = abbreviations_at(file, abbreviations, unit->format);
-    struct die root;
+    struct die root = {0};
     if (!unit->abbreviations || !die_of_unit(unit, &root)) {
         cursor_fail(&unit->entries);
         return NULL;
