@@ -25,6 +25,9 @@ struct stub {
     VECTOR(struct stub_register) registers; /* from its target description */
     VECTOR(struct stub_thread) threads;     /* from stub_list_threads */
     int stop_signal, stop_pid, stop_tid;    /* from the last stop; the signal has Linux's number */
+    unsigned signal_to_pass;                /* in gdb's numbers */
+    bool announced_stop; /* unasked, when we connected: QEMU before 8.1 does, if the guest was running */
+    bool is_machine;     /* QEMU's system emulator */
     struct arena arena, thread_arena;
 };
 
@@ -43,6 +46,9 @@ bool stub_supports(const struct stub *stub, const char *name);
 enum grapnel_status stub_transfer(struct stub *stub, const char *object, const char *annex, char **data, size_t *size,
                                   struct grapnel_error *error);
 
+/* How many bytes the digits at `text` gave. */
+size_t stub_decode_hex(const char *text, void *into, size_t capacity);
+
 /* Through the thread that was selected last. How many bytes it could read, from the first. A large read keeps several
  * requests in flight where the stub allows. */
 size_t stub_read(struct stub *stub, uint64_t address, void *into, size_t size);
@@ -55,5 +61,7 @@ enum grapnel_status stub_read_registers(struct stub *stub, const struct stub_thr
 /* NULL if its description has none of that name. Only a machine's stub has "cr3". */
 const struct stub_register *stub_register_named(const struct stub *stub, const char *name);
 
+/* Takes note of a stop reply. Fails if it says that the target has ended. */
+enum grapnel_status stub_note_stop(struct stub *stub, const char *reply, struct grapnel_error *error);
 /* Lets it run until the interrupt descriptor is readable, and stops it; or until it stops by itself. */
 enum grapnel_status stub_run(struct stub *stub, struct grapnel_error *error);

@@ -1,0 +1,86 @@
+#include "outside/target/core/unpack.h"
+
+#include "core/base/error.h"
+#include "core/base/system.h"
+#include "outside/support/files.h"
+
+#include <elf.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+#include <zstd.h>
+
+enum {
+    CHUNK = 256 << 10
+};
+
+static void free_decoder(ZSTD_DCtx **decoder)
+{
+    ZSTD_freeDCtx(*decoder);
+}
+
+static int open_nameless_file(void)
+{
+    const char *directory = secure_getenv("TMPDIR");
+    int fd = open(directory ? directory : "/var/tmp", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+    return fd >= 0 ? fd : memfd_create("core", MFD_CLOEXEC);
+}
+
+static bool is_zero(const char *bytes, size_t size)
+{
+    return !bytes[0] && !memcmp(bytes, bytes + 1, size - 1);
+}
+
+/* Most of a core is zeros: the unused part of each thread's stack, for one. */
+static bool write_sparsely(int fd, const char *bytes, size_t size, uint64_t offset)
+{
+    for (size_t start = 0, end = 0; start < size; start = end += SMALL_PAGE) {
+        while (end < size && !is_zero(bytes + end, LESSER(size - end, (size_t)SMALL_PAGE)))
+            end = LESSER(end + SMALL_PAGE, size);
+        errno = ENOSPC;
+        if (end > start && pwrite(fd, bytes + start, end - start, (off_t)(offset + start)) != (ssize_t)(end - start))
+            return false;
+    }
+    return true;
+}
+
+/* False with errno set. */
+static bool unpack(int from, int to)
+{
+    CLEANUP(free_decoder) ZSTD_DCtx *decoder = ZSTD_createDCtx();
+    AUTO_FREE char *packed = malloc(CHUNK);
+    AUTO_FREE char *plain = malloc(CHUNK);
+    if (!decoder || !packed || !plain)
+        return false;
+    uint64_t size = 0;
+    ZSTD_inBuffer input = {packed, 0, 0};
+    for (bool has_more = true; has_more;) {
+        if (input.pos == input.size) {
+            ssize_t count = read(from, packed, CHUNK);
+            input = (ZSTD_inBuffer){packed, count > 0 ? (size_t)count : 0, 0};
+        }
+        ZSTD_outBuffer output = {plain, CHUNK, 0};
+        has_more = !ZSTD_isError(ZSTD_decompressStream(decoder, &output, &input)) && (input.size || output.pos);
+        if (!write_sparsely(to, plain, output.pos, size))
+            return false;
+        if (size == 0 && output.pos >= SELFMAG && memcmp(plain, ELFMAG, SELFMAG) != 0)
+            has_more = false;
+        size += output.pos;
+    }
+    return ftruncate(to, (off_t)size) == 0;
+}
+
+enum grapnel_status unpack_if_compressed(int *fd, const char *path, struct grapnel_error *error)
+{
+    uint32_t magic = 0;
+    if (pread(*fd, &magic, sizeof magic, 0) != sizeof magic || magic != ZSTD_MAGICNUMBER)
+        return GRAPNEL_OK;
+    AUTO_CLOSE int packed = *fd;
+    *fd = open_nameless_file();
+    if (*fd >= 0 && unpack(packed, *fd))
+        return GRAPNEL_OK;
+    return FAIL(error, status_from_errno(errno), "cannot unpack ", path, ": ", strerror(errno), "\n",
+                "set TMPDIR to a directory with room for it");
+}
