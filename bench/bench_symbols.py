@@ -14,7 +14,7 @@ from measure import Command, medians, row, table
 sys.path.append(str(Path(__file__).parent.parent / "tools"))
 import real_binaries
 
-ROUNDS = {1: 9, 100: 5, 100_000: 3}
+ROUNDS = {1: 9, 100: 5, 100_000: 7}
 # A peer that needs longer is stopped, and counted as if it had finished then.
 PATIENCE = 10
 ENVIRONMENT = {name: value for name, value in os.environ.items() if name != "DEBUGINFOD_URLS"}

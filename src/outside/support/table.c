@@ -8,10 +8,20 @@
 #define TWO_TO_64_OVER_GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15)
 
 /* Fibonacci hashing. Taking the top bits keeps entries in order as the table doubles, so moving them is sequential. */
+static uint64_t first_place(const struct table *table, uint64_t key)
+{
+    return (key ^ key >> 32) * TWO_TO_64_OVER_GOLDEN_RATIO >> (64 - __builtin_ctzll(table->capacity));
+}
+
+void table_prefetch(const struct table *table, uint64_t key)
+{
+    if (table->count)
+        __builtin_prefetch(&table->entries[first_place(table, key)]);
+}
+
 static struct table_entry *entry_for(const struct table *table, uint64_t key)
 {
-    uint64_t hash = (key ^ key >> 32) * TWO_TO_64_OVER_GOLDEN_RATIO;
-    for (uint64_t i = hash >> (64 - __builtin_ctzll(table->capacity));; i++) {
+    for (uint64_t i = first_place(table, key);; i++) {
         struct table_entry *entry = &table->entries[i & (table->capacity - 1)];
         if (!entry->value || entry->key == key)
             return entry;

@@ -13,6 +13,8 @@ struct table {
 };
 
 void *table_find(const struct table *table, uint64_t key);
+/* Starts to fetch what table_find will read. */
+void table_prefetch(const struct table *table, uint64_t key);
 /* `key` must be new. Returns `value`, or NULL when out of memory or when `value` is NULL. */
 void *table_add(struct table *table, uint64_t key, void *value);
 /* `release`, unless NULL, is called on each value. */

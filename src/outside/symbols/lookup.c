@@ -41,9 +41,18 @@ static void apply_symbol(const struct code_symbol *symbol, unsigned flags, struc
         outermost->symbol = symbol->name;
 }
 
-enum grapnel_status symbols_locate(struct grapnel_symbols *symbols, uint64_t address, unsigned flags,
-                                   struct arena *arena, const struct grapnel_location **location,
-                                   struct grapnel_error *error)
+/* Once the indexes are built, a look-up mostly waits for memory. */
+static void prefetch(const struct grapnel_symbols *symbols, uint64_t address)
+{
+    if (symbols->dwarf)
+        dwarf_index_prefetch(symbols->dwarf, address + symbols->bias);
+    for (size_t i = 0; i < SOURCE_COUNT; i++)
+        range_index_prefetch(&symbols->indexes[i].ranges, address + symbols->bias);
+}
+
+static enum grapnel_status locate(struct grapnel_symbols *symbols, uint64_t address, unsigned flags,
+                                  struct arena *arena, const struct grapnel_location **location,
+                                  struct grapnel_error *error)
 {
     address += symbols->bias;
     uint64_t inside = address - ((flags & GRAPNEL_RETURN_ADDRESS) != 0);
@@ -66,6 +75,14 @@ enum grapnel_status symbols_locate(struct grapnel_symbols *symbols, uint64_t add
     return handle_status(symbols, error);
 }
 
+enum grapnel_status symbols_locate(struct grapnel_symbols *symbols, uint64_t address, unsigned flags,
+                                   struct arena *arena, const struct grapnel_location **location,
+                                   struct grapnel_error *error)
+{
+    prefetch(symbols, address);
+    return locate(symbols, address, flags, arena, location, error);
+}
+
 enum grapnel_status grapnel_symbols_lookup(struct grapnel_symbols *symbols, uint64_t address, unsigned flags,
                                            const struct grapnel_location **location, struct grapnel_error *error)
 {
@@ -73,9 +90,11 @@ enum grapnel_status grapnel_symbols_lookup(struct grapnel_symbols *symbols, uint
         return FAIL(error, GRAPNEL_INVALID_ARGUMENT,
                     "cannot look up an address: an argument is NULL, or a flag unknown");
     struct table *known = &symbols->locations[flags];
+    table_prefetch(known, address);
+    prefetch(symbols, address);
     if ((*location = table_find(known, address)))
         return GRAPNEL_OK;
-    TRY(symbols_locate(symbols, address, flags, &symbols->arena, location, error));
+    TRY(locate(symbols, address, flags, &symbols->arena, location, error));
     return table_add(known, address, (void *)*location) ? GRAPNEL_OK : FAIL_NO_MEMORY(error);
 }
 

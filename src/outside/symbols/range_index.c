@@ -163,17 +163,32 @@ bool range_index_finish(struct range_index *index)
     return is_whole;
 }
 
+/* The few spans among which `address` lies. */
+static const struct span *spans_near(const struct range_index *index, uint64_t address, size_t *count)
+{
+    uint64_t step = (address - index->guide_start) >> index->step_shift;
+    *count = index->guide ? 0 : index->spans.count;
+    if (!index->guide || step >= index->step_count)
+        return index->spans.items;
+    *count = index->guide[step + 1] - index->guide[step] + 1;
+    return index->spans.items + index->guide[step];
+}
+
+void range_index_prefetch(const struct range_index *index, uint64_t address)
+{
+    size_t count = 0;
+    const struct span *spans = spans_near(index, address, &count);
+    if (!count)
+        return;
+    __builtin_prefetch(spans);
+    __builtin_prefetch(spans + count / 2);
+    __builtin_prefetch(spans + count - 1);
+}
+
 const struct span *range_index_find(const struct range_index *index, uint64_t address)
 {
-    const struct span *spans = index->spans.items;
-    size_t count = index->spans.count;
-    if (index->guide) {
-        uint64_t step = (address - index->guide_start) >> index->step_shift;
-        if (step >= index->step_count)
-            return NULL;
-        spans += index->guide[step];
-        count = index->guide[step + 1] - index->guide[step] + 1;
-    }
+    size_t count = 0;
+    const struct span *spans = spans_near(index, address, &count);
     size_t started = COUNT_UP_TO(spans, count, start, address);
     return started && spans[started - 1].range != NO_RANGE ? &spans[started - 1] : NULL;
 }

@@ -39,6 +39,8 @@ bool range_index_finish(struct range_index *index);
 /* Of the ranges that hold `address`, the winner has the highest rank; then starts last; then was added first. NULL if
  * there is none. */
 const struct span *range_index_find(const struct range_index *index, uint64_t address);
+/* Starts to fetch what a look-up will read, so that the cache misses of several look-ups pass at once. */
+void range_index_prefetch(const struct range_index *index, uint64_t address);
 void range_index_free(struct range_index *index);
 
 static inline const struct range *range_of(const struct range_index *index, const struct span *span)

@@ -7,7 +7,8 @@
 #include <dwarf.h>
 
 enum {
-    MAX_NESTING = 4096
+    MAX_NESTING = 4096,
+    NEARBY_SCOPES = 6
 };
 
 /* Stands for the scope inside a nested function, which is indexed by itself. */
@@ -132,8 +133,13 @@ struct scope *function_scope_at(struct function_table *table, struct function *f
         if (dwarf_file_spend(unit->file, 1) && die_at(unit, function->offset, &die) && die.abbreviation->has_children)
             read_calls(function, &die);
     }
+    __builtin_prefetch(function->scopes.items);
     const struct span *span = range_index_find(&function->ranges, address);
-    return &function->scopes.items[span ? span->item : 0];
+    size_t innermost = span ? span->item : 0;
+    /* Its callers mostly lie just before it. */
+    for (size_t back = 0; back <= LESSER(innermost, (size_t)NEARBY_SCOPES); back += 2)
+        __builtin_prefetch(&function->scopes.items[innermost - back]);
+    return &function->scopes.items[innermost];
 }
 
 const char *scope_name(struct function_table *table, struct scope *scope)

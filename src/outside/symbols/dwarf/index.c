@@ -130,6 +130,16 @@ static struct line_table *lines_of(struct unit_tables *tables)
     return &tables->lines;
 }
 
+void dwarf_index_prefetch(const struct dwarf_index *index, uint64_t address)
+{
+    const struct span *span = range_index_find(&index->ranges, address);
+    const struct unit_tables *tables = span ? index->units.items[span->item].tables : NULL;
+    if (!tables)
+        return;
+    range_index_prefetch(&tables->functions.ranges, address);
+    range_index_prefetch(&tables->lines.ranges, address);
+}
+
 struct grapnel_location *dwarf_index_locate(struct dwarf_index *index, uint64_t address, struct arena *arena,
                                             struct grapnel_location *outermost, uint64_t *function_start)
 {
@@ -137,15 +147,17 @@ struct grapnel_location *dwarf_index_locate(struct dwarf_index *index, uint64_t 
     if (!tables)
         return outermost;
     struct line_table *lines = lines_of(tables);
+    struct function *function = function_table_find(&tables->functions, address, function_start);
+    if (function)
+        range_index_prefetch(&function->ranges, address);
     const struct line_row *row = line_table_find(lines, address);
+    struct scope *scope = function ? function_scope_at(&tables->functions, function, address) : NULL;
     struct grapnel_location source = {0};
     if (row)
         source = (struct grapnel_location){.file = line_header_path(&lines->header, row->file),
                                            .line = row->line,
                                            .discriminator = row->discriminator};
 
-    struct function *function = function_table_find(&tables->functions, address, function_start);
-    struct scope *scope = function ? function_scope_at(&tables->functions, function, address) : NULL;
     const struct grapnel_location *innermost = outermost;
     const struct grapnel_location **link = &innermost;
     for (; scope && scope_caller(scope); scope = scope_caller(scope)) {

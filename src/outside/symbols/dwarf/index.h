@@ -20,6 +20,9 @@ struct dwarf_index *dwarf_index_open(const struct elf_file *file, const char *mo
 struct grapnel_location *dwarf_index_locate(struct dwarf_index *index, uint64_t address, struct arena *arena,
                                             struct grapnel_location *outermost, uint64_t *function_start);
 
+/* See range_index_prefetch. */
+void dwarf_index_prefetch(const struct dwarf_index *index, uint64_t address);
+
 /* Adds the parameter list of the function that starts at `address` to `text`. False if it is not known. */
 bool dwarf_index_parameters(struct dwarf_index *index, uint64_t address, struct text *text);
 
