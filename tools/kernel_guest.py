@@ -1,0 +1,155 @@
+"""Fetches Debian's kernels and boots them under QEMU, for the tests and the benchmark. Needs neither root nor KVM."""
+
+import json
+import lzma
+import re
+import shutil
+import socket
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+CACHE = Path(__file__).resolve().parent.parent / "build/kernels"
+# Each depends on the current package of its series, whose name changes with every update.
+SERIES = {"6.1": "linux-image-cloud-amd64", "6.12": "linux-image-6.12-cloud-amd64"}
+TOOLS = ("qemu-system-x86_64", "busybox", "apt-get", "dpkg-deb")
+# pktgen's threads sleep in its own code, and qemu_fw_cfg gives VMCOREINFO to QEMU's dumps.
+MODULES = ("pktgen", "qemu_fw_cfg")
+TIMEOUT = 240
+PROMPT = b"@guest-is-ready@\n"
+INIT = """#!/bin/busybox sh
+/bin/busybox --install -s /bin
+mkdir -p /proc /sys /dev
+mount -t proc proc /proc; mount -t sysfs sysfs /sys; mount -t devtmpfs devtmpfs /dev
+for module in /*.ko; do insmod $module; done
+stty raw -echo
+while echo @guest-is-ready@; read -r line; do eval "$line"; done
+"""
+
+
+def unpack(package: str, directory: Path, *members: str) -> None:
+    """`directory` appears whole or not at all."""
+    CACHE.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=CACHE) as scratch:
+        subprocess.run(["apt-get", "download", "-qq", "-o", "APT::Sandbox::User=", package], cwd=scratch, check=True)
+        files = Path(scratch, "files")
+        files.mkdir()
+        with subprocess.Popen(
+            ["dpkg-deb", "--fsys-tarfile", *Path(scratch).glob("*.deb")], stdout=subprocess.PIPE
+        ) as deb:
+            flatten = ["--wildcards", "--transform", "s,.*/,,"]
+            subprocess.run(["tar", "x", "-C", files, *flatten, *members], stdin=deb.stdout, check=True)
+        files.rename(directory)
+
+
+class Kernel:
+    def __init__(self, series: str) -> None:
+        depends = subprocess.run(["apt-cache", "depends", SERIES[series]], check=True, text=True, capture_output=True)
+        (self.package,) = re.findall(r"Depends: (linux-image-\S+)", depends.stdout)
+        self.release = self.package.removeprefix("linux-image-")
+        self.directory = CACHE / self.release
+        self.image = self.directory / f"vmlinuz-{self.release}"
+        if not self.directory.exists():
+            unpack(self.package, self.directory, "./boot/vmlinuz-*", *(f"*/{name}.ko*" for name in MODULES))
+
+    def vmlinux(self) -> Path:
+        """From the debug package, which is hundreds of megabytes."""
+        directory = CACHE / f"{self.release}-dbg"
+        if not directory.exists():
+            unpack(f"{self.package}-dbg", directory, "./usr/lib/debug/boot/vmlinux-*")
+        return directory / f"vmlinux-{self.release}"
+
+    def write_initramfs(self, path: Path) -> None:
+        with tempfile.TemporaryDirectory() as scratch:
+            root = Path(scratch)
+            (root / "bin").mkdir()
+            shutil.copy(shutil.which("busybox") or "busybox", root / "bin/busybox")
+            (root / "init").write_text(INIT)
+            (root / "init").chmod(0o755)
+            for module in self.directory.glob("*.ko*"):
+                data = module.read_bytes()
+                (root / module.name.removesuffix(".xz")).write_bytes(
+                    lzma.decompress(data) if module.suffix == ".xz" else data
+                )
+            names = "".join(f"{file.relative_to(root)}\n" for file in sorted(root.rglob("*")))
+            cpio = ["busybox", "cpio", "-o", "-H", "newc"]
+            path.write_bytes(
+                subprocess.run(cpio, input=names.encode(), cwd=root, check=True, capture_output=True).stdout
+            )
+
+
+class Guest:
+    """Two CPUs with KASLR on, reached only through Unix sockets in `directory`. `stub` is the gdb stub's."""
+
+    def __init__(self, kernel: Kernel, directory: Path, parameters: str = "", cpu: str = "qemu64") -> None:
+        self.kernel, self.directory, self.stub = kernel, directory, directory / "gdb"
+        kernel.write_initramfs(directory / "initramfs")
+        self.process = subprocess.Popen(
+            ["qemu-system-x86_64", "-accel", "tcg", "-cpu", cpu, "-smp", "2", "-m", "256", "-nodefaults", "-no-reboot"]
+            + ["-display", "none", "-nic", "none", "-device", "vmcoreinfo"]
+            + ["-kernel", str(kernel.image), "-initrd", str(directory / "initramfs")]
+            + ["-append", f"console=ttyS0 loglevel=0 no_timer_check nowatchdog cryptomgr.notests {parameters}"]
+            + ["-serial", f"unix:{directory}/console,server=on,wait=on"]
+            + ["-qmp", f"unix:{directory}/qmp,server=on,wait=off", "-gdb", f"unix:{self.stub},server=on,wait=off"],
+            stdin=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+        )
+        try:
+            self.console = self.connect("console").makefile("rwb")
+            self.monitor = self.connect("qmp").makefile("rwb")
+            self.ask("qmp_capabilities")
+            self.read_until(PROMPT)
+        except BaseException:
+            self.close()
+            raise
+
+    def connect(self, name: str) -> socket.socket:
+        deadline = time.monotonic() + TIMEOUT
+        connection = socket.socket(socket.AF_UNIX)
+        while connection.connect_ex(str(self.directory / name)):
+            if self.process.poll() is not None or time.monotonic() > deadline:
+                raise RuntimeError("QEMU did not start")
+            time.sleep(0.01)
+        connection.settimeout(TIMEOUT)
+        return connection
+
+    def read_until(self, ending: bytes) -> str:
+        text = b""
+        while not text.endswith(ending):
+            if not (line := self.console.readline()):
+                raise RuntimeError(f"the guest ended after: {text!r}")
+            text += line.replace(b"\r", b"")
+        return text.removesuffix(ending).decode(errors="replace")
+
+    def send(self, line: str) -> None:
+        self.console.write(line.encode() + b"\n")
+        self.console.flush()
+
+    def run(self, line: str) -> str:
+        """The output of a line of shell."""
+        self.send(line)
+        return self.read_until(PROMPT)
+
+    def ask(self, command: str, **arguments: object) -> Any:
+        self.monitor.write(json.dumps({"execute": command, "arguments": arguments}).encode())
+        self.monitor.flush()
+        while "return" not in (reply := json.loads(self.monitor.readline())):
+            if "error" in reply:
+                raise RuntimeError(reply["error"]["desc"])
+        return reply["return"]
+
+    def is_running(self) -> bool:
+        return bool(self.ask("query-status")["running"])
+
+    def dump(self, path: Path, kind: str = "elf") -> Path:
+        self.ask("dump-guest-memory", paging=False, protocol=f"file:{path}", format=kind)
+        return path
+
+    def address_of(self, symbol: str) -> int:
+        return int(self.run(f"grep -m1 ' {symbol}$' /proc/kallsyms").split()[0], 16)
+
+    def close(self) -> None:
+        self.process.kill()
+        self.process.wait()
