@@ -5,6 +5,15 @@
 #include "outside/target/kernel/machine.h"
 #include "outside/target/registers.h"
 
+#define VIRTUAL_MODE "Qqemu.PhyMemMode:0"
+#define PHYSICAL_MODE "Qqemu.PhyMemMode:1"
+#define ASK_VERSION "qRcmd,696e666f2076657273696f6e" /* "info version", for QEMU's monitor */
+
+enum {
+    FIRST_SILENT_QEMU = 8,
+    MAX_MONITOR_REPLIES = 16
+};
+
 struct guest {
     struct machine machine;
     struct stub stub;
@@ -48,8 +57,6 @@ static enum grapnel_status run(struct machine *machine, struct grapnel_error *er
 {
     struct guest *guest = (struct guest *)machine;
     TRY(stub_run(&guest->stub, error));
-    /* The interruption that ended the run is still pending, and is not meant for what follows. */
-    guest->stub.link.interrupt_fd = -1;
     return read_cpus(guest, error);
 }
 
@@ -58,9 +65,29 @@ static void close_guest(struct machine *machine)
     struct guest *guest = (struct guest *)machine;
     const char *reply = NULL;
     guest->stub.link.interrupt_fd = -1;
-    if (guest->has_changed_mode)
-        stub_request(&guest->stub, &reply, NULL, "Qqemu.PhyMemMode:0");
+    if (guest->has_changed_mode && stub_request(&guest->stub, &reply, NULL, VIRTUAL_MODE) != GRAPNEL_OK)
+        link_send_last_words(&guest->stub.link, VIRTUAL_MODE);
     stub_close(&guest->stub, guest->resumes);
+}
+
+/* Connecting stops the guest. QEMU 7 announces that, so there silence means that the guest was paused already. Later
+ * releases never announce it, and a guest is then taken to have been running. */
+static enum grapnel_status note_if_paused(struct guest *guest, struct grapnel_error *error)
+{
+    struct stub *stub = &guest->stub;
+    if (stub->announced_stop)
+        return GRAPNEL_OK;
+    const char *reply = NULL;
+    char version[16] = "";
+    TRY(stub_request(stub, &reply, error, ASK_VERSION));
+    stub_decode_hex(reply + (reply[0] == 'O'), version, sizeof version - 1);
+    for (int i = 0; i < MAX_MONITOR_REPLIES && reply[0] == 'O' && strcmp(reply, "OK") != 0; i++) {
+        TRY(link_receive(&stub->link, error));
+        reply = stub->link.packet.items;
+    }
+    long major = strtol(version, NULL, 10);
+    guest->resumes &= major <= 0 || major >= FIRST_SILENT_QEMU;
+    return GRAPNEL_OK;
 }
 
 static enum grapnel_status prepare(struct guest *guest, struct grapnel_error *error)
@@ -69,8 +96,9 @@ static enum grapnel_status prepare(struct guest *guest, struct grapnel_error *er
     if (guest->stub.cpu->elf_machine != EM_X86_64)
         return FAIL(error, GRAPNEL_UNSUPPORTED, guest->machine.name, " is the stub of a machine that is not x86-64\n",
                     "only x86-64 kernels are supported");
+    TRY(note_if_paused(guest, error));
     guest->has_changed_mode = true;
-    TRY(stub_request(&guest->stub, &reply, error, "Qqemu.PhyMemMode:1"));
+    TRY(stub_request(&guest->stub, &reply, error, PHYSICAL_MODE));
     if (strcmp(reply, "OK") != 0)
         return FAIL(error, GRAPNEL_UNSUPPORTED, "the stub at ", guest->machine.name, " cannot read physical memory\n",
                     "use QEMU 4.1 or later, or give a dump with --core");
