@@ -5,6 +5,7 @@
 #include "outside/support/files.h"
 #include "outside/support/optional_library.h"
 
+#include <errno.h>
 #include <histedit.h>
 #include <locale.h>
 #include <poll.h>
