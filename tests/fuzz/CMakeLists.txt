@@ -34,3 +34,8 @@ if(GRAPNEL_FUZZ)
     DEPENDS symbol_seeds.sh ${seed_source})
   add_custom_target(fuzz_symbol_seeds ALL DEPENDS ${symbol_seeds}/perf-map)
 endif()
+
+file(GLOB topics CONFIGURE_DEPENDS *.cmake)
+foreach(topic ${topics})
+  include(${topic})
+endforeach()

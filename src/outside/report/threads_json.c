@@ -1,4 +1,4 @@
-#include "outside/report/json_stream.h"
+#include "outside/report/run_report.h"
 #include "outside/report/safe_text.h"
 #include "outside/report/threads_formats.h"
 
@@ -110,18 +110,9 @@ static void write_process(struct json_stream *json, const struct process *proces
 
 static void write_surroundings(struct json_stream *json, const struct thread_result *result)
 {
-    json_t *command = json_array();
-    for (char *const *argument = result->command; *argument; argument++)
-        json->failed |= json_array_append_new(command, safe_json(*argument)) != 0;
-    json_stream_value(json, "command", command);
+    json_stream_run(json, result->command, &result->alive);
     json_stream_value(json, "end", end_object(result->end));
     json_stream_value(json, "dropped", json_integer((json_int_t)result->lost));
-
-    json_stream_open_array(json, "alive");
-    VECTOR_FOR_EACH (process, &result->alive.processes)
-        json_stream_value(json, NULL,
-                          json_pack("{si so}", "pid", process->inner_pid, "name", safe_json(process->name)));
-    json_stream_close_array(json);
     json_stream_open_array(json, "unnamed_modules");
     VECTOR_FOR_EACH (module, &result->modules.modules)
         if ((*module)->is_lost)
