@@ -23,5 +23,7 @@ void cli_allow_interruption(void);
 int command_threads(int count, char **arguments);
 int command_why(int count, char **arguments);
 int command_preload(int count, char **arguments);
+int command_bt(int count, char **arguments);
+int command_shell(int count, char **arguments);
 int command_sym(int count, char **arguments);
 int command_addr2line(int count, char **arguments);

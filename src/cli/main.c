@@ -16,6 +16,8 @@ static const struct {
     {"threads", "run a program; say which threads leaked, and which line started each", command_threads},
     {"why", "run a program with a library preloaded; say who misses its overrides, and why", command_why},
     {"preload", "run a program with a library's overrides in force, also where LD_PRELOAD fails", command_preload},
+    {"bt", "print the stacks of a process, a core or a kernel, or of a program when it crashes", command_bt},
+    {"shell", "look at the stacks, symbols and memory of the same, interactively", command_shell},
     {"sym", "name the addresses of an ELF file, as addr2line does; search its symbols", command_sym},
 };
 

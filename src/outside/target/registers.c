@@ -48,6 +48,15 @@ const char *register_pc_name(const struct cpu *cpu)
     return table_of(cpu)->pc;
 }
 
+size_t register_linux_index(const struct cpu *cpu, unsigned number)
+{
+    const struct register_table *table = table_of(cpu);
+    size_t index = 0;
+    while (strcmp(table->linux_order[index], table->by_number[number]) != 0)
+        index++;
+    return index;
+}
+
 /* REGISTER_COUNT if it has none. */
 static unsigned number_of(const struct register_table *table, const char *name)
 {

@@ -6,6 +6,8 @@
 /* As gdb calls it. NULL if there is no register of that DWARF number. */
 const char *register_name(const struct cpu *cpu, unsigned number);
 const char *register_pc_name(const struct cpu *cpu);
+/* Which word of a user_regs_struct holds it. */
+size_t register_linux_index(const struct cpu *cpu, unsigned number);
 
 /* Fills the thread's `registers` and `other_registers` from a user_regs_struct, and puts the latter in `arena`. False
  * if it is too short. */

@@ -4,7 +4,6 @@
 #include "core/base/error.h"
 #include "outside/support/files.h"
 #include "outside/target/page_cache.h"
-#include "outside/target/rules.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -31,15 +30,21 @@ void target_forget(struct target *target)
     target->threads.count = 0;
     table_free(&target->pages, NULL);
     table_free(&target->stacks, NULL);
-    table_free(&target->rules, rules_free);
     arena_free(&target->moment);
+}
+
+void target_let_go(struct target *target)
+{
+    if (!target->is_let_go)
+        target->operations->close(target);
+    target->is_let_go = true;
 }
 
 void target_close(struct target *target)
 {
     if (!target)
         return;
-    target->operations->close(target);
+    target_let_go(target);
     target_forget(target);
     free(target->threads.items);
     free(target->modules.items);
@@ -91,6 +96,14 @@ static int compare_modules(const void *left, const void *right)
 void target_sort_modules(struct target *target)
 {
     VECTOR_SORT(&target->modules, compare_modules);
+}
+
+void target_put_first(struct target *target, size_t index)
+{
+    struct target_thread *threads = target->threads.items;
+    struct target_thread moved = threads[index];
+    memmove(threads + 1, threads, index * sizeof *threads);
+    threads[0] = moved;
 }
 
 static int compare_with_module(const void *key, const void *item)

@@ -12,6 +12,7 @@ struct target_options {
     const char *executable, *vmlinux, *sysroot;
     bool lists_tasks, keeps_stopped;
     unsigned lookup_flags; /* such as GRAPNEL_SYMBOLS_ONLY */
+    bool skips_libc_lines; /* in its debug package, which takes longer to unpack than all the rest takes */
     int interrupt_fd;      /* once it is readable, waits end early and `run` returns; or -1 */
 };
 
@@ -45,7 +46,7 @@ struct target_thread {
     struct registers registers;                   /* a walk needs the pc and the stack pointer */
     bool pc_is_return_address;                    /* as for a task that is switched out */
     const struct named_register *other_registers; /* for display; one with no name ends them */
-    const char *unreadable_because;               /* why it has no registers */
+    const char *unreadable_because;               /* why it has no registers, or why its walk may end early */
 
     const struct raw_stack *stack; /* NULL until it is walked */
     uint64_t own;                  /* for the kind of target */
@@ -76,7 +77,8 @@ struct target_operations {
     enum grapnel_status (*read_registers)(struct target *target, struct target_thread *thread,
                                           struct grapnel_error *error);
 
-    /* Instead of target_step_by_cfi, and as unwind_to_caller. It may set `*because` to say why a walk ends early. */
+    /* Instead of the step by a process's CFI, and as unwind_to_caller. It may set `*because` to say why a walk ends
+     * early. */
     enum step_result (*step)(struct target *target, const struct target_thread *thread, struct unwind_frame *frame,
                              const char **because);
     /* Instead of target_walk_from on each thread's registers. */
@@ -102,6 +104,8 @@ struct target {
     const char *name; /* the program's, or "Linux 6.1.0" */
     int pid;          /* 0 if it has none */
     bool is_kernel;
+    bool is_let_go;
+    bool is_partial; /* its input is wrong or damaged, and a warning says how */
 
     VECTOR(struct target_thread) threads; /* in the order in which they are shown */
     VECTOR(struct target_module) modules; /* by address */
@@ -112,7 +116,6 @@ struct target {
 
     struct memory memory; /* `read`, through a cache. Views last until target_forget. */
     struct table pages, stacks;
-    struct table rules; /* by the pointer to a module's file */
 };
 
 /* For users of a target. */
@@ -120,6 +123,8 @@ struct target {
 /* Tells which kind it is. A live target's threads and modules are listed as by target_hold. */
 enum grapnel_status target_open(const struct target_options *options, struct target **target,
                                 struct grapnel_error *error);
+/* Leaves a live target as target_close would. Only its files and warnings may be used afterwards. */
+void target_let_go(struct target *target);
 /* Takes NULL too. */
 void target_close(struct target *target);
 
@@ -136,7 +141,7 @@ static inline size_t target_read(struct target *target, uint64_t address, void *
 
 enum grapnel_status target_read_registers(struct target *target, struct target_thread *thread,
                                           struct grapnel_error *error);
-/* Gives each thread its `stack`, which says so if it could not be read. */
+/* Gives each thread its `stack`, which says so if it could not be read. One that has ended gets none. */
 enum grapnel_status target_walk(struct target *target, struct target_thread *threads, size_t count,
                                 struct grapnel_error *error);
 
@@ -160,10 +165,15 @@ void *target_create(size_t size, const struct target_operations *operations, con
 /* Drops threads, stacks and cached memory, but not modules. */
 void target_forget(struct target *target);
 void target_sort_modules(struct target *target);
-/* Says it once, however often it is called. */
+/* Moves a thread to the front, and keeps the order of the others. */
+void target_put_first(struct target *target, size_t index);
+/* Says it once, however often it is called. A second line gives the next step. */
 __attribute__((format(printf, 2, 3))) void target_warn(struct target *target, const char *format, ...);
 
-/* Sets `thread->stack`. `stack` reads the stack for target_step_by_cfi; `*end`, unless NULL, gets the last result. */
+/* Sets `thread->stack`. `stack` reads the stack, unless the kind has a `step`; `*end`, unless NULL, gets the last
+ * result. */
 enum grapnel_status target_walk_from(struct target *target, struct target_thread *thread, struct memory *stack,
                                      enum step_result *end, struct grapnel_error *error);
-enum step_result target_step_by_cfi(struct target *target, struct memory *stack, struct unwind_frame *frame);
+/* The one copy of such a stack, or NULL when out of memory. */
+const struct raw_stack *target_keep_stack(struct target *target, const struct stack_entry *entries, size_t count,
+                                          const char *stopped_because);

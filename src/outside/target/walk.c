@@ -3,6 +3,7 @@
 #include "core/base/hash.h"
 #include "outside/support/files.h"
 #include "outside/target/target.h"
+#include "outside/target/user/rules.h"
 
 /* An 8 MiB stack that overflowed holds half as many. */
 enum {
@@ -19,22 +20,21 @@ static void walked_free(struct walked *walked)
     free(walked->entries.items);
 }
 
-static const struct raw_stack *keep_stack(struct target *target, const struct walked *walked)
+const struct raw_stack *target_keep_stack(struct target *target, const struct stack_entry *entries, size_t count,
+                                          const char *stopped_because)
 {
-    uint64_t key = walked->because ? hash_bytes(walked->because, strlen(walked->because), 0) : 0;
-    VECTOR_FOR_EACH (entry, &walked->entries)
-        key = hash_bytes(&entry->pc, sizeof entry->pc, key + entry->interrupted);
+    uint64_t key = stopped_because ? hash_bytes(stopped_because, strlen(stopped_because), 0) : 0;
+    for (size_t i = 0; i < count; i++)
+        key = hash_bytes(&entries[i].pc, sizeof entries[i].pc, key + entries[i].interrupted);
     struct raw_stack *stack = table_find(&target->stacks, key);
     if (stack)
         return stack;
-    size_t size = walked->entries.count * sizeof(struct stack_entry);
-    stack = arena_allocate(&target->moment, sizeof *stack + size);
-    if (!stack)
+    if (!(stack = arena_allocate(&target->moment, sizeof *stack + count * sizeof *entries)))
         return NULL;
-    stack->stopped_because = walked->because;
-    stack->count = walked->entries.count;
-    if (size)
-        memcpy(stack->entries, walked->entries.items, size);
+    stack->stopped_because = stopped_because;
+    stack->count = count;
+    if (count)
+        memcpy(stack->entries, entries, count * sizeof *entries);
     return table_add(&target->stacks, key, stack);
 }
 
@@ -46,6 +46,7 @@ static bool walk_frames(struct target *target, const struct target_thread *threa
     /* Only forged frames make a loop. Comparing with the frame at each power of two finds any. */
     uint64_t marked_pc = 0;
     uint64_t marked_sp = 0;
+    const char *gap = NULL;
     for (*end = STEP_OK; *end == STEP_OK && walked->entries.count < MAX_FRAMES;) {
         uint64_t sp = frame.registers.value[target->cpu->sp];
         size_t depth = walked->entries.count;
@@ -60,14 +61,16 @@ static bool walk_frames(struct target *target, const struct target_thread *threa
         if (!VECTOR_ADD(&walked->entries, (struct stack_entry){frame.registers.pc, frame.interrupted}))
             return false;
         *end = target->operations->step ? target->operations->step(target, thread, &frame, &walked->because)
-                                        : target_step_by_cfi(target, stack, &frame);
+                                        : rules_step(target, stack, &frame, &gap);
     }
     if (*end == STEP_NOT_A_FRAME) {
         walked->entries.count--;
         *end = STEP_BAD_STACK;
     }
-    if (*end == STEP_OUTERMOST)
-        walked->because = NULL;
+    if (gap || *end == STEP_OUTERMOST)
+        walked->because = gap;
+    else if (thread->unreadable_because)
+        walked->because = thread->unreadable_because;
     else if (!walked->because)
         walked->because = grapnel_walk_end_text((enum grapnel_walk_end) * end);
     return true;
@@ -84,7 +87,7 @@ enum grapnel_status target_walk_from(struct target *target, struct target_thread
         return FAIL_NO_MEMORY(error);
     if (end)
         *end = result;
-    thread->stack = keep_stack(target, &walked);
+    thread->stack = target_keep_stack(target, walked.entries.items, walked.entries.count, walked.because);
     return thread->stack ? GRAPNEL_OK : FAIL_NO_MEMORY(error);
 }
 

@@ -17,6 +17,30 @@ static void namer_free(struct namer *namer)
     table_free(&namer->groups, NULL);
 }
 
+/* Keeps NULL, and notes in `*has_room` if memory ran out. */
+static const char *keep_text(struct stack_result *result, const char *text, bool *has_room)
+{
+    const char *copy = text ? arena_string(&result->arena, text, strlen(text)) : NULL;
+    *has_room &= !text || copy;
+    return copy;
+}
+
+static bool add_thread(struct stack_result *result, const struct target_thread *thread, struct stack_group *group)
+{
+    struct target_thread *copy = arena_allocate(&result->arena, sizeof *copy);
+    if (!copy)
+        return false;
+    bool has_room = true;
+    *copy = (struct target_thread){.tid = thread->tid, .signal = thread->signal};
+    copy->kind = keep_text(result, thread->kind, &has_room);
+    copy->name = keep_text(result, thread->name, &has_room);
+    copy->state = keep_text(result, thread->state, &has_room);
+    copy->system_call = keep_text(result, thread->system_call, &has_room);
+    copy->fault = keep_text(result, thread->fault, &has_room);
+    return has_room && VECTOR_ADD(&group->threads, copy) &&
+           VECTOR_ADD(&result->threads, (struct thread_stack){copy, group});
+}
+
 static enum grapnel_status name_entry(struct namer *namer, struct stack_entry entry, const struct frame **named,
                                       struct grapnel_error *error)
 {
@@ -39,19 +63,34 @@ static enum grapnel_status group_for(struct namer *namer, const struct raw_stack
     struct stack_group *group =
         table_add(&namer->groups, (uintptr_t)stack, arena_allocate(&result->arena, sizeof *group));
     const struct frame **frames = arena_allocate(&result->arena, stack->count * sizeof(void *));
-    if (!group || !frames || !VECTOR_ADD(&result->groups, group))
+    bool has_room = group && frames;
+    const char *stopped_because = keep_text(result, stack->stopped_because, &has_room);
+    if (!has_room || !VECTOR_ADD(&result->groups, group))
         return FAIL_NO_MEMORY(error);
-    *group = (struct stack_group){frames, stack->count, stack->stopped_because, {0}};
+    *group = (struct stack_group){frames, stack->count, stopped_because, {0}};
     *found = group;
     for (size_t i = 0; i < stack->count; i++)
         TRY(name_entry(namer, stack->entries[i], &frames[i], error));
     return GRAPNEL_OK;
 }
 
+static void warn_of_symbols(struct target *target)
+{
+    VECTOR_FOR_EACH (module, &target->files.modules) {
+        const char *warning = NULL;
+        for (size_t i = 0; (*module)->symbols && (warning = grapnel_symbols_warning((*module)->symbols, i)); i++)
+            target_warn(target, "%s", warning);
+    }
+}
+
 enum grapnel_status stack_result_take(struct target *target, struct target_thread *threads, size_t count,
                                       struct stack_result *result, struct grapnel_error *error)
 {
-    *result = (struct stack_result){.name = target->name, .pid = target->pid, .is_kernel = target->is_kernel};
+    *result = (struct stack_result){.pid = target->pid, .is_kernel = target->is_kernel};
+    bool has_room = true;
+    result->name = keep_text(result, target->name, &has_room);
+    if (!has_room)
+        return FAIL_NO_MEMORY(error);
     TRY(target_walk(target, threads, count, error));
     CLEANUP(namer_free) struct namer namer = {.target = target, .result = result};
     for (const struct target_thread *thread = threads; thread < threads + count; thread++) {
@@ -59,9 +98,11 @@ enum grapnel_status stack_result_take(struct target *target, struct target_threa
         if (!thread->stack)
             continue;
         TRY(group_for(&namer, thread->stack, &group, error));
-        if (!VECTOR_ADD(&group->threads, thread) || !VECTOR_ADD(&result->threads, (struct thread_stack){thread, group}))
+        if (!add_thread(result, thread, group))
             return FAIL_NO_MEMORY(error);
     }
+    warn_of_symbols(target);
+    result->is_partial = target->is_partial;
     VECTOR_FOR_EACH (warning, &target->warnings)
         if (!VECTOR_ADD(&result->warnings, *warning))
             return FAIL_NO_MEMORY(error);

@@ -16,11 +16,12 @@ struct thread_stack {
     const struct stack_group *group;
 };
 
-/* Borrows from the target, until that is held again or closed. */
+/* Borrows the target's files and warnings, until that is closed. Its threads are copies with no registers. */
 struct stack_result {
     const char *name;
     int pid;
     bool is_kernel;
+    bool is_partial;                     /* the input is wrong or damaged, and a warning says how */
     VECTOR(struct thread_stack) threads; /* in the target's order, in which a faulting thread is first */
     VECTOR(struct stack_group *) groups; /* by their first thread */
     VECTOR(const char *) warnings;

@@ -1,0 +1,106 @@
+#include "outside/target/process/tasks.h"
+
+#include "core/base/text.h"
+#include "outside/support/files.h"
+#include "outside/target/proc.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+bool tasks_list(int tasks, struct tid_list *list)
+{
+    *list = (struct tid_list){0};
+    int fd = openat(tasks, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    DIR *directory = fd >= 0 ? fdopendir(fd) : NULL;
+    if (!directory) {
+        close_at(&fd);
+        return true;
+    }
+    bool has_room = true;
+    for (const struct dirent *entry; has_room && (entry = readdir(directory));) {
+        int tid = (int)proc_number(entry->d_name, 0);
+        has_room = !tid || VECTOR_ADD(&list->tids, tid);
+    }
+    closedir(directory);
+    return has_room;
+}
+
+void tid_list_free(struct tid_list *list)
+{
+    free(list->tids.items);
+}
+
+/* file_read costs half as much again, in system calls that these small files do not need. */
+static size_t read_small(int tasks, int tid, const char *name, char *into, size_t capacity)
+{
+    char path[32];
+    struct text text = TEXT_IN(path);
+    text_add_number(&text, (uint64_t)tid, 10);
+    text_add(&text, name);
+    AUTO_CLOSE int fd = openat(tasks, path, O_RDONLY | O_CLOEXEC);
+    ssize_t size = fd >= 0 ? read(fd, into, capacity - 1) : 0;
+    into[GREATER(size, 0)] = '\0';
+    return (size_t)GREATER(size, 0);
+}
+
+/* "running", or the call's number, its arguments if there is one, the stack pointer and the pc. */
+static void read_system_call(int tasks, int tid, struct task_view *view)
+{
+    char line[256];
+    read_small(tasks, tid, "/syscall", line, sizeof line);
+    char *end = line;
+    view->system_call = strtoll(line, &end, 10);
+    view->is_off_cpu = end != line;
+    if (!view->is_off_cpu)
+        view->system_call = -1;
+    while (view->is_off_cpu && *end == ' ') {
+        view->sp = view->pc;
+        view->pc = strtoull(end + 1, &end, 16);
+    }
+}
+
+/* The kernel escapes newlines and backslashes. */
+static void copy_name(const char *from, char name[TASK_NAME_SIZE])
+{
+    for (size_t length = 0; from && *from && *from != '\n' && length < TASK_NAME_SIZE - 1; from++) {
+        bool is_escaped = from[0] == '\\' && from[1];
+        from += is_escaped;
+        name[length++] = (char)(is_escaped && *from == 'n' ? '\n' : *from);
+    }
+}
+
+bool task_look(int tasks, int tid, struct task_view *view)
+{
+    *view = (struct task_view){0};
+    read_system_call(tasks, tid, view);
+    char status[16 << 10];
+    read_small(tasks, tid, "/status", status, sizeof status);
+    const char *state = proc_field(status, "State:");
+    copy_name(text_after(status, "Name:\t"), view->name);
+    view->state = *(state ? state : "X");
+    view->tracer = (int)proc_number(proc_field(status, "TracerPid:"), 0);
+    const char *counts = strstr(status, "\nvoluntary_ctxt_switches:");
+    view->switches = proc_number(proc_field(counts, "voluntary_ctxt_switches:"), 0) +
+                     proc_number(proc_field(counts, "nonvoluntary_ctxt_switches:"), 0);
+    view->is_off_cpu &= counts && view->sp;
+    return view->state != 'X' && view->state != 'Z';
+}
+
+/* A look reads the count last. So the thread did not leave a CPU from the end of the first look to the end of the
+ * second, and was on none during the second: it was on none in between. */
+bool task_stood_still(const struct task_view *before, const struct task_view *after)
+{
+    return before->is_off_cpu && after->is_off_cpu && before->switches == after->switches && before->sp == after->sp &&
+           before->pc == after->pc;
+}
+
+const char *task_state_text(char state)
+{
+    static const char *const texts[] = {"Rrunning", "Ssleeping", "Duninterruptible", "Tstopped", "ttraced"};
+    for (size_t i = 0; i < LENGTH_OF(texts); i++)
+        if (texts[i][0] == state)
+            return texts[i] + 1;
+    return "sleeping";
+}

@@ -1,0 +1,37 @@
+/* What /proc says of a process's threads, which it says without disturbing them. */
+#pragma once
+
+#include "outside/support/vector.h"
+
+#include <stdint.h>
+
+enum {
+    TASK_NAME_SIZE = 64
+};
+
+/* One look at a thread. */
+struct task_view {
+    char name[TASK_NAME_SIZE];
+    char state; /* as ps shows it */
+    int tracer;
+    uint64_t switches; /* how often it has left a CPU */
+    bool is_off_cpu;   /* only then is the rest known */
+    int64_t system_call;
+    uint64_t sp, pc;
+};
+
+struct tid_list {
+    VECTOR(int) tids;
+};
+
+/* `tasks` is the folder /proc/PID/task. False when out of memory. Free the list either way. */
+bool tasks_list(int tasks, struct tid_list *list);
+void tid_list_free(struct tid_list *list);
+
+/* False if the thread has gone, or is only a zombie. */
+bool task_look(int tasks, int tid, struct task_view *view);
+/* Whether the thread cannot have run between two looks. */
+bool task_stood_still(const struct task_view *before, const struct task_view *after);
+
+/* Such as "sleeping". */
+const char *task_state_text(char state);
