@@ -14,7 +14,7 @@ static void write_thread(struct json_stream *json, const struct thread_stack *st
     const struct stack_group *group = stack->group;
     json_stream_open_object(json,
                             json_pack("{si ss so so so so so sb so}", "tid", thread->tid, "kind",
-                                      thread->kind ? thread->kind : "thread", "name", safe_json(thread->name), "state",
+                                      target_thread_kind(thread), "name", safe_json(thread->name), "state",
                                       safe_json(thread->state), "system_call", safe_json(thread->system_call), "signal",
                                       number_or_null(thread->signal), "fault", safe_json(thread->fault), "complete",
                                       !group->stopped_because, "stopped_because", safe_json(group->stopped_because)));

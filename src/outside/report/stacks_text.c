@@ -15,11 +15,6 @@ enum {
     LEAST_FOLDED = 8, /* frames */
 };
 
-static const char *kind_of(const struct target_thread *thread)
-{
-    return thread->kind ? thread->kind : "thread";
-}
-
 static void print_name(struct page *page, const char *name)
 {
     if (!name)
@@ -49,7 +44,7 @@ static void print_activity(struct page *page, const struct target_thread *thread
 
 void page_thread(struct page *page, const struct target_thread *thread)
 {
-    page_print(page, STYLE_STRONG, "%s %d", kind_of(thread), thread->tid);
+    page_print(page, STYLE_STRONG, "%s %d", target_thread_kind(thread), thread->tid);
     print_name(page, thread->name);
     print_activity(page, thread);
 }
@@ -112,7 +107,7 @@ static void print_threads(struct page *page, const struct stack_group *group)
         if (end - first == 1) {
             page_thread(page, threads[first]);
         } else {
-            page_print(page, STYLE_STRONG, "%zu %ss", end - first, kind_of(threads[first]));
+            page_print(page, STYLE_STRONG, "%zu %ss", end - first, target_thread_kind(threads[first]));
             print_activity(page, threads[first]);
             print_members(page, threads + first, end - first);
         }
@@ -199,8 +194,8 @@ static void print_title(struct page *page, const struct stack_result *result)
     else
         safe_print(page->stream, name);
     for (size_t first = 0, end = 0; first < result->threads.count; first = end) {
-        const char *kind = kind_of(result->threads.items[first].thread);
-        while (end < result->threads.count && !strcmp(kind, kind_of(result->threads.items[end].thread)))
+        const char *kind = target_thread_kind(result->threads.items[first].thread);
+        while (end < result->threads.count && !strcmp(kind, target_thread_kind(result->threads.items[end].thread)))
             end++;
         fprintf(page->stream, "%s %zu %s%s", first ? "," : ":", end - first, kind, plural(end - first));
     }

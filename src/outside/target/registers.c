@@ -110,3 +110,14 @@ bool registers_other(const struct target_thread *thread, const char *name, uint6
     }
     return false;
 }
+
+bool registers_named(const struct cpu *cpu, const struct target_thread *thread, const char *name, uint64_t *value)
+{
+    const struct register_table *table = table_of(cpu);
+    bool is_pc = !strcmp(name, "pc") || !strcmp(name, table->pc);
+    unsigned number = is_pc || !strcmp(name, "sp") ? cpu->sp : number_of(table, name);
+    if (!registers_know(&thread->registers, number))
+        return registers_other(thread, name, value);
+    *value = is_pc ? thread->registers.pc : thread->registers.value[number];
+    return true;
+}

@@ -18,3 +18,5 @@ void registers_from_named(const struct cpu *cpu, const struct named_register *na
                           struct target_thread *thread);
 /* One of its `other_registers`. */
 bool registers_other(const struct target_thread *thread, const char *name, uint64_t *value);
+/* Any of its registers, by gdb's name or as "pc" or "sp". */
+bool registers_named(const struct cpu *cpu, const struct target_thread *thread, const char *name, uint64_t *value);

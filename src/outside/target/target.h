@@ -52,6 +52,11 @@ struct target_thread {
     uint64_t own;                  /* for the kind of target */
 };
 
+static inline const char *target_thread_kind(const struct target_thread *thread)
+{
+    return thread->kind ? thread->kind : "thread";
+}
+
 struct target_module {
     uint64_t start, end;
     uint64_t bias;         /* added to the file's addresses */

@@ -1,0 +1,3 @@
+add_executable(many_threads many_threads.c)
+add_executable(stacks_with_grapnel stacks_with_grapnel.c)
+target_link_libraries(stacks_with_grapnel PRIVATE grapnel::inspect)
