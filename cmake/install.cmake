@@ -3,7 +3,7 @@ include(CMakePackageConfigHelpers)
 
 install(TARGETS grapnel_command)
 install(PROGRAMS ${GRAPNEL_BUILD_BIN_DIR}/grapnel-addr2line TYPE BIN)
-install(TARGETS grapnel_agent grapnel_witness DESTINATION ${GRAPNEL_PRIVATE_DIR})
+install(TARGETS grapnel_agent grapnel_tracing_agent grapnel_witness DESTINATION ${GRAPNEL_PRIVATE_DIR})
 install(TARGETS grapnel_library grapnel_library_static grapnel_inspect grapnel_inspect_static EXPORT grapnel)
 install(DIRECTORY include/grapnel TYPE INCLUDE)
 install(FILES LICENSE README.md CHANGELOG.md TYPE DOC)

@@ -17,14 +17,18 @@ grapnel_objects(grapnel_outside outside)
 target_include_directories(grapnel_outside SYSTEM PUBLIC ${GRAPNEL_OUTSIDE_INCLUDE_DIRS})
 target_compile_definitions(grapnel_outside PRIVATE GRAPNEL_PRIVATE_DIRECTORY="${GRAPNEL_BIN_TO_PRIVATE}")
 target_link_libraries(grapnel_outside PUBLIC ${GRAPNEL_LIBIBERTY} ${GRAPNEL_OUTSIDE_LDFLAGS})
+set_source_files_properties(outside/report/profile_page.S PROPERTIES COMPILE_OPTIONS -Wa,-I${CMAKE_CURRENT_SOURCE_DIR}
+                            OBJECT_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/outside/report/profile_page.html)
 if(GRAPNEL_FUZZ)
   return()
 endif()
 
 grapnel_objects(grapnel_agent_start inside/agent)
+grapnel_objects(grapnel_tracing_agent_start inside/agent)
+target_compile_definitions(grapnel_tracing_agent_start PRIVATE TRACES=1)
 # Whatever the build type and the distribution's flags: the hooks rely on tail calls to leave no frame behind, and a
 # fortified function could be a sanitizer's.
-foreach(objects grapnel_core grapnel_hook grapnel_record grapnel_agent_start)
+foreach(objects grapnel_core grapnel_hook grapnel_record grapnel_agent_start grapnel_tracing_agent_start)
   target_compile_options(${objects} PRIVATE "$<$<COMPILE_LANGUAGE:C>:-O2;-U_FORTIFY_SOURCE;-fno-lto>")
 endforeach()
 set_source_files_properties(inside/agent/strings.c PROPERTIES COMPILE_OPTIONS "-ffreestanding")
@@ -35,13 +39,16 @@ target_link_options(grapnel_library_static INTERFACE LINKER:--eh-frame-hdr)
 grapnel_library(grapnel_inspect FILE grapnel-inspect EXPORT inspect OBJECTS grapnel_core grapnel_outside
                 ARCHIVES ${GRAPNEL_LIBIBERTY} LIBRARIES dw elf deflate zstd lzma)
 
-add_library(grapnel_agent MODULE)
-target_link_libraries(grapnel_agent PRIVATE grapnel_core grapnel_hook grapnel_record grapnel_agent_start)
-target_link_options(grapnel_agent PRIVATE -nostartfiles LINKER:--as-needed
-  LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/agent.map,--gc-sections
-  LINKER:-z,initfirst LINKER:-z,now LINKER:-z,nodelete LINKER:-z,defs)
-set_target_properties(grapnel_agent PROPERTIES OUTPUT_NAME grapnel-agent
-                      LIBRARY_OUTPUT_DIRECTORY ${GRAPNEL_BUILD_PRIVATE_DIR})
+foreach(agent grapnel_agent grapnel_tracing_agent)
+  add_library(${agent} MODULE)
+  target_link_libraries(${agent} PRIVATE grapnel_core grapnel_hook grapnel_record ${agent}_start)
+  target_link_options(${agent} PRIVATE -nostartfiles LINKER:--as-needed
+    LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/agent.map,--gc-sections
+    LINKER:-z,initfirst LINKER:-z,now LINKER:-z,nodelete LINKER:-z,defs)
+  string(REPLACE _ - file_name ${agent})
+  set_target_properties(${agent} PROPERTIES OUTPUT_NAME ${file_name}
+                        LIBRARY_OUTPUT_DIRECTORY ${GRAPNEL_BUILD_PRIVATE_DIR})
+endforeach()
 
 add_executable(grapnel_witness outside/control/witness_main.c)
 set_target_properties(grapnel_witness PROPERTIES OUTPUT_NAME signal-witness
@@ -53,6 +60,6 @@ target_compile_definitions(grapnel_command PRIVATE GRAPNEL_VERSION="${PROJECT_VE
 target_link_libraries(grapnel_command PRIVATE grapnel_core grapnel_outside)
 target_link_options(grapnel_command PRIVATE LINKER:--gc-sections)
 set_target_properties(grapnel_command PROPERTIES OUTPUT_NAME grapnel RUNTIME_OUTPUT_DIRECTORY ${GRAPNEL_BUILD_BIN_DIR})
-add_dependencies(grapnel_command grapnel_agent grapnel_witness)
+add_dependencies(grapnel_command grapnel_agent grapnel_tracing_agent grapnel_witness)
 add_custom_command(TARGET grapnel_command POST_BUILD
   COMMAND ${CMAKE_COMMAND} -E create_symlink grapnel ${GRAPNEL_BUILD_BIN_DIR}/grapnel-addr2line)

@@ -66,7 +66,7 @@ static const struct option options[] = {
 static int exit_status(const struct request *request, const struct preload_result *result)
 {
     int status = result->wait_status;
-    int own = WIFEXITED(status) ? WEXITSTATUS(status) : EXIT_SIGNAL_BASE + WTERMSIG(status);
+    int own = running_status(status);
     bool saw_nothing = !result->is_loaded && !result->problems.count;
     if (saw_nothing)
         return own == EXIT_NOT_FOUND || WIFSIGNALED(status) ? own : EXIT_GRAPNEL_FAILED;

@@ -4,7 +4,9 @@
 #include "core/base/error.h"
 #include "core/base/text.h"
 
+#include <limits.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 struct parser {
@@ -62,8 +64,13 @@ static enum grapnel_status apply_option(struct parser *parser, int option, const
 static enum grapnel_status parse_options(struct parser *parser, int count, char **arguments, bool *is_separated,
                                          struct grapnel_error *error)
 {
+    char letters[64] = "+:";
+    char *end = letters + strlen(letters);
+    for (const struct option *option = parser->command->options; option->name; option++)
+        if (option->val <= CHAR_MAX)
+            end += sprintf(end, "%c%s", option->val, option->has_arg ? ":" : "");
     int at = optind;
-    for (int option; (option = getopt_long(count, arguments, "+:o:h", parser->command->options, NULL)) != -1;
+    for (int option; (option = getopt_long(count, arguments, letters, parser->command->options, NULL)) != -1;
          at = optind) {
         /* A forgotten value would otherwise swallow the separator. */
         bool took_separator = at + 1 < count && optarg == arguments[at + 1] && strcmp(arguments[at + 1], "--") == 0;
@@ -84,35 +91,56 @@ static enum grapnel_status parse(struct parser *parser, int count, char **argume
         TRY(parse_options(parser, count, arguments, &is_separated, error));
     }
     running->command = arguments + optind;
-    bool lacks_operand = command->operand && !running->operand;
-    if ((lacks_operand || optind == count) && !parser->wants_help)
-        return FAIL(error, GRAPNEL_INVALID_ARGUMENT, "no ", lacks_operand ? command->operand : "program to run",
-                    "\ngive one, as in `", command->example, "`");
-
     const char *extension = running->output_path ? strrchr(running->output_path, '.') : NULL;
     if (!running->format && extension)
         running->format = format_named(command->formats, extension + 1);
     if (!running->format)
         running->format = command->formats;
-    if (running->output_path && !parser->wants_help)
-        TRY(output_prepare(&running->output, running->output_path, running->command[0], error));
     return GRAPNEL_OK;
 }
 
-bool running_prepare(const struct running_command *command, int count, char **arguments, void *context,
-                     struct running *running, int *status)
+bool running_parse(const struct running_command *command, int count, char **arguments, void *context,
+                   struct running *running, int *status)
 {
     *running = (struct running){0};
     struct parser parser = {command, running, context, false};
     struct grapnel_error error;
     if (parse(&parser, count, arguments, &error) != GRAPNEL_OK) {
         cli_complain(&error);
-        *status = EXIT_GRAPNEL_FAILED;
         return false;
     }
     if (parser.wants_help)
         *status = fputs(command->help, stdout) < 0;
     return !parser.wants_help;
+}
+
+static enum grapnel_status prepare(const struct running_command *command, struct running *running,
+                                   struct grapnel_error *error)
+{
+    bool lacks_operand = command->operand && !running->operand;
+    if (lacks_operand || !running->command[0])
+        return FAIL(error, GRAPNEL_INVALID_ARGUMENT, "no ", lacks_operand ? command->operand : "program to run",
+                    "\ngive one, as in `", command->example, "`");
+    return running->output_path ? output_prepare(&running->output, running->output_path, running->command[0], error)
+                                : GRAPNEL_OK;
+}
+
+bool running_prepare(const struct running_command *command, int count, char **arguments, void *context,
+                     struct running *running, int *status)
+{
+    struct grapnel_error error;
+    *status = EXIT_GRAPNEL_FAILED;
+    if (!running_parse(command, count, arguments, context, running, status))
+        return false;
+    bool is_ready = prepare(command, running, &error) == GRAPNEL_OK;
+    if (!is_ready)
+        cli_complain(&error);
+    return is_ready;
+}
+
+int running_status(int wait_status)
+{
+    return WIFEXITED(wait_status) ? WEXITSTATUS(wait_status) : EXIT_SIGNAL_BASE + WTERMSIG(wait_status);
 }
 
 bool running_deliver(struct running *running, int pid, const void *result, bool *is_filed)

@@ -1,12 +1,11 @@
 /* `grapnel threads`: its options, and its exit status. */
 #include "cli/cli.h"
+#include "cli/quantities.h"
 #include "cli/running.h"
 #include "core/base/error.h"
 #include "core/base/macros.h"
 #include "outside/analysis/threads/watch.h"
 #include "outside/report/threads_formats.h"
-
-#include <errno.h>
 
 static const char help[] = "Usage: grapnel threads [OPTION]... -- CMD [ARGUMENT]...\n"
                            "Run CMD. When it exits, say which threads it and its children left running or\n"
@@ -38,18 +37,6 @@ struct request {
     struct gates gates;
 };
 
-static enum grapnel_status parse_max_running(const char *text, struct gates *gates, struct grapnel_error *error)
-{
-    char *end = NULL;
-    errno = 0;
-    gates->max_running = strtoull(text, &end, 10);
-    gates->has_max_running = true;
-    if (end == text || *end || errno || strchr(text, '-'))
-        return FAIL(error, GRAPNEL_INVALID_ARGUMENT, "--max-running got '", text, "', which is not a count\n",
-                    "give a whole number, 0 or more");
-    return GRAPNEL_OK;
-}
-
 enum {
     OPTION_NAME = FIRST_OWN_OPTION,
     OPTION_CHECK,
@@ -66,8 +53,9 @@ static const struct option options[] = {
 static enum grapnel_status apply_option(int option, void *context, struct grapnel_error *error)
 {
     struct request *request = context;
+    request->gates.has_max_running |= option == OPTION_MAX_RUNNING;
     if (option == OPTION_MAX_RUNNING)
-        return parse_max_running(optarg, &request->gates, error);
+        return parse_count("--max-running", optarg, 0, UINT64_MAX, &request->gates.max_running, error);
     if (option == OPTION_NAME && request->watch.name)
         return FAIL(error, GRAPNEL_INVALID_ARGUMENT, "--name is given twice\n", "use one pattern, as in 're:^(a|b)$'");
     if (option == OPTION_NAME)

@@ -9,7 +9,8 @@
 enum {
     PATCH_MAX_PLANS = 3,
     PATCH_MAX_WRITE = 8,
-    PATCH_STUB_SIZE = 64
+    PATCH_STUB_SIZE = 64,
+    PATCH_ENTRY_CFA = 8 /* from the stack pointer, at a function's first instruction */
 };
 
 struct patch_plan {
@@ -48,6 +49,9 @@ struct patch_function {
 /* The ways to patch a function, best first. `*why_not` says what stood in the way of the others. */
 size_t patch_plan(const struct patch_function *function, struct patch_plan plans[PATCH_MAX_PLANS],
                   const char **why_not);
+
+/* False for one whose stub must be at a particular place. */
+bool patch_plan_takes_any_near_stub(const struct patch_plan *plan);
 
 /* False if something that the displaced instructions refer to is out of reach from `stub`. */
 bool patch_encode(const struct patch_plan *plan, uintptr_t stub, uintptr_t slot, struct patch_code *code);

@@ -7,10 +7,12 @@ enum reference_kind {
     REFERENCE_CALL,
     REFERENCE_JUMP,
     REFERENCE_ADDRESS,
+    REFERENCE_THROUGH, /* a call or a jump through the pointer that is there */
+    REFERENCE_LOAD,    /* of that pointer */
 };
 
 struct code_reference {
-    uint64_t from, to; /* `from` is inside the instruction */
+    uint64_t from, to; /* `from` is inside the instruction: for a far one, the byte before its distance */
     enum reference_kind kind;
 };
 
@@ -20,6 +22,9 @@ bool code_next_far_reference(struct cursor *code, uint64_t low, uint64_t size, s
 
 /* Whether a far reference is an instruction of `function`, which starts at one. */
 bool code_confirms_reference(struct cursor function, const struct code_reference *reference);
+
+/* Whether the pointer that a REFERENCE_LOAD reads is called before anything else is done with it. */
+bool code_loads_to_call(struct cursor function, const struct code_reference *reference);
 
 /* The jumps that the other leaves out, which reach at most NEAR_REFERENCE_REACH. `code` starts at an instruction. */
 bool code_next_near_reference(struct cursor *code, struct code_reference *reference);

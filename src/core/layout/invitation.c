@@ -2,10 +2,14 @@
 
 #include <string.h>
 
+static bool ends_with(const char *entry, size_t length, const char *ending)
+{
+    return length >= strlen(ending) && text_after(entry + length - strlen(ending), ending);
+}
+
 static bool is_agent(const char *entry, size_t length)
 {
-    const char ending[] = "/" AGENT_FILE_NAME;
-    return length >= strlen(ending) && text_after(entry + length - strlen(ending), ending);
+    return ends_with(entry, length, "/" AGENT_FILE_NAME) || ends_with(entry, length, "/" TRACING_AGENT_FILE_NAME);
 }
 
 /* Moves `*list` past its next entry, which may be empty. */

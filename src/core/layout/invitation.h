@@ -15,6 +15,7 @@
 #define INVITATION_VARIABLE "GRAPNEL_RECORDING"
 #define PRELOAD_PREFIX "LD_PRELOAD="
 #define AGENT_FILE_NAME "libgrapnel-agent.so"
+#define TRACING_AGENT_FILE_NAME "libgrapnel-tracing-agent.so"
 
 /* The variable's value is the bytes of this, up to the end of `descriptor_path`. */
 struct invitation {
@@ -49,6 +50,24 @@ static inline void descriptor_message_init(struct descriptor_message *message)
                    .msg_controllen = sizeof message->control},
         .content = {&message->byte, 1},
     };
+}
+
+static inline void descriptor_message_with(struct descriptor_message *message, int fd)
+{
+    descriptor_message_init(message);
+    struct cmsghdr *control = (struct cmsghdr *)message->control;
+    *control = (struct cmsghdr){.cmsg_len = CMSG_LEN(sizeof fd), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
+    __builtin_memcpy(CMSG_DATA(control), &fd, sizeof fd);
+}
+
+/* Of one that has been received; -1 if it has none. */
+static inline int descriptor_message_take(const struct descriptor_message *message)
+{
+    const struct cmsghdr *control = CMSG_FIRSTHDR(&message->header);
+    int fd = -1;
+    if (control && control->cmsg_type == SCM_RIGHTS && control->cmsg_len >= CMSG_LEN(sizeof fd))
+        __builtin_memcpy(&fd, CMSG_DATA(control), sizeof fd);
+    return fd;
 }
 
 /* Writes the variable: `library`, what else is in the present `list`, and `agent`. The first and the last may be empty,

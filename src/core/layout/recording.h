@@ -37,6 +37,7 @@ enum agent_task {
     TASK_THREADS,
     TASK_WHY,
     TASK_PRELOAD,
+    TASK_TRACE,
 };
 
 struct chunk_tag {

@@ -1,6 +1,7 @@
 #include "inside/agent/connect.h"
 
 #include "core/base/system.h"
+#include "core/layout/call_rings.h"
 #include "core/layout/invitation.h"
 
 #include <errno.h>
@@ -33,11 +34,7 @@ static long receive_descriptor(long socket)
     do
         result = SYSCALL(recvmsg, socket, &message.header, MSG_CMSG_CLOEXEC);
     while (result == -EINTR);
-    const struct cmsghdr *control = CMSG_FIRSTHDR(&message.header);
-    int fd = -1;
-    if (result > 0 && control && control->cmsg_type == SCM_RIGHTS && control->cmsg_len >= CMSG_LEN(sizeof fd))
-        memcpy(&fd, CMSG_DATA(control), sizeof fd);
-    return fd;
+    return result > 0 ? descriptor_message_take(&message) : -1;
 }
 
 static long ask_over_socket(const struct invitation *invitation)
@@ -63,17 +60,18 @@ static struct recording *map_recording(long fd, const struct invitation *invitat
 {
     /* Unless it is sealed at its full size, a later access could fault. */
     long seals = SYSCALL(fcntl, fd, F_GET_SEALS);
-    if (seals < 0 || !(seals & F_SEAL_SHRINK) || SYSCALL(lseek, fd, 0, SEEK_END) != RECORDING_SIZE)
+    size_t size = (size_t)SYSCALL(lseek, fd, 0, SEEK_END);
+    if (seals < 0 || !(seals & F_SEAL_SHRINK) || (size != RECORDING_SIZE && size != recording_size_for(TASK_TRACE)))
         return NULL;
-    struct recording *recording = system_map(0, RECORDING_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, (int)fd);
+    struct recording *recording = system_map(0, size, PROT_READ | PROT_WRITE, MAP_SHARED, (int)fd);
     if (!recording)
         return NULL;
-    if (recording->magic == RECORDING_MAGIC && !recording->closed &&
+    if (recording->magic == RECORDING_MAGIC && !recording->closed && size == recording_size_for(recording->task) &&
         memcmp(recording->proof, invitation->proof, sizeof recording->proof) == 0) {
-        SYSCALL(madvise, recording, RECORDING_SIZE, MADV_DONTDUMP);
+        SYSCALL(madvise, recording, size, MADV_DONTDUMP);
         return recording;
     }
-    system_free(recording, RECORDING_SIZE);
+    system_free(recording, size);
     return NULL;
 }
 

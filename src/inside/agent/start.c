@@ -7,9 +7,15 @@
 #include "inside/agent/connect.h"
 #include "inside/agent/follow_exec.h"
 #include "inside/agent/follow_exit.h"
+#include "inside/record/calls/calls.h"
 #include "inside/record/overrides/overrides.h"
 #include "inside/record/recorder.h"
 #include "inside/record/threads/tracker.h"
+
+/* Tracing reserves 48 MiB inside the agent's own image, so it has a build of the agent to itself. */
+#ifndef TRACES
+#define TRACES 0
+#endif
 
 /* A shared AddressSanitizer refuses to start unless it is the first library, in case another takes its symbols. The
  * agent exports none, and the check passes over a library with no name. ASAN_OPTIONS could turn the check off too,
@@ -35,6 +41,8 @@ static enum grapnel_status start_recording(struct recording *recording, const ch
         TRY(tracker_start(error));
     TRY(exec_follow(agent_path, environment_value(environment, INVITATION_VARIABLE "="), error));
     TRY(exit_follow(error));
+    if (recorder.task == TASK_TRACE)
+        return TRACES ? calls_start(error) : FAIL(error, GRAPNEL_UNSUPPORTED, "it was given the wrong agent");
     if (recorder.task != TASK_THREADS)
         return overrides_start(environment, error);
     const char *auditors = environment_value(environment, "LD_AUDIT=");

@@ -7,8 +7,8 @@
 #include "core/base/macros.h"
 #include "core/base/system.h"
 #include "core/image/own_module.h"
-#include "core/unwind/eh_frame.h"
 #include "core/unwind/step.h"
+#include "core/unwind/whole_function.h"
 #include "inside/hook/storage.h"
 
 enum {
@@ -33,12 +33,7 @@ struct module_code {
 
 static struct cursor function_at(const struct code_source *source, uint64_t address)
 {
-    const struct image *image = &((const struct module_code *)source)->image;
-    struct frame_entry entry;
-    if (!eh_frame_find(image, address, &entry))
-        return cursor_over(NULL, 0, address);
-    struct cursor rest = image_bytes_from(image, entry.start);
-    return cursor_split(&rest, entry.end - entry.start);
+    return whole_function_at(&((const struct module_code *)source)->image, address);
 }
 
 static struct cursor code_at(const struct code_source *source, uint64_t address)
@@ -58,7 +53,7 @@ static bool is_called_directly(const struct image *image, const struct patch_fun
     struct cursor code = image_bytes_from(image, image->bias + image_segment_at(image, address)->p_vaddr);
     struct code_reference reference;
     while (code_next_far_reference(&code, address, 1, &reference))
-        if (reference.kind != REFERENCE_ADDRESS)
+        if (reference.kind <= REFERENCE_JUMP)
             return true;
     struct cursor after = function->code;
     cursor_take(&after, function->size);

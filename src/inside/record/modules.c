@@ -8,10 +8,24 @@
 
 #include <sys/auxv.h>
 
+#pragma weak _r_debug
+
 static struct cursor build_id_of(const struct own_module *module)
 {
     struct image image;
     return own_module_image(module, &image) ? image_build_id(&image) : cursor_over(NULL, 0, 0);
+}
+
+static bool holds(const struct link_map *map, uintptr_t address)
+{
+    struct own_module module;
+    return own_module_find(address, &module) && module.map == map;
+}
+
+bool module_of_program(const struct link_map *map, struct own_module *module)
+{
+    return own_module_find((uintptr_t)map->l_ld, module) && module->map == map && !own_module_is_vdso(module) &&
+           !holds(map, (uintptr_t)module_of_program) && !holds(map, _r_debug.r_brk);
 }
 
 uint64_t module_identity(const struct own_module *module)

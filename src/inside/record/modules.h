@@ -6,6 +6,10 @@
 #include "core/layout/process_row.h"
 #include "inside/record/record_index.h"
 
+/* False for the vDSO, the loader and the agent, which are no part of the program, and for one that is not loaded yet.
+ */
+bool module_of_program(const struct link_map *map, struct own_module *module);
+
 /* Differs between modules that are loaded at one address in turn. */
 uint64_t module_identity(const struct own_module *module);
 

@@ -11,3 +11,8 @@ bool row_died_loading(const struct process_row *row);
 
 /* Why it has no agent. */
 const char *row_why_expected(const struct process_row *row);
+
+/* Takes the rows of images with no working agent out of the recording: those that have ended, or, with `last_serial`,
+ * all that are left. `take` gets a copy, with its strings terminated. */
+void expected_rows_take(struct recording *recording, const uint32_t *last_serial,
+                        void (*take)(const struct process_row *row, void *context), void *context);

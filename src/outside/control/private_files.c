@@ -59,7 +59,7 @@ static bool copy_agent_under(const char *parent, const char *original, struct ag
     snprintf(directory, sizeof directory, "%s/grapnel-XXXXXX", parent);
     if (statvfs(parent, &mount) != 0 || (mount.f_flag & ST_NOEXEC) || !mkdtemp(directory))
         return false;
-    snprintf(copy->path, sizeof copy->path, "%s/" AGENT_FILE_NAME, directory);
+    snprintf(copy->path, sizeof copy->path, "%s/%s", directory, text_file_name(original));
     copy->is_copy = true;
     if (chmod(directory, 0755) == 0 && copy_file(original, copy->path))
         return true;
@@ -67,10 +67,10 @@ static bool copy_agent_under(const char *parent, const char *original, struct ag
     return false;
 }
 
-enum grapnel_status agent_file_prepare(struct agent_file *agent, struct grapnel_error *error)
+enum grapnel_status agent_file_prepare(struct agent_file *agent, const char *name, struct grapnel_error *error)
 {
     char original[PATH_MAX];
-    TRY(private_file_find(AGENT_FILE_NAME, original, error));
+    TRY(private_file_find(name, original, error));
     bool fits_preload = !strpbrk(original, " :$");
     bool needs_copy = !fits_preload || (geteuid() == 0 && !is_readable_by_all(original));
     if (needs_copy && (copy_agent_under("/tmp", original, agent) || copy_agent_under("/var/tmp", original, agent)))

@@ -14,5 +14,5 @@ struct agent_file {
     bool is_copy;
 };
 
-enum grapnel_status agent_file_prepare(struct agent_file *agent, struct grapnel_error *error);
+enum grapnel_status agent_file_prepare(struct agent_file *agent, const char *name, struct grapnel_error *error);
 void agent_file_remove(struct agent_file *agent);

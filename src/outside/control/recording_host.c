@@ -2,6 +2,7 @@
 
 #include "core/base/error.h"
 #include "core/base/system.h"
+#include "core/layout/call_rings.h"
 #include "outside/support/files.h"
 #include "outside/target/proc.h"
 
@@ -78,10 +79,10 @@ static bool make_memory(struct recording_host *host)
     char name[sizeof host->invitation.name + 1] = "";
     memcpy(name, host->invitation.name, sizeof host->invitation.name);
     int fd = host->memory_fd = memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING);
-    if (fd < 0 || fchmod(fd, 0600) != 0 || ftruncate(fd, RECORDING_SIZE) != 0 ||
+    if (fd < 0 || fchmod(fd, 0600) != 0 || ftruncate(fd, (off_t)host->size) != 0 ||
         fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) != 0)
         return false;
-    void *memory = mmap(NULL, RECORDING_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    void *memory = mmap(NULL, host->size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     if (memory == MAP_FAILED)
         return false;
     host->recording = memory;
@@ -98,14 +99,16 @@ static bool make_socket(struct recording_host *host)
     return host->socket_fd >= 0 && bind(host->socket_fd, (struct sockaddr *)&address, size) == 0;
 }
 
-enum grapnel_status recording_host_open(struct recording_host *host, struct grapnel_error *error)
+enum grapnel_status recording_host_open(struct recording_host *host, enum agent_task task, struct grapnel_error *error)
 {
-    *host = (struct recording_host){.memory_fd = -1, .socket_fd = -1, .bell_fd = -1};
+    *host = (struct recording_host){.size = recording_size_for(task), .memory_fd = -1, .socket_fd = -1, .bell_fd = -1};
     if (!draw_secrets(&host->invitation) || !make_memory(host) || !make_socket(host) ||
         (host->bell_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) < 0 || !start_listener(host))
-        return FAIL(error, GRAPNEL_SYSTEM_ERROR, "cannot set up the recording: ", strerror(errno), "\n",
-                    "it needs a thread, four descriptors and a memory file of 32 MiB: check ulimit -a");
+        return FAIL(
+            error, GRAPNEL_SYSTEM_ERROR, "cannot set up the recording: ", strerror(errno), "\n",
+            "it needs a thread, four descriptors and a memory file of 32 MiB, or 2 GiB to trace: check ulimit -a");
     host->recording->magic = RECORDING_MAGIC;
+    host->recording->task = task;
     memcpy(host->recording->proof, host->invitation.proof, sizeof host->recording->proof);
     return GRAPNEL_OK;
 }
@@ -130,13 +133,9 @@ void recording_host_answer(struct recording_host *host)
         if (!is_password(host, guess))
             continue;
         struct descriptor_message message;
-        descriptor_message_init(&message);
+        descriptor_message_with(&message, host->memory_fd);
         message.header.msg_name = &sender;
         message.header.msg_namelen = sender_size;
-        struct cmsghdr *control = (struct cmsghdr *)message.control;
-        *control =
-            (struct cmsghdr){.cmsg_len = CMSG_LEN(sizeof(int)), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
-        memcpy(CMSG_DATA(control), &host->memory_fd, sizeof(int));
         sendmsg(host->socket_fd, &message.header, MSG_NOSIGNAL);
     }
 }
@@ -151,7 +150,7 @@ void recording_host_close(struct recording_host *host)
     if (host->is_listening)
         pthread_join(host->listener, NULL);
     if (host->recording)
-        munmap(host->recording, RECORDING_SIZE);
+        munmap(host->recording, host->size);
     close_at(&host->memory_fd);
     close_at(&host->socket_fd);
     close_at(&host->bell_fd);

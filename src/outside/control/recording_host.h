@@ -9,6 +9,7 @@
 
 struct recording_host {
     struct recording *recording;
+    size_t size;
     struct invitation invitation; /* also a string */
     int memory_fd;
     int socket_fd; /* readable when recording_host_answer has work */
@@ -20,7 +21,7 @@ struct recording_host {
 };
 
 /* Starts a thread, which takes the caller's signal mask. Close the host also after a failure. */
-enum grapnel_status recording_host_open(struct recording_host *host, struct grapnel_error *error);
+enum grapnel_status recording_host_open(struct recording_host *host, enum agent_task task, struct grapnel_error *error);
 void recording_host_answer(struct recording_host *host);
 /* Processes that are still alive stop recording and run on. */
 void recording_host_close(struct recording_host *host);

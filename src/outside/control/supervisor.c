@@ -64,10 +64,10 @@ enum grapnel_status supervisor_start(struct supervisor *supervisor, const struct
     TRY(signal_relay_open(&supervisor->relay, error));
     if (!VECTOR_ADD(&supervisor->strangers, supervisor->relay.witness.pid))
         return FAIL_NO_MEMORY(error);
-    TRY(agent_file_prepare(&supervisor->agent, error));
-    TRY(recording_host_open(&supervisor->host, error));
+    TRY(agent_file_prepare(&supervisor->agent, options->task == TASK_TRACE ? TRACING_AGENT_FILE_NAME : AGENT_FILE_NAME,
+                           error));
+    TRY(recording_host_open(&supervisor->host, options->task, error));
     struct recording *recording = supervisor->host.recording;
-    recording->task = options->task;
     recording->keep_released = options->keep_released;
     text_copy(recording->library, sizeof recording->library, options->library ? options->library : "");
     prctl(PR_SET_CHILD_SUBREAPER, 1);

@@ -18,7 +18,7 @@ static enum grapnel_status cannot_write(const char *path, struct grapnel_error *
     return FAIL(error, status_from_errno(errno), "cannot write ", path, ": ", strerror(errno), "\n", remedy);
 }
 
-static void expand(const struct output *output, int pid, char path[PATH_MAX])
+void output_name(const struct output *output, int pid, char path[PATH_MAX])
 {
     struct text text = text_in(path, PATH_MAX);
     for (const char *at = output->path_pattern; *at; at++) {
@@ -32,7 +32,7 @@ static void expand(const struct output *output, int pid, char path[PATH_MAX])
     }
 }
 
-static bool is_same_file(const char *path, const char *other_path)
+bool output_is_same_file(const char *path, const char *other_path)
 {
     struct stat file;
     struct stat other;
@@ -50,16 +50,17 @@ static int share_for_writing(int fd)
 /* The descriptor that `path` stands for, or -1. The program shares it, so its file must not be replaced. */
 static int named_descriptor(const char *path)
 {
-    if (!strcmp(path, "-") || !strcmp(path, "/dev/stdout") || is_same_file(path, "/dev/stdout"))
+    if (!strcmp(path, "-") || !strcmp(path, "/dev/stdout") || output_is_same_file(path, "/dev/stdout"))
         return STDOUT_FILENO;
-    if (!strcmp(path, "/dev/stderr") || is_same_file(path, "/dev/stderr"))
+    if (!strcmp(path, "/dev/stderr") || output_is_same_file(path, "/dev/stderr"))
         return STDERR_FILENO;
     const char *number = text_after(path, "/dev/fd/");
     return (int)proc_number(number ? number : text_after(path, "/proc/self/fd/"), (uint64_t)-1);
 }
 
 /* Beside the file that `path` leads to, with the rights that it has or would get. -1 with errno set. */
-static int open_temporary(const char *path, char target[PATH_MAX], char temporary[PATH_MAX])
+static int open_temporary(const struct output *output, const char *path, char target[PATH_MAX],
+                          char temporary[PATH_MAX])
 {
     if (!realpath(path, target))
         text_copy(target, PATH_MAX, path);
@@ -77,17 +78,17 @@ static int open_temporary(const char *path, char target[PATH_MAX], char temporar
     int fd = mkostemp(temporary, O_CLOEXEC);
     /* Only root may give a file away, and to anyone else that is no error. */
     if (fd >= 0 && (fchown(fd, existing.st_uid, existing.st_gid) == 0 || errno == EPERM || errno == EINVAL))
-        fchmod(fd, existing.st_mode & ACCESSPERMS);
+        fchmod(fd, existing.st_mode & (output->is_private ? S_IRWXU : ACCESSPERMS));
     return fd;
 }
 
 enum grapnel_status output_prepare(struct output *output, const char *path_pattern, const char *program,
                                    struct grapnel_error *error)
 {
-    *output = (struct output){path_pattern, program, -1};
+    *output = (struct output){path_pattern, program, -1, false};
     char path[PATH_MAX];
-    expand(output, getpid(), path);
-    if (strchr(program, '/') && is_same_file(path, program))
+    output_name(output, getpid(), path);
+    if (strchr(program, '/') && output_is_same_file(path, program))
         return FAIL(error, GRAPNEL_INVALID_ARGUMENT, "cannot write ", path, ": it is the program itself\n",
                     "give -o another path");
     struct stat existing;
@@ -98,7 +99,7 @@ enum grapnel_status output_prepare(struct output *output, const char *path_patte
     }
     char target[PATH_MAX];
     char temporary[PATH_MAX];
-    AUTO_CLOSE int fd = open_temporary(path, target, temporary);
+    AUTO_CLOSE int fd = open_temporary(output, path, target, temporary);
     enum grapnel_status status = fd < 0 ? cannot_write(path_pattern, error) : GRAPNEL_OK;
     if (fd >= 0)
         unlink(temporary);
@@ -123,13 +124,13 @@ enum grapnel_status output_write(struct output *output, int pid, report_writer *
                                  struct grapnel_error *error)
 {
     char path[PATH_MAX];
-    expand(output, pid, path);
+    output_name(output, pid, path);
     if (output->fd >= 0)
         return output_to_descriptor(output->fd, write, result) ? GRAPNEL_OK : cannot_write(path, error);
 
     char target[PATH_MAX];
     char temporary[PATH_MAX];
-    AUTO_CLOSE int fd = open_temporary(path, target, temporary);
+    AUTO_CLOSE int fd = open_temporary(output, path, target, temporary);
     bool is_written = fd >= 0 && output_to_descriptor(fd, write, result);
     struct stat existing;
     bool is_dangling_link = is_written && lstat(target, &existing) == 0 && S_ISLNK(existing.st_mode);
@@ -143,4 +144,22 @@ enum grapnel_status output_write(struct output *output, int pid, report_writer *
     /* It can be written but not replaced: it is mounted there, or its directory is not ours. */
     AUTO_CLOSE int in_place = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
     return in_place >= 0 && output_to_descriptor(in_place, write, result) ? GRAPNEL_OK : cannot_write(path, error);
+}
+
+int output_open(const struct output *output, int pid)
+{
+    if (output->fd >= 0)
+        return fcntl(output->fd, F_DUPFD_CLOEXEC, 0);
+    char path[PATH_MAX];
+    char target[PATH_MAX];
+    char temporary[PATH_MAX];
+    output_name(output, pid, path);
+    /* A new file where that can be, since someone may be reading the old one. */
+    int fd = open_temporary(output, path, target, temporary);
+    if (fd >= 0 && rename(temporary, target) == 0)
+        return fd;
+    if (fd >= 0)
+        unlink(temporary);
+    close_at(&fd);
+    return open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, output->is_private ? 0600 : 0666);
 }

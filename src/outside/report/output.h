@@ -3,6 +3,7 @@
 
 #include <grapnel/error.h>
 
+#include <limits.h>
 #include <stdbool.h>
 #include <stdio.h>
 
@@ -12,7 +13,8 @@ typedef bool report_writer(FILE *stream, const void *result);
 struct output {
     const char *path_pattern; /* in which %p is the pid, %e the program's name and %% a percent sign */
     const char *program;
-    int fd; /* open from the start for a pipe, a device or the like; otherwise -1 */
+    int fd;          /* open from the start for a pipe, a device or the like; otherwise -1 */
+    bool is_private; /* only its owner may read it */
 };
 
 /* Fails now if writing would fail later, as far as that can be known. `path_pattern` "-" is stdout. */
@@ -20,6 +22,12 @@ enum grapnel_status output_prepare(struct output *output, const char *path_patte
                                    struct grapnel_error *error);
 enum grapnel_status output_write(struct output *output, int pid, report_writer *write, const void *result,
                                  struct grapnel_error *error);
+
+/* For a file that is of use also when it is cut short, and so is written in place. -1 with errno set. */
+int output_open(const struct output *output, int pid);
+
+void output_name(const struct output *output, int pid, char path[PATH_MAX]);
+bool output_is_same_file(const char *path, const char *other_path);
 
 /* Through a buffer, and a descriptor of its own. False with errno set. */
 bool output_to_descriptor(int fd, report_writer *write, const void *result);

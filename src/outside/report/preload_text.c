@@ -171,13 +171,8 @@ void preload_print_blind_spots(FILE *stream, const struct preload_result *result
 {
     struct page page;
     page_open(&page, stream);
-    for (size_t i = 0; i < result->unobserved.count && i < MAX_NAMES; i++) {
-        page_print(&page, STYLE_WARNING, "not observed: ");
-        safe_print(stream, result->unobserved.items[i].path);
-        fputs(": ", stream);
-        safe_print(stream, result->unobserved.items[i].because);
-        fputc('\n', stream);
-    }
+    for (size_t i = 0; i < result->unobserved.count && i < MAX_NAMES; i++)
+        page_unobserved(&page, result->unobserved.items[i].path, result->unobserved.items[i].because);
     if (result->unobserved.count > MAX_NAMES)
         fprintf(stream, "not observed: %zu more; --format json lists them all\n", result->unobserved.count - MAX_NAMES);
     if (result->lost)

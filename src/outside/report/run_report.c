@@ -2,6 +2,8 @@
 
 #include "outside/report/safe_text.h"
 
+#include <string.h>
+
 enum {
     MAX_LISTED = 10
 };
@@ -10,6 +12,27 @@ void page_process_name(struct page *page, const char *name, int pid)
 {
     safe_print(page->stream, name);
     fprintf(page->stream, " (pid %d)", pid);
+}
+
+void page_reason(struct page *page, const char *reason)
+{
+    FILE *stream = page->stream;
+    char line[sizeof(struct grapnel_error)];
+    for (const char *separator = ": "; *reason; separator = "; ") {
+        size_t length = strcspn(reason, "\n");
+        snprintf(line, sizeof line, "%.*s", (int)length, reason);
+        fputs(separator, stream);
+        safe_print(stream, line);
+        reason += length + (reason[length] != '\0');
+    }
+    fputc('\n', stream);
+}
+
+void page_unobserved(struct page *page, const char *path, const char *reason)
+{
+    page_print(page, STYLE_WARNING, "not observed: ");
+    safe_print(page->stream, path);
+    page_reason(page, reason);
 }
 
 void page_alive(struct page *page, const struct proc_list *alive)

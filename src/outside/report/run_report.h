@@ -7,6 +7,9 @@
 
 /* As "./app (pid 41)". */
 void page_process_name(struct page *page, const char *name, int pid);
+/* Ends a line with a colon and `reason`, which may hold its next step on a second one. */
+void page_reason(struct page *page, const char *reason);
+void page_unobserved(struct page *page, const char *path, const char *reason);
 /* A line, unless there are none. */
 void page_alive(struct page *page, const struct proc_list *alive);
 

@@ -109,20 +109,6 @@ void threads_print_gates(FILE *stream, const struct gates *gates, const struct t
         page_print(&page, STYLE_BAD, "grapnel: the gate cannot pass, because not everything was observed\n");
 }
 
-/* A refusal may hold its next step on a second line. */
-static void print_reason(FILE *stream, const char *reason)
-{
-    char line[ROW_MESSAGE_SIZE + 1];
-    for (const char *separator = ": "; *reason; separator = "; ") {
-        size_t length = strcspn(reason, "\n");
-        snprintf(line, sizeof line, "%.*s", (int)length, reason);
-        fputs(separator, stream);
-        safe_print(stream, line);
-        reason += length + (reason[length] != '\0');
-    }
-    fputc('\n', stream);
-}
-
 static void print_unobserved(struct page *page, const struct thread_result *result)
 {
     size_t listed = 0;
@@ -134,8 +120,8 @@ static void print_unobserved(struct page *page, const struct thread_result *resu
         if (!process->unobserved_because)
             fprintf(page->stream, "%" PRIu64 " thread%s of ", process->dropped, plural(process->dropped));
         page_process_name(page, process->executable, process->pid);
-        print_reason(page->stream,
-                     process->unobserved_because ? process->unobserved_because : "the recording was full or damaged");
+        page_reason(page,
+                    process->unobserved_because ? process->unobserved_because : "the recording was full or damaged");
     }
     if (listed > MAX_LISTED)
         fprintf(page->stream, "not observed: %zu more; --format json lists them all\n", listed - MAX_LISTED);

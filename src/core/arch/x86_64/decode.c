@@ -260,6 +260,7 @@ bool x86_decode(struct cursor *code, struct x86_instruction *instruction)
     read_map(&decoder);
     int form = form_of(&decoder);
     bool has_modrm = form == 'm' || form == 't' || (form >= 'A' && form <= 'Z' && form != 'J');
+    uint8_t modrm_at = (uint8_t)(decoder.code.address - code->address);
     const uint8_t *displacement = has_modrm ? read_modrm(&decoder) : NULL;
     size_t size = immediate_size(&decoder, form);
     int64_t immediate = size ? cursor_signed(&decoder.code, size) : 0;
@@ -274,6 +275,7 @@ bool x86_decode(struct cursor *code, struct x86_instruction *instruction)
         .map = decoder.map,
         .opcode = decoder.opcode,
         .modrm = decoder.modrm,
+        .modrm_at = has_modrm ? modrm_at : 0,
         .rex = decoder.rex,
         .prefix = prefix_of(&decoder),
         .vector_prefix = decoder.vector_prefix,

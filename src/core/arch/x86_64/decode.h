@@ -31,6 +31,7 @@ struct x86_instruction {
     uint8_t displacement_at; /* where a RIP-relative operand's 32 bits are; 0 if there is none */
 
     uint8_t map, opcode, modrm, rex;
+    uint8_t modrm_at;      /* 0 if it has none */
     uint8_t prefix;        /* the one that picks among vector operations, or 0 */
     uint8_t vector_prefix; /* the first byte of VEX, EVEX or XOP; or 0 */
     uint8_t third;         /* the register that such a prefix names */

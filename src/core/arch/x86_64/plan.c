@@ -73,6 +73,22 @@ static bool others_branch_into(const struct patch_function *function, uint64_t f
     return false;
 }
 
+/* A moved call pushes its return address first, and returns to the function, so it must come last. */
+static bool can_be_moved(const struct x86_instruction *instruction, bool is_last)
+{
+    enum {
+        NEAR_CALL = 2,
+        HAS_SIB = 4,
+        STACK_POINTER = 4
+    };
+    if (instruction->kind != X86_INDIRECT_CALL)
+        return instruction->kind != X86_OTHER_BRANCH;
+    uint8_t modrm = instruction->modrm;
+    bool uses_stack = (modrm & 7) == HAS_SIB &&
+                      (modrm >> 6 == 3 || (instruction->bytes[instruction->modrm_at + 1] & 7) == STACK_POINTER);
+    return is_last && (modrm >> 3 & 7) == NEAR_CALL && !uses_stack;
+}
+
 /* The whole instructions that cover the first `size` bytes, or nothing if they cannot run from somewhere else. */
 static struct cursor displace(struct cursor body, size_t size, const char **why_not)
 {
@@ -82,8 +98,7 @@ static struct cursor displace(struct cursor body, size_t size, const char **why_
             *why_not = "it is too short to patch";
             return first_bytes(body, 0);
         }
-        /* A return address inside the stub would stop exceptions. */
-        if (instruction.kind == X86_OTHER_BRANCH || instruction.kind == X86_INDIRECT_CALL) {
+        if (!can_be_moved(&instruction, rest.address - body.address >= size)) {
             *why_not = "it begins with an instruction that cannot be moved";
             return first_bytes(body, 0);
         }
@@ -115,6 +130,11 @@ static struct patch_plan near_plan(struct cursor displaced)
 {
     uintptr_t site = displaced.address;
     return (struct patch_plan){.displaced = displaced, .stub_low = site - LESSER(site, NEAR), .stub_high = site + NEAR};
+}
+
+bool patch_plan_takes_any_near_stub(const struct patch_plan *plan)
+{
+    return plan->stub_high == near_plan(plan->displaced).stub_high;
 }
 
 /* The jump's last bytes stay those of the next instructions, so only the low bytes of its distance are free. */

@@ -7,19 +7,35 @@
 enum {
     CALL_OPCODE = 0xe8,
     ESCAPE = 0x0f,
+    STORE_OPCODE = 0x89,
+    LOAD_OPCODE = 0x8b,
     LEA_OPCODE = 0x8d,
+    INDIRECT = 0xff,
+    REX_B = 1,
+    REX_R = 4,
     MODRM_PLACE = 0xc7,
     RIP_RELATIVE = 0x05
 };
+
+static bool is_call_or_jump(uint8_t modrm)
+{
+    return (modrm >> 3 & 7) == 2 || (modrm >> 3 & 7) == 4;
+}
 
 /* The bytes before a distance say what it is. */
 static bool read_reference(const uint8_t *distance, bool has_two_before, struct code_reference *reference)
 {
     uint8_t first = has_two_before ? distance[-2] : 0;
     uint8_t last = distance[-1];
-    bool is_lea = first == LEA_OPCODE && (last & MODRM_PLACE) == RIP_RELATIVE;
-    reference->kind = is_lea ? REFERENCE_ADDRESS : last == CALL_OPCODE ? REFERENCE_CALL : REFERENCE_JUMP;
-    return is_lea || last == CALL_OPCODE || last == JUMP_OPCODE || (first == ESCAPE && last >> 4 == 8);
+    if ((last & MODRM_PLACE) == RIP_RELATIVE) {
+        reference->kind = first == LEA_OPCODE    ? REFERENCE_ADDRESS
+                          : first == LOAD_OPCODE ? REFERENCE_LOAD
+                                                 : REFERENCE_THROUGH;
+        if (first != ESCAPE)
+            return first == LEA_OPCODE || first == LOAD_OPCODE || (first == INDIRECT && is_call_or_jump(last));
+    }
+    reference->kind = last == CALL_OPCODE ? REFERENCE_CALL : REFERENCE_JUMP;
+    return last == CALL_OPCODE || last == JUMP_OPCODE || (first == ESCAPE && last >> 4 == 8);
 }
 
 bool code_next_far_reference(struct cursor *code, uint64_t low, uint64_t size, struct code_reference *reference)
@@ -46,6 +62,32 @@ bool code_confirms_reference(struct cursor function, const struct code_reference
         if (function.address > reference->from)
             return instruction.target == reference->to;
     return true;
+}
+
+static unsigned first_register(const struct x86_instruction *instruction)
+{
+    return (instruction->modrm >> 3 & 7U) + (instruction->rex & REX_R ? 8 : 0);
+}
+
+bool code_loads_to_call(struct cursor function, const struct code_reference *reference)
+{
+    struct x86_instruction instruction = {0};
+    while (function.address <= reference->from && x86_decode(&function, &instruction))
+        continue;
+    unsigned pointer = first_register(&instruction);
+    while (x86_decode(&function, &instruction)) {
+        uint8_t opcode = instruction.opcode;
+        if (instruction.map != 0 || !instruction.modrm_at)
+            continue;
+        bool is_other =
+            instruction.modrm >> 6 == 3 && (instruction.modrm & 7U) + (instruction.rex & REX_B ? 8 : 0) == pointer;
+        if (is_other)
+            return opcode == INDIRECT && is_call_or_jump(instruction.modrm);
+        if ((opcode < 0x40 || opcode == STORE_OPCODE || opcode == LOAD_OPCODE || opcode == LEA_OPCODE) &&
+            first_register(&instruction) == pointer)
+            return false;
+    }
+    return false;
 }
 
 bool code_next_near_reference(struct cursor *code, struct code_reference *reference)

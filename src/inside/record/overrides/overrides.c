@@ -8,6 +8,7 @@
 #include "inside/hook/engine.h"
 #include "inside/record/ask.h"
 #include "inside/record/libc_hook.h"
+#include "inside/record/modules.h"
 #include "inside/record/overrides/library.h"
 #include "inside/record/overrides/lookups.h"
 #include "inside/record/overrides/original.h"
@@ -37,14 +38,6 @@ static void *on_dlmopen(Lmid_t namespace, const char *path, int flags)
 {
     deepbind_hash = path && (flags & RTLD_DEEPBIND) ? hash_file_name(path) : 0;
     return next_dlmopen(namespace, path, flags);
-}
-
-/* Nothing binds to a preload in the vDSO, the loader or the agent. */
-static bool find_module(const struct link_map *map, struct own_module *module)
-{
-    return map->l_ld && own_module_find((uintptr_t)map->l_ld, module) && !own_module_is_vdso(module) &&
-           !image_segment_at(&preloaded.agent, (uintptr_t)map->l_ld) &&
-           !image_segment_at(&preloaded.loader, (uintptr_t)map->l_ld);
 }
 
 /* Whether it may have something to patch. */
@@ -101,14 +94,14 @@ static void take_modules(const struct link_map *first, uint32_t flags)
     struct own_module module;
     unsigned number = 0;
     for (const struct link_map *map = first; map; map = map->l_next, number++)
-        if (find_module(map, &module) &&
+        if (module_of_program(map, &module) &&
             tell_module(&module, map == first ? flags : flags & ~(uint32_t)LOAD_BEGINS_GROUP))
             with_patches |= UINT64_C(1) << number % 64;
     if (!with_patches || !preloaded.module.map)
         return;
     number = 0;
     for (const struct link_map *map = first; map; map = map->l_next, number++)
-        if ((with_patches >> number % 64 & 1) && find_module(map, &module))
+        if ((with_patches >> number % 64 & 1) && module_of_program(map, &module))
             patch_module(&module, flags & LOAD_BEGINS_GROUP);
     lookups_redirect_imports();
 }

@@ -25,8 +25,9 @@ static void add_cleared(struct absences *absences, const char *program)
                                     : "set LD_PRELOAD again where it is started; or run it under `grapnel preload`");
 }
 
-static void take_row(struct absences *absences, const struct process_row *row)
+static void take_row(const struct process_row *row, void *context)
 {
+    struct absences *absences = context;
     static const enum cause causes[PROGRAM_KIND_COUNT] = {
         [PROGRAM_STATIC] = CAUSE_STATIC_EXECUTABLE,
         [PROGRAM_PRIVILEGED] = CAUSE_SECURE_EXECUTION,
@@ -51,21 +52,7 @@ static void take_row(struct absences *absences, const struct process_row *row)
 
 void absences_take_rows(struct absences *absences, struct recording *recording, const uint32_t *last_serial)
 {
-    for (uint32_t chunk = 0; (chunk = recording_next(recording, chunk, CHUNK_PROCESS));) {
-        /* An expected row is given back by its own process, and its chunk may be another's by the end of the copy. */
-        const struct process_row *shared = recording_chunk(recording, chunk);
-        if (shared->state == PROCESS_OBSERVED || (!last_serial && shared->end == END_UNKNOWN))
-            continue;
-        struct process_row row;
-        memcpy(&row, shared, sizeof row);
-        row.executable[sizeof row.executable - 1] = row.refusal[sizeof row.refusal - 1] = '\0';
-        if (recording_tag(recording, chunk).kind != CHUNK_PROCESS || shared->serial != row.serial ||
-            (last_serial && row_awaits_agent(&row) && process_row_is_after(&row, *last_serial)))
-            continue;
-        take_row(absences, &row);
-        if (row.state == PROCESS_EXPECTED && row.end != END_UNKNOWN)
-            recording_release(recording, chunk);
-    }
+    expected_rows_take(recording, last_serial, take_row, absences);
 }
 
 static void explain_image(struct absences *absences, const struct load *load)

@@ -10,8 +10,7 @@ struct absences {
     path_list failed;    /* programs that the loader may have given up on */
 };
 
-/* Takes the rows of images without an agent out of the recording: those that have ended, or, with `last_serial`, all
- * that are left. */
+/* As expected_rows_take. */
 void absences_take_rows(struct absences *absences, struct recording *recording, const uint32_t *last_serial);
 
 /* Once the program has ended. `program` is the command's path. */

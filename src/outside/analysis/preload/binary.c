@@ -91,7 +91,7 @@ static bool read_dependencies(struct binary *binary, const struct dynamic *dynam
 bool binary_read(struct binary *binary, struct library *library)
 {
     CLEANUP(linked_file_close) struct linked_file linked;
-    binary->is_read = linked_file_open_module(&linked, binary->module);
+    binary->is_read = linked_file_open_module(&linked, binary->module, true);
     if (!binary->is_read)
         return true;
     binary->is_symbolic =

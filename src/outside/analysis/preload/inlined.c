@@ -87,7 +87,7 @@ static void search_binary(struct search *search)
 {
     const struct binary *binary = search->binary;
     CLEANUP(linked_file_close) struct linked_file linked;
-    if (!linked_file_open_module(&linked, binary->module) ||
+    if (!linked_file_open_module(&linked, binary->module, true) ||
         (linked.origin == DEBUG_FROM_PACKAGE && !defines_any(binary)))
         return;
     Dwarf *dwarf = dwarf_begin_elf(linked.debug.elf ? linked.debug.elf : linked.file.elf, DWARF_C_READ, NULL);

@@ -1,7 +1,7 @@
 /* The functions that the user's library overrides, or was meant to. */
 #pragma once
 
-#include "outside/analysis/preload/linked_file.h"
+#include "outside/analysis/linked_file.h"
 #include "outside/analysis/preload/result.h"
 
 struct override_version {

@@ -52,6 +52,7 @@ static enum grapnel_status read_file(const char *path, struct library *library, 
         return FAIL(error, GRAPNEL_BAD_FORMAT, result->library,
                     " is not a shared library: ", other ? other : "it is cut short, damaged or only debug information",
                     "\n", "give a file that was built with cc -shared -fPIC");
+    linked_file_find_debug(&linked, path);
     return library_read(library, &linked, error);
 }
 

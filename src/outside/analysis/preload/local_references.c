@@ -1,7 +1,7 @@
 #include "outside/analysis/preload/local_references.h"
 
 #include "core/base/macros.h"
-#include "core/unwind/eh_frame.h"
+#include "core/unwind/whole_function.h"
 
 struct search {
     const struct image *image;
@@ -10,15 +10,6 @@ struct search {
     uint64_t low, high; /* of the targets */
     bool failed;
 };
-
-static struct cursor function_at(const struct search *search, uint64_t address)
-{
-    struct frame_entry entry;
-    if (!eh_frame_find(search->image, address, &entry))
-        return cursor_over(NULL, 0, 0);
-    struct cursor rest = image_bytes_from(search->image, entry.start);
-    return cursor_split(&rest, entry.end - entry.start);
-}
 
 static void add_from_code(struct search *search, const struct code_reference *reference, struct cursor function)
 {
@@ -32,9 +23,9 @@ static void search_code(struct search *search, struct cursor code)
 {
     for (struct code_reference reference;
          code_next_far_reference(&code, search->low, search->high - search->low + 1, &reference);) {
-        if (!table_find(search->targets, reference.to))
+        if (reference.kind > REFERENCE_ADDRESS || !table_find(search->targets, reference.to))
             continue;
-        struct cursor function = function_at(search, reference.from);
+        struct cursor function = whole_function_at(search->image, reference.from);
         if (code_confirms_reference(function, &reference))
             add_from_code(search, &reference, function);
     }
@@ -43,7 +34,7 @@ static void search_code(struct search *search, struct cursor code)
 static void search_neighbours(struct search *search, uint64_t target)
 {
     for (uint64_t at = target - LESSER(target, (uint64_t)NEAR_REFERENCE_REACH); at < target + NEAR_REFERENCE_REACH;) {
-        struct cursor function = function_at(search, at);
+        struct cursor function = whole_function_at(search->image, at);
         at = GREATER(at + 1, function.address + function.left);
         struct code_reference reference;
         for (struct cursor rest = function; code_next_near_reference(&rest, &reference);)

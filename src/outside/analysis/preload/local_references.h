@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/arch/references.h"
-#include "outside/analysis/preload/linked_file.h"
+#include "outside/analysis/linked_file.h"
 
 struct local_reference {
     uint64_t from, to;

@@ -1,13 +1,8 @@
 #include "outside/analysis/preload/survey.h"
 
 #include "core/base/macros.h"
-#include "core/base/system.h"
 #include "outside/analysis/preload/libc_names.h"
-
-union request_copy {
-    struct override_request request;
-    char terminated[sizeof(struct override_request) + ROW_PATH_SIZE];
-};
+#include "outside/control/requests.h"
 
 static struct binary *binary_of(struct survey *survey, const struct override_request *request)
 {
@@ -135,23 +130,17 @@ static bool answer(struct survey *survey, struct override_request *request)
     return request->kind == TELL_REFUSAL ? note_refusal(binary, request) : note_sighting(survey, binary, request);
 }
 
+static void answer_copy(void *copy, void *context)
+{
+    struct survey *survey = context;
+    struct override_request *request = copy;
+    request->module.path[ROW_PATH_SIZE - 1] = request->refusal[sizeof request->refusal - 1] = '\0';
+    survey->result->is_out_of_memory |= !answer(survey, request);
+}
+
 void survey_answer(struct survey *survey, struct recording *recording)
 {
-    for (uint32_t chunk = 0; (chunk = recording_next(recording, chunk, CHUNK_REQUEST));) {
-        struct override_request *shared = recording_chunk(recording, chunk);
-        /* Out of the list first: once it is answered, the agent frees the chunk at any moment. */
-        recording_publish(recording, chunk, CHUNK_BUSY, 0);
-        union request_copy copy;
-        memcpy(&copy, shared, sizeof copy);
-        copy.terminated[sizeof copy.terminated - 1] = copy.request.refusal[sizeof copy.request.refusal - 1] = '\0';
-        survey->result->is_out_of_memory |= !answer(survey, &copy.request);
-        memcpy(&shared->kind, &copy.request.kind,
-               offsetof(struct override_request, refusal) - offsetof(struct override_request, kind));
-        if (atomic_compare_exchange_strong(&shared->head.state, &(uint32_t){REQUEST_ASKED}, REQUEST_ANSWERED))
-            system_wake(&shared->head.state);
-        else
-            recording_release(recording, chunk);
-    }
+    requests_answer(recording, answer_copy, survey);
 }
 
 void survey_free(struct survey *survey)

@@ -17,8 +17,9 @@ struct linked_file {
 
 /* Takes `fd`. GRAPNEL_UNSUPPORTED for another CPU's file. Close it also after a failure. */
 enum grapnel_status linked_file_open(struct linked_file *linked, int fd, const char *path, struct grapnel_error *error);
+void linked_file_find_debug(struct linked_file *linked, const char *path);
 /* False if the file has gone, or is another build's by now. */
-bool linked_file_open_module(struct linked_file *linked, const struct module *module);
+bool linked_file_open_module(struct linked_file *linked, const struct module *module, bool with_debug_file);
 void linked_file_close(struct linked_file *linked);
 
 bool linked_file_has_flag(const struct linked_file *linked, uint64_t tag, uint64_t flag);

@@ -1,4 +1,4 @@
-#include "outside/analysis/preload/linked_file.h"
+#include "outside/analysis/linked_file.h"
 
 #include "core/arch/host.h"
 #include "core/base/error.h"
@@ -49,16 +49,24 @@ enum grapnel_status linked_file_open(struct linked_file *linked, int fd, const c
         return FAIL(error, GRAPNEL_UNSUPPORTED, "cannot read ", path, ": it is built for another CPU");
     if (!has_header || !read_segments(linked) || !dynamic_open(&linked->image, &linked->dynamic))
         return FAIL(error, GRAPNEL_BAD_FORMAT, "cannot read ", path, ": it has no dynamic symbols");
-    if (!elf_file_has_dwarf(&linked->file))
-        linked->origin = debug_file_find(&linked->file, path, &linked->file.build_id, &linked->debug);
     return GRAPNEL_OK;
 }
 
-bool linked_file_open_module(struct linked_file *linked, const struct module *module)
+void linked_file_find_debug(struct linked_file *linked, const char *path)
+{
+    if (!elf_file_has_dwarf(&linked->file))
+        linked->origin = debug_file_find(&linked->file, path, &linked->file.build_id, &linked->debug);
+}
+
+bool linked_file_open_module(struct linked_file *linked, const struct module *module, bool with_debug_file)
 {
     int fd = module->fd >= 0 ? fcntl(module->fd, F_DUPFD_CLOEXEC, 0) : file_open_regular(module->path);
-    return linked_file_open(linked, fd, module->path, NULL) == GRAPNEL_OK &&
-           strcmp(linked->file.build_id.hex, module->build_id.hex) == 0;
+    if (linked_file_open(linked, fd, module->path, NULL) != GRAPNEL_OK ||
+        strcmp(linked->file.build_id.hex, module->build_id.hex) != 0)
+        return false;
+    if (with_debug_file)
+        linked_file_find_debug(linked, module->path);
+    return true;
 }
 
 void linked_file_close(struct linked_file *linked)

@@ -1,0 +1,30 @@
+/* The numbers of call_rings.h that assembly needs too. */
+#pragma once
+
+#define CALL_EVENT_SIZE 16
+#define CALL_RING_BITS 20
+
+/* An event's word, from its lowest bit: a function, the ring's lap, a kind, and the caller's stack pointer less its
+ * three zero bits. The lap tells a new event from what was there before, so nobody has to clear a ring. */
+#define CALL_LAP_MASK (3 << CALL_RING_BITS)
+#define CALL_KIND_SHIFT 22
+#define CALL_SP_SHIFT 22
+
+#define CALL_ENTER 0
+#define CALL_EXIT 1         /* of whatever was entered at that stack pointer */
+#define CALL_TAIL 2         /* entered by a jump from a traced function, and so left by that one's exit */
+#define CALL_EXIT_UNTIMED 3 /* it runs on, but its return will not be seen */
+#define CALL_SAID_ENTER 4   /* these two the function says itself, from inside its frame */
+#define CALL_SAID_EXIT 5
+#define CALL_GAP 6 /* events were dropped before this one */
+
+/* Offsets in struct call_writer. */
+#define CALL_WRITER_CURSOR 0
+#define CALL_WRITER_LIMIT 8
+#define CALL_WRITER_EVENTS 16
+#define CALL_WRITER_GENERATION 24
+
+/* A return stub's cell lies RETURN_POOL_SIZE after it. */
+#define RETURN_STUB_SIZE 16
+#define RETURN_POOL_SIZE (16 << 20)
+#define RETURN_INDEX_MASK ((1 << 22) - 1)

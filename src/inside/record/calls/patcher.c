@@ -1,0 +1,116 @@
+#include "inside/record/calls/patcher.h"
+
+#include "core/arch/call_stubs.h"
+#include "core/base/system.h"
+#include "inside/hook/code_writer.h"
+#include "inside/hook/near_memory.h"
+#include "inside/hook/storage.h"
+#include "inside/record/calls/call_entry.h"
+#include "inside/record/calls/said.h"
+
+#include <sys/mman.h>
+
+enum {
+    NEAR = 1 << 30,
+    KNOWN_BLOCKS = 1024
+};
+
+/* The stubs of modules that may be unloaded. Any beyond these stay for good. */
+static struct block {
+    uint8_t *stubs;
+    size_t size;
+    uintptr_t module_start;
+} blocks[KNOWN_BLOCKS];
+
+static void remember(const struct patcher *patcher, uintptr_t module_start)
+{
+    struct block *block = blocks;
+    while (block < blocks + KNOWN_BLOCKS - 1 && block->stubs)
+        block++;
+    *block = (struct block){patcher->stubs, patcher->size, module_start};
+}
+
+void patcher_begin(struct patcher *patcher, const struct image *image, size_t patch_count)
+{
+    const Elf64_Phdr *first = image_segment(image, PT_LOAD);
+    uintptr_t start = image->bias + first->p_vaddr;
+    size_t size = ROUND_UP(patch_count * CALL_STUB_SIZE, SMALL_PAGE);
+    uint8_t *stubs = near_memory_map(start - LESSER(start, NEAR), start + NEAR, size, PROT_READ | PROT_WRITE);
+    *patcher = (struct patcher){.image = image, .stubs = stubs, .size = stubs ? size : 0};
+    remember(patcher, start);
+    storage_populate(stubs, patcher->size);
+}
+
+static bool open_code(struct patcher *patcher, uintptr_t address, size_t size)
+{
+    const struct image *image = patcher->image;
+    const Elf64_Phdr *segment = image_segment_at(image, address);
+    if (!segment || !(segment->p_flags & PF_X) || segment != image_segment_at(image, address + size - 1) ||
+        segment - image->segments >= 64)
+        return false;
+    uint64_t bit = UINT64_C(1) << (segment - image->segments);
+    if (!(patcher->open_segments & bit) &&
+        pages_unseal(image->bias + segment->p_vaddr, segment->p_memsz, segment_protection(segment), NULL) != GRAPNEL_OK)
+        return false;
+    patcher->open_segments |= bit;
+    return true;
+}
+
+bool patcher_apply(struct patcher *patcher, const struct trace_patch *patch)
+{
+    uintptr_t site = patcher->image->bias + patch->offset;
+    uintptr_t other = patch->other ? patcher->image->bias + patch->other : 0;
+    if (patch->kind == PATCH_NAME)
+        return said_add_function(site, patch->function);
+    if (patcher->used + CALL_STUB_SIZE > patcher->size || !open_code(patcher, site, patch->size) ||
+        *(const uint8_t *)site != patch->first_byte)
+        return false;
+
+    uint8_t *bytes = patcher->stubs + patcher->used;
+    struct call_stub stub = {(uintptr_t)bytes, bytes, patch->function, call_entry};
+    if (patch->kind == PATCH_SAYS_ENTER || patch->kind == PATCH_SAYS_EXIT) {
+        stub.function = patch->kind == PATCH_SAYS_ENTER ? CALL_SAID_ENTER : CALL_SAID_EXIT;
+        stub.handler = call_said;
+    }
+    struct patch_write hop = {0};
+    struct patch_write write;
+    struct patch_plan plan = {.displaced = cursor_over((const void *)site, patch->size, site), .hop = other};
+    if (patch->kind == PATCH_ENTRY ? !call_stub_for_entry(&stub, &plan, &hop, &write) ||
+                                         (hop.size && !open_code(patcher, hop.address, hop.size))
+                                   : !call_stub_for_import(&stub, site, other, &write))
+        return false;
+    patcher->used += CALL_STUB_SIZE;
+    if (hop.size)
+        patch_store(&hop);
+    patch_store(&write);
+    return true;
+}
+
+void patcher_finish(struct patcher *patcher)
+{
+    const struct image *image = patcher->image;
+    if (patcher->stubs)
+        pages_seal((uintptr_t)patcher->stubs, patcher->size, PROT_READ | PROT_EXEC);
+    for (size_t i = 0; i < image->segment_count && i < 64; i++)
+        if (patcher->open_segments >> i & 1)
+            pages_seal(image->bias + image->segments[i].p_vaddr, image->segments[i].p_memsz,
+                       segment_protection(&image->segments[i]));
+}
+
+static bool is_among(const struct link_map *first, const struct link_map *map)
+{
+    while (first && first != map)
+        first = first->l_next;
+    return first;
+}
+
+void patcher_prune(const struct link_map *first_new)
+{
+    for (struct block *block = blocks; block < blocks + KNOWN_BLOCKS; block++) {
+        struct own_module module;
+        if (block->stubs && (!own_module_find(block->module_start, &module) || is_among(first_new, module.map))) {
+            system_free(block->stubs, block->size);
+            block->stubs = NULL;
+        }
+    }
+}

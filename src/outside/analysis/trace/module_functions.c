@@ -1,0 +1,56 @@
+#include "outside/analysis/trace/module_functions.h"
+
+#include "core/base/macros.h"
+#include "outside/symbols/demangle.h"
+
+bool module_functions_add(const struct linked_file *linked, const char *name, const Elf64_Sym *symbol,
+                          function_symbol_list *list)
+{
+    /* Assembly may give a function a size and no type. */
+    bool is_untyped = ELF64_ST_TYPE(symbol->st_info) == STT_NOTYPE && symbol->st_size && symbol->st_shndx != SHN_UNDEF;
+    const Elf64_Phdr *segment =
+        is_function_symbol(symbol) || is_untyped ? image_segment_at(&linked->image, symbol->st_value) : NULL;
+    if (!segment || !(segment->p_flags & PF_X) || !name[0])
+        return true;
+    unsigned rank = (ELF64_ST_BIND(symbol->st_info) == STB_LOCAL ? 1U << 24 : 0) |
+                    (unsigned)LESSER(strspn(name, "_"), 7U) << 20 | (unsigned)LESSER(strlen(name), 1U << 19);
+    return VECTOR_ADD(list, (struct function_symbol){name, symbol->st_value, symbol->st_size, rank,
+                                                     ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC});
+}
+
+static int compare_symbols(const void *left, const void *right)
+{
+    const struct function_symbol *a = left;
+    const struct function_symbol *b = right;
+    return a->offset != b->offset ? COMPARE(a->offset, b->offset)
+           : a->rank != b->rank   ? COMPARE(a->rank, b->rank)
+                                  : strcmp(a->name, b->name);
+}
+
+void module_functions_sort(function_symbol_list *list)
+{
+    VECTOR_SORT(list, compare_symbols);
+}
+
+bool module_functions_list(const struct linked_file *linked, bool exports_only, function_symbol_list *list)
+{
+    for (struct symbol_walk walk = {.linked = linked}; !exports_only && symbol_walk_next(&walk);)
+        if (!strchr(walk.name, '@') && !module_functions_add(linked, walk.name, &walk.symbol, list))
+            return false;
+    uint32_t count = dynamic_symbol_count(&linked->dynamic);
+    struct dynamic_symbol symbol;
+    for (uint32_t i = 1; i < count && dynamic_symbol_at(&linked->dynamic, i, &symbol); i++)
+        if (!module_functions_add(linked, dynamic_string(&linked->dynamic, symbol.entry.st_name), &symbol.entry, list))
+            return false;
+    module_functions_sort(list);
+    return true;
+}
+
+/* A clone stands for the whole function, but a part that gcc split off is called by it. */
+const char *module_function_name(struct arena *arena, const char *symbol)
+{
+    if (symbol[0] != '_' && !strchr(symbol, '.'))
+        return symbol;
+    const char *name = demangle_function(arena, symbol);
+    return name && strstr(symbol, ".part.") ? arena_print(arena, "%s.part", name) : name;
+}

@@ -1,0 +1,127 @@
+/* Plans the patches for an executable's calls into libraries, and for any module's calls of the hooks of
+ * -finstrument-functions. What changes is each instruction that calls through an import slot, in the PLT or elsewhere.
+ */
+#include "outside/analysis/trace/plan.h"
+
+#include "core/arch/host.h"
+#include "core/arch/references.h"
+#include "core/base/macros.h"
+#include "core/unwind/whole_function.h"
+#include "outside/analysis/trace/special_functions.h"
+
+struct import {
+    const char *symbol;
+    enum trace_patch_kind kind;
+    const struct module_plan *definer;
+    bool is_traced_there;
+    bool is_decided;
+    uint32_t function; /* 0 to leave it alone */
+};
+
+struct imports {
+    struct planning *planning;
+    struct table by_slot, by_name;
+    uint64_t low, high;
+};
+
+static void add_import(struct imports *imports, uint64_t slot, const char *symbol, enum trace_patch_kind kind)
+{
+    struct planning *planning = imports->planning;
+    struct import *import = table_find(&imports->by_name, name_key(symbol));
+    if (!import &&
+        (import = table_add(&imports->by_name, name_key(symbol), arena_allocate(&planning->arena, sizeof *import))))
+        *import = (struct import){.symbol = symbol, .kind = kind};
+    planning->is_out_of_memory |= !table_find(&imports->by_slot, slot) && !table_add(&imports->by_slot, slot, import);
+    imports->low = LESSER(imports->low, slot);
+    imports->high = GREATER(imports->high, slot);
+}
+
+static void list_imports(struct imports *imports, bool wants_calls, bool wants_hooks)
+{
+    struct planning *planning = imports->planning;
+    struct dynamic dynamic = planning->linked.dynamic;
+    struct cpu without_data = HOST_CPU; /* a pointer in data is the program's to change and to compare */
+    without_data.data_relocation = HOST_CPU.address_relocation;
+    for (struct dynamic_import import; dynamic_next_import(&dynamic, &without_data, &import);) {
+        const char *symbol = dynamic_import_name(&dynamic, &import);
+        unsigned type = ELF64_ST_TYPE(import.symbol.entry.st_info);
+        enum trace_patch_kind kind = !strcmp(symbol, "__cyg_profile_func_enter")  ? PATCH_SAYS_ENTER
+                                     : !strcmp(symbol, "__cyg_profile_func_exit") ? PATCH_SAYS_EXIT
+                                                                                  : PATCH_CALL_SITE;
+        planning->has_instrumentation |= wants_hooks && kind == PATCH_SAYS_ENTER;
+        if (import.symbol.entry.st_shndx == SHN_UNDEF && (type == STT_FUNC || type == STT_NOTYPE) &&
+            (kind == PATCH_CALL_SITE ? wants_calls && !special_is_no_function(symbol) : wants_hooks))
+            add_import(imports, import.offset, symbol, kind);
+    }
+}
+
+static void find_definers(const struct imports *imports)
+{
+    VECTOR_FOR_EACH (library, &imports->planning->plan->libraries) {
+        CLEANUP(linked_file_close) struct linked_file linked;
+        bool is_open = linked_file_open_module(&linked, (*library)->module, false);
+        for (size_t i = 0; is_open && i < imports->by_name.capacity; i++) {
+            struct import *import = imports->by_name.entries[i].value;
+            struct dynamic_symbol symbol = {0};
+            if (import && !import->definer &&
+                dynamic_next_export(&linked.dynamic, import->symbol, dynamic_hash(import->symbol), &symbol)) {
+                import->definer = *library;
+                import->is_traced_there = table_find(&(*library)->entries, symbol.entry.st_value);
+            }
+        }
+    }
+}
+
+static void decide(struct planning *planning, struct import *import)
+{
+    import->is_decided = true;
+    const struct module_plan *definer = import->definer ? import->definer : planning->plan;
+    struct candidate candidate = {definer->module->path, false, import->symbol,
+                                  module_function_name(&planning->arena, import->symbol)};
+    planning->is_out_of_memory |= !candidate.function;
+    if (!candidate.function || !selection_chooses(planning->selection, CHOOSE_CALLS, &candidate) ||
+        selection_leaves_out(planning->selection, &candidate) || import->is_traced_there)
+        return;
+    import->function =
+        catalogue_add(planning->catalogue, (struct catalogued_function){candidate.function, import->symbol,
+                                                                        definer->number, 0, ROLE_NONE, false, true});
+}
+
+static void consider_site(const struct imports *imports, const struct code_reference *reference)
+{
+    struct planning *planning = imports->planning;
+    struct import *import = reference->kind >= REFERENCE_THROUGH ? table_find(&imports->by_slot, reference->to) : NULL;
+    if (!import || reference->to > UINT32_MAX)
+        return;
+    struct cursor function = whole_function_at(&planning->linked.image, reference->from);
+    if (!code_confirms_reference(function, reference) ||
+        (reference->kind == REFERENCE_LOAD && !code_loads_to_call(function, reference)))
+        return;
+    if (import->kind == PATCH_CALL_SITE && !import->is_decided)
+        decide(planning, import);
+    if (import->function || import->kind != PATCH_CALL_SITE)
+        planning_add_patch(planning, (struct trace_patch){(uint32_t)reference->from + 1, (uint32_t)reference->to,
+                                                          import->function, (uint8_t)import->kind, sizeof(int32_t), 0});
+}
+
+void plan_imports(struct planning *planning)
+{
+    const struct module_plan *plan = planning->plan;
+    const struct image *image = &planning->linked.image;
+    struct imports imports = {.planning = planning, .low = UINT64_MAX};
+    if (!special_why_module_untraceable(&planning->linked))
+        list_imports(&imports, plan->is_executable && selection_has_calls(planning->selection),
+                     selection_looks_in(planning->selection, plan->module->path, plan->is_executable));
+    if (imports.by_slot.count)
+        find_definers(&imports);
+    for (const Elf64_Phdr *segment = image->segments;
+         imports.by_slot.count && segment < image->segments + image->segment_count; segment++) {
+        struct cursor code = image_bytes_from(image, segment->p_vaddr);
+        for (struct code_reference reference;
+             segment->p_type == PT_LOAD && (segment->p_flags & PF_X) &&
+             code_next_far_reference(&code, imports.low, imports.high - imports.low + 1, &reference);)
+            consider_site(&imports, &reference);
+    }
+    table_free(&imports.by_slot, NULL);
+    table_free(&imports.by_name, NULL);
+}

@@ -1,0 +1,99 @@
+#include "outside/analysis/trace/special_functions.h"
+
+#include "core/base/macros.h"
+#include "core/base/text.h"
+
+static const struct {
+    const char *name;
+    enum function_role role;
+} roles[] = {
+    {"__sigsetjmp", ROLE_MARKS_STACK},
+    {"getcontext", ROLE_MARKS_STACK},
+    {"__cxa_begin_catch", ROLE_MARKS_STACK},
+    {"_Unwind_Resume", ROLE_MARKS_STACK},
+    {"_Unwind_DeleteException", ROLE_MARKS_STACK},
+    {"vfork", ROLE_MARKS_STACK},
+    {"clone", ROLE_MARKS_STACK},
+    {"posix_spawn", ROLE_MARKS_STACK},
+    {"posix_spawnp", ROLE_MARKS_STACK},
+    {"swapcontext", ROLE_SWITCHES_STACK},
+    {"jump_fcontext", ROLE_SWITCHES_STACK},
+};
+
+enum function_role special_role(const char *symbol)
+{
+    for (size_t i = 0; i < LENGTH_OF(roles); i++)
+        if (symbol[0] == roles[i].name[0] && strcmp(symbol, roles[i].name) == 0)
+            return roles[i].role;
+    return ROLE_NONE;
+}
+
+static bool find_export(const struct linked_file *linked, const char *name, struct dynamic_symbol *symbol)
+{
+    return dynamic_find_export(&linked->dynamic, name, dynamic_hash(name), NULL, symbol) &&
+           is_function_symbol(&symbol->entry);
+}
+
+bool special_list_exports(const struct linked_file *linked, function_symbol_list *list)
+{
+    struct dynamic_symbol symbol;
+    for (size_t i = 0; i < LENGTH_OF(roles); i++)
+        if (find_export(linked, roles[i].name, &symbol) &&
+            !module_functions_add(linked, roles[i].name, &symbol.entry, list))
+            return false;
+    module_functions_sort(list);
+    return true;
+}
+
+static bool is_among(const char *symbol, const char *const *names, size_t count, bool is_prefix)
+{
+    for (size_t i = 0; i < count; i++) {
+        const char *rest = text_after(symbol, names[i]);
+        if (rest && (is_prefix || !*rest))
+            return true;
+    }
+    return false;
+}
+
+bool special_is_no_function(const char *symbol)
+{
+    static const char *const names[] = {"_start",
+                                        "_init",
+                                        "_fini",
+                                        "frame_dummy",
+                                        "register_tm_clones",
+                                        "deregister_tm_clones",
+                                        "__do_global_dtors_aux",
+                                        "_dl_relocate_static_pie",
+                                        "__libc_start_main",
+                                        "__cxa_finalize",
+                                        "__gmon_start__",
+                                        "mcount",
+                                        "_mcount",
+                                        "__fentry__"};
+    return strstr(symbol, ".cold") || is_among(symbol, names, LENGTH_OF(names), false);
+}
+
+const char *special_why_untraceable(const char *symbol)
+{
+    static const char *const thunks[] = {"__x86_indirect_thunk", "__x86_return_thunk", "__llvm_retpoline",
+                                         "__morestack", "Builtins_"};
+    static const char *const needed[] = {"_dl_find_object", "getauxval", "__getauxval"};
+    return is_among(symbol, thunks, LENGTH_OF(thunks), true)    ? "it works with return addresses"
+           : is_among(symbol, needed, LENGTH_OF(needed), false) ? "grapnel needs it to record a call"
+                                                                : NULL;
+}
+
+const char *special_why_module_untraceable(const struct linked_file *linked)
+{
+    GElf_Shdr header;
+    return elf_file_section_named(&linked->file, ".go.buildinfo", &header)
+               ? "it is built by Go, whose runtime moves stacks and reads their return addresses"
+               : NULL;
+}
+
+bool special_is_libc(const struct linked_file *linked)
+{
+    struct dynamic_symbol symbol;
+    return find_export(linked, "gnu_get_libc_version", &symbol);
+}
