@@ -9,6 +9,7 @@
 
 struct clobbers {
     bool is_open;     /* it calls code that its compiler could not see, so its callers assume the worst */
+    bool reads_stack; /* so it may have large arguments there */
     unsigned results; /* a bit for each of the ABI's result registers that it may write */
 };
 
@@ -21,3 +22,6 @@ struct code_source {
 
 /* Of the function at `address`, and of all that it calls. */
 struct clobbers clobbers_of(const struct code_source *source, uint64_t address, size_t size);
+
+/* Whether it may keep more than 128 bits in a vector register. */
+bool code_uses_wide_vectors(struct cursor function);

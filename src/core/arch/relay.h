@@ -13,7 +13,8 @@ struct relay_call {
     uint32_t has_frame;    /* the call returns through the relay, with all but its results as they were before */
     uint32_t is_marked;    /* its return address is then relay_marked_return */
     uint32_t stack_size;   /* how much of the caller's stack may hold arguments; a multiple of 8 */
-    uint32_t kept_results; /* result registers that are put back too, as in struct clobbers */
+    uint16_t kept_results; /* result registers that are put back too, as in struct clobbers */
+    uint16_t keeps_wide_vectors;
 };
 
 /* `choose` runs wherever the call does, and must leave errno alone. */

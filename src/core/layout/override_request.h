@@ -12,7 +12,7 @@ enum override_request_kind {
     ASK_PATCHES,  /* of `module`, from the one numbered `next_patch` on. The answer moves that on. */
     TELL_REFUSAL, /* the function at `offset` in `module` could not be patched, for the reason in `refusal` */
     TELL_LOOKUP,  /* `module` looked up the library's `symbol` with dlsym, and got the library's */
-    TELL_MISS,    /* the same, but it got another's */
+    TELL_MISS,    /* the same, but it got another's. The answer sets `patch_count` if it is to get the library's. */
     TELL_BYPASS,  /* for the call that returns to `offset` in `module`, libc called its own `symbol` */
     TELL_ARRIVAL, /* that call came to libc's `symbol` by jumps alone, which may have been libc's or anyone's */
 };
@@ -29,8 +29,9 @@ enum load_flag {
 };
 
 struct override_patch {
-    uint64_t offset; /* of the function that the library stands in for, or of its resolver */
-    uint32_t symbol; /* the index of the override among the library's dynamic symbols */
+    uint64_t offset;       /* of the function that the library stands in for, or of its resolver */
+    uint32_t symbol;       /* the index of the override among the library's dynamic symbols */
+    uint8_t is_of_imports; /* no patch: the module's imports of it are to lead to the library */
     uint8_t is_ifunc;
     uint8_t is_called_directly; /* by its own module */
     uint8_t spares_libc;        /* libc's own calls are only watched */
@@ -46,6 +47,7 @@ struct override_request {
     uint32_t image; /* the command's name for the modules that this process has told of so far; 0 at first */
     uint32_t symbol;
     uint64_t offset;
+    uint64_t libc_offset; /* of a bypass: in the function of libc's that was called there; or 0 */
     uint32_t next_patch, patch_count;
     struct override_patch patches[PATCHES_PER_REQUEST];
     char refusal[ROW_MESSAGE_SIZE];

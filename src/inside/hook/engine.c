@@ -137,6 +137,7 @@ enum grapnel_status engine_observe_loads(load_observer *observer, struct grapnel
 {
     bool is_watching = false;
     agent_observer = observer;
+    loads_note_present();
     engine_locked(start_watching, &is_watching, true);
     return is_watching ? GRAPNEL_OK
                        : FAIL(error, GRAPNEL_UNSUPPORTED, "the loader cannot be watched for new libraries");

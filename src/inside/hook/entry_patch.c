@@ -1,6 +1,7 @@
 #include "inside/hook/entry_patch.h"
 
 #include "core/base/error.h"
+#include "core/base/hash.h"
 #include "core/base/macros.h"
 #include "core/base/system.h"
 #include "core/image/own_module.h"
@@ -28,9 +29,21 @@ static bool is_in_place(const struct entry_patch *patch)
            is_written(&patch->entry);
 }
 
-static bool can_be_reused(const struct entry_patch *patch, const struct patch_plan *plan)
+/* Another library may have the same first instructions at the same address, and other callers. */
+static uint64_t stamp_of(const struct patch_function *function)
 {
-    return !patch->applied && patch->entry.address == plan->displaced.address &&
+    struct own_module module;
+    struct image image;
+    struct cursor id = own_module_find(function->code.address, &module) && own_module_image(&module, &image)
+                           ? image_build_id(&image)
+                           : cursor_over(NULL, 0, 0);
+    return id.left ? hash_bytes(id.data, id.left, 0)
+                   : hash_bytes(function->code.data, function->size, function->code.left);
+}
+
+static bool can_be_reused(const struct entry_patch *patch, const struct patch_plan *plan, uint64_t stamp)
+{
+    return !patch->applied && patch->stamp == stamp && patch->entry.address == plan->displaced.address &&
            patch->needs_solitude == plan->needs_solitude && patch->unpatched_size == plan->displaced.left &&
            memcmp(patch->unpatched, plan->displaced.data, plan->displaced.left) == 0 &&
            (patch->hop.size ? patch->hop.address : 0) == plan->hop &&
@@ -43,8 +56,9 @@ static enum grapnel_status make_patch(struct hook_target target, const struct pa
                                       struct grapnel_error *error)
 {
     uintptr_t function = target.address;
+    uint64_t stamp = stamp_of(described);
     for (*made = *bucket_of(function); *made; *made = (*made)->next_in_bucket)
-        if ((*made)->function == function && can_be_reused(*made, plan))
+        if ((*made)->function == function && can_be_reused(*made, plan, stamp))
             return GRAPNEL_OK;
 
     struct stub stub;
@@ -65,6 +79,7 @@ static enum grapnel_status make_patch(struct hook_target target, const struct pa
         .original = code.original,
         .next_in_bucket = *bucket_of(function),
         .function = function,
+        .stamp = stamp,
         .hop = code.hop,
         .entry = code.entry,
         .unpatched_size = (uint8_t)plan->displaced.left,

@@ -16,6 +16,7 @@ struct entry_patch {
 
     struct entry_patch *next_in_bucket;
     uintptr_t function;
+    uint64_t stamp; /* of the build that it was made for */
     struct patch_write hop, entry;
     uint8_t unpatched[32]; /* the bytes at the entry, which the stub was made from */
     uint8_t unpatched_size;

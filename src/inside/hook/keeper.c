@@ -7,22 +7,31 @@
 #include "core/base/macros.h"
 #include "core/base/system.h"
 #include "core/image/own_module.h"
-#include "core/unwind/step.h"
+#include "core/unwind/cfi.h"
 #include "core/unwind/whole_function.h"
 #include "inside/hook/storage.h"
 
 enum {
-    MAX_STACK_ARGUMENTS = 4096,
-    KNOWN_SITES = 61,
-    SIZE_BITS = 16
+    MAX_STACK_ARGUMENTS = 64 << 10,
+    /* For a function that never reads the stack: its replacement may still take an argument that it ignores. */
+    FEW_STACK_ARGUMENTS = 256,
+    KNOWN_SITES = 61
+};
+
+/* What a place that calls the function needs. It fits one word. */
+struct site {
+    uint64_t return_offset : 36;
+    uint64_t frame_end : 25; /* from the stack pointer, or from the frame pointer */
+    uint64_t is_from_fp : 1, uses_wide_vectors : 1, is_known : 1;
 };
 
 struct keeper {
     struct relay relay;
     _Atomic uintptr_t slot;
     struct image image;
-    unsigned kept_results;
-    _Atomic uint64_t sites[KNOWN_SITES]; /* a return address, less the bias, above the size of its caller's frame */
+    struct cursor function;
+    struct clobbers clobbers;
+    _Atomic struct site sites[KNOWN_SITES];
 };
 
 struct module_code {
@@ -67,47 +76,56 @@ static bool is_called_directly(const struct image *image, const struct patch_fun
 
 struct measurement {
     const struct image *image;
-    struct relay_call *call;
-    bool is_exact;
+    uintptr_t return_address;
+    struct site site;
 };
 
 /* Nothing says how many arguments are on the stack, but they all lie in the caller's frame. */
-static void measure_frame(void *context)
+static void measure_site(void *context)
 {
     struct measurement *measurement = context;
-    struct relay_call *call = measurement->call;
-    struct unwind_frame frame = {.registers.pc = call->return_address};
-    registers_set(&frame.registers, HOST_CPU.sp, call->sp);
-    registers_set(&frame.registers, HOST_CPU.fp, call->fp);
-    /* With no table to say, the frame pointer could lead anywhere. */
+    uintptr_t call = measurement->return_address - 1;
     struct frame_entry entry;
-    measurement->is_exact = eh_frame_find(measurement->image, call->return_address - 1, &entry) &&
-                            unwind_step(&HOST_CPU, measurement->image, &own_memory, &frame) == STEP_OK;
-    uint64_t end = measurement->is_exact
-                       ? frame.registers.value[HOST_CPU.sp]
-                       : ROUND_UP(call->sp, SMALL_PAGE) + (system_is_readable(call->sp + SMALL_PAGE) ? SMALL_PAGE : 0);
-    call->stack_size = (uint32_t)ROUND_DOWN(LESSER(end - call->sp, (uint64_t)MAX_STACK_ARGUMENTS), sizeof(uintptr_t));
+    struct cfi_row row;
+    measurement->site = (struct site){
+        .return_offset = (measurement->return_address - measurement->image->bias) & ((UINT64_C(1) << 36) - 1),
+        .uses_wide_vectors = code_uses_wide_vectors(whole_function_at(measurement->image, call)),
+    };
+    if (!eh_frame_find(measurement->image, call, &entry) || !cfi_row_at(&entry, call, &row) || row.cfa_is_expression ||
+        (row.cfa_register != HOST_CPU.sp && row.cfa_register != HOST_CPU.fp) || row.cfa_offset < 0)
+        return;
+    measurement->site.frame_end = (unsigned)LESSER(row.cfa_offset, MAX_STACK_ARGUMENTS) & ((1U << 25) - 1);
+    measurement->site.is_from_fp = row.cfa_register == HOST_CPU.fp;
+    measurement->site.is_known = true;
+}
+
+static uint64_t size_of_frame(struct site site, const struct relay_call *call)
+{
+    if (site.is_known)
+        return site.is_from_fp ? call->fp + site.frame_end - call->sp : site.frame_end;
+    return ROUND_UP(call->sp, SMALL_PAGE) + (system_is_readable(call->sp + SMALL_PAGE) ? SMALL_PAGE : 0) - call->sp;
 }
 
 static void choose(struct relay *relay, struct relay_call *call)
 {
     struct keeper *keeper = (struct keeper *)relay;
     call->target = keeper->slot;
-    if (!image_segment_at(&keeper->image, call->return_address))
+    /* A compiler does not know what a function keeps while it is still compiling that function. */
+    bool is_recursion = call->return_address - keeper->function.address < keeper->function.left && call->sp % 16 == 0;
+    if (is_recursion || !image_segment_at(&keeper->image, call->return_address))
         return;
-    call->has_frame = true;
-    call->kept_results = keeper->kept_results;
     uint64_t offset = call->return_address - keeper->image.bias;
-    _Atomic uint64_t *site = &keeper->sites[offset % KNOWN_SITES];
-    uint64_t known = *site;
-    if (known >> SIZE_BITS == offset) {
-        call->stack_size = (uint16_t)known;
-        return;
+    struct measurement measurement = {&keeper->image, call->return_address, keeper->sites[offset % KNOWN_SITES]};
+    if (measurement.site.return_offset != offset) {
+        relay_keeping_wide_vectors(measure_site, &measurement);
+        keeper->sites[offset % KNOWN_SITES] = measurement.site;
     }
-    struct measurement measurement = {&keeper->image, call, false};
-    relay_keeping_wide_vectors(measure_frame, &measurement);
-    if (measurement.is_exact)
-        *site = offset << SIZE_BITS | call->stack_size;
+    uint64_t most = keeper->clobbers.reads_stack ? MAX_STACK_ARGUMENTS : FEW_STACK_ARGUMENTS;
+    uint64_t size = size_of_frame(measurement.site, call);
+    call->has_frame = true;
+    call->kept_results = (uint16_t)~keeper->clobbers.results;
+    call->keeps_wide_vectors = measurement.site.uses_wide_vectors;
+    call->stack_size = (uint32_t)ROUND_DOWN(LESSER(size, most), sizeof(uintptr_t));
 }
 
 enum grapnel_status keeper_insert(const struct patch_function *function, unsigned knowledge, _Atomic uintptr_t **slot,
@@ -124,7 +142,11 @@ enum grapnel_status keeper_insert(const struct patch_function *function, unsigne
     struct keeper *keeper = storage_allocate(sizeof *keeper);
     if (!keeper)
         return FAIL_NO_MEMORY(error);
-    *keeper = (struct keeper){{choose}, **slot, code.image, ~clobbers.results, {0}};
+    keeper->relay.choose = choose;
+    keeper->slot = **slot;
+    keeper->image = code.image;
+    keeper->function = cursor_over(function->code.data, function->size, function->code.address);
+    keeper->clobbers = clobbers;
     uintptr_t entry = 0;
     TRY(stub_make_relay(&keeper->relay, &entry, error));
     **slot = entry;

@@ -9,6 +9,10 @@
 
 #pragma weak _r_debug
 
+enum {
+    MAX_KNOWN_MODULES = 4096
+};
+
 static load_observer *notify;
 static int (*next_catch)(void *exception, void (*operate)(void *), void *arguments);
 
@@ -31,7 +35,31 @@ static int read_load_count(struct dl_phdr_info *info, size_t size, void *count)
     return 1;
 }
 
-/* dlopen also comes here for a module that was already loaded as another's dependency. */
+/* dlopen also comes here for a module that was already loaded as another's dependency. Either of two things tells: that
+ * nothing at all has been loaded since, or that it is among the known ones. Those leave as their destructors run, so
+ * only modules that have some can be listed. */
+static const struct link_map *known_modules[MAX_KNOWN_MODULES];
+static size_t known_module_count;
+
+static const struct link_map **find_known(const void *map)
+{
+    for (size_t i = known_module_count; i--;)
+        if (known_modules[i] == map)
+            return &known_modules[i];
+    return NULL;
+}
+
+static void add_known(const struct link_map *map)
+{
+    for (; map; map = map->l_next) {
+        bool has_destructors = false;
+        for (const Elf64_Dyn *entry = map->l_ld; entry && entry->d_tag != DT_NULL; entry++)
+            has_destructors |= entry->d_tag == DT_FINI || entry->d_tag == DT_FINI_ARRAY;
+        if (has_destructors && known_module_count < MAX_KNOWN_MODULES && !find_known(map))
+            known_modules[known_module_count++] = map;
+    }
+}
+
 static bool has_loaded_more(void)
 {
     static __typeof__(dl_iterate_phdr) *iterate;
@@ -57,14 +85,20 @@ static void find_new_module(void *const *arguments)
     bool is_in_other_namespace = false;
     for (const struct r_debug *namespace = first; namespace && !found; namespace = next_namespace(namespace)) {
         for (const struct link_map *map = namespace->r_map; map; map = map->l_next) {
-            if ((const void *)map == arguments) /* a module's destructors */
+            if ((const void *)map == arguments) { /* a module's destructors */
+                const struct link_map **known = find_known(map);
+                if (known)
+                    *known = known_modules[--known_module_count];
                 return;
+            }
             found = !found && is_among(map, arguments) ? map : found;
         }
         is_in_other_namespace = namespace != first;
     }
-    if (found && has_loaded_more())
-        notify(found, is_in_other_namespace);
+    if (!found || !has_loaded_more() || find_known(found))
+        return;
+    add_known(found);
+    notify(found, is_in_other_namespace);
 }
 
 /* The loader holds its lock for loading meanwhile, so its lists do not change. */
@@ -84,4 +118,10 @@ struct grapnel_hook load_hook(int choice, load_observer *on_load)
                      .flags = GRAPNEL_HOOK_ENTRY | HOOK_OF_COMPILED_CODE | HOOK_OF_PLAIN_CALLS),
     };
     return choices[choice];
+}
+
+void loads_note_present(void)
+{
+    has_loaded_more();
+    add_known(own_modules_first());
 }

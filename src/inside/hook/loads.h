@@ -14,3 +14,6 @@ typedef void load_observer(const struct link_map *first, bool is_in_other_namesp
 
 /* The hook that gives it, in two forms: use the first that can be installed. Needs no lock. */
 struct grapnel_hook load_hook(int choice, load_observer *on_load);
+
+/* The modules that are loaded now will never be told of as new. Only while the process has one thread. */
+void loads_note_present(void);

@@ -45,7 +45,10 @@ static void print_file_names(FILE *stream, const path_list *paths)
 {
     for (size_t i = 0; i < paths->count && i < MAX_NAMES; i++) {
         fputs(i ? ", " : "", stream);
-        safe_print(stream, text_file_name(paths->items[i]));
+        bool has_namesake = false;
+        for (size_t other = 0; other < paths->count && other < MAX_NAMES; other++)
+            has_namesake |= other != i && !strcmp(text_file_name(paths->items[other]), text_file_name(paths->items[i]));
+        safe_print(stream, has_namesake ? paths->items[i] : text_file_name(paths->items[i]));
     }
     print_rest(stream, paths->count, MAX_NAMES);
 }
@@ -84,7 +87,13 @@ static void print_problems(struct page *page, const problem_list *problems, cons
         const struct problem *problem = &problems->items[i];
         page_label(page, label);
         if (problem->module) {
-            safe_print(page->stream, text_file_name(problem->module));
+            bool has_namesake = false;
+            for (size_t other = 0; other < problems->count && other < MAX_PROBLEMS; other++) {
+                const char *path = problems->items[other].module;
+                has_namesake |= path && strcmp(path, problem->module) != 0 &&
+                                !strcmp(text_file_name(path), text_file_name(problem->module));
+            }
+            safe_print(page->stream, has_namesake ? problem->module : text_file_name(problem->module));
             fputs(": ", page->stream);
         }
         page_print(page, STYLE_BAD, "%s\n", cause_name(problem->cause));
@@ -132,7 +141,7 @@ static void print_summary(struct page *page, const struct preload_result *result
         return;
     }
     page_print(page, result->problems.count ? STYLE_BAD : STYLE_PLAIN, " was loaded%s",
-               result->problems.count ? ", but not everywhere" : "");
+               result->problems.count ? ", with problems" : "");
     const char *noun = "override";
     for (size_t i = 0; i < sizeof parts / sizeof *parts; i++) {
         if (!parts[i].count)
@@ -143,6 +152,15 @@ static void print_summary(struct page *page, const struct preload_result *result
         noun = NULL;
     }
     fputs(noun ? ": it exports no function; any override must be neither static nor hidden\n" : "\n", page->stream);
+}
+
+static void print_unsearched(FILE *stream, const struct preload_result *result)
+{
+    if (!result->without_debug_info.count)
+        return;
+    fputs("no debug information to show inlined copies in: ", stream);
+    print_file_names(stream, &result->without_debug_info);
+    fputc('\n', stream);
 }
 
 static void print_working(struct page *page, const struct preload_result *result, struct tally tally, size_t shown)
@@ -159,11 +177,6 @@ static void print_working(struct page *page, const struct preload_result *result
     if (tally.unused && !(is_all_unused && tally.unused <= MAX_PROBLEMS)) {
         fputs("\nunused: ", page->stream);
         print_names(page->stream, result, verdict_is_unused);
-    }
-    if (result->without_debug_info.count) {
-        fputs("\nno debug information to show inlined copies in: ", page->stream);
-        print_file_names(page->stream, &result->without_debug_info);
-        fputc('\n', page->stream);
     }
 }
 
@@ -202,6 +215,9 @@ bool preload_write_text(FILE *stream, const void *preload_result)
         fprintf(stream, "\nand %zu more; --format json lists them all\n", count - MAX_VERDICTS);
     if (result->is_loaded && !is_brief)
         print_working(&page, result, tally, count);
+    fputs(result->without_debug_info.count && (!is_brief || count) ? "\n" : "", stream);
+    if (!is_brief || count)
+        print_unsearched(stream, result);
     preload_print_blind_spots(stream, result);
     return true;
 }
@@ -219,5 +235,7 @@ void preload_print_check(FILE *stream, const struct preload_result *result)
         print_names(stream, result, falls_short);
     } else if (!preload_result_is_complete(result)) {
         page_print(&page, STYLE_BAD, "grapnel: --check cannot pass, because not everything was observed\n");
+    } else if (result->is_forced) {
+        print_unsearched(stream, result);
     }
 }

@@ -5,6 +5,10 @@
 enum {
     MAX_FUNCTIONS = 64,
     ADD = 0x01,
+    MOVE = 0x89,
+    SP_TO_FP = 0xe5,
+    HAS_SIB = 4,
+    STACK_POINTER = 4,
     INDIRECT = 0xff,
     THROUGH_TABLE = 0x24 /* the ModRM of a jump through indexed memory */
 };
@@ -64,6 +68,11 @@ static void survey_function(struct survey *survey, struct extent function)
             return;
         }
         survey->clobbers.results |= x86_written_results(&instruction);
+        survey->clobbers.reads_stack |= instruction.modrm_at && instruction.modrm >> 6 != 3 &&
+                                        (instruction.modrm & 7) == HAS_SIB &&
+                                        (instruction.bytes[instruction.modrm_at + 1] & 7) == STACK_POINTER;
+        survey->clobbers.reads_stack |=
+            instruction.map == 0 && instruction.opcode == MOVE && instruction.modrm == SP_TO_FP;
         bool is_jump = is_indirect_jump(&instruction);
         if (x86_is_branch(&instruction))
             follow(survey, instruction.target);
@@ -81,4 +90,12 @@ struct clobbers clobbers_of(const struct code_source *source, uint64_t address, 
     for (size_t i = 0; i < survey.count; i++)
         survey_function(&survey, survey.functions[i]);
     return survey.clobbers;
+}
+
+bool code_uses_wide_vectors(struct cursor function)
+{
+    for (struct x86_instruction instruction; x86_decode(&function, &instruction);)
+        if (instruction.is_wide)
+            return true;
+    return false;
 }

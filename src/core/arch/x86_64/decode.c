@@ -279,6 +279,7 @@ bool x86_decode(struct cursor *code, struct x86_instruction *instruction)
         .rex = decoder.rex,
         .prefix = prefix_of(&decoder),
         .vector_prefix = decoder.vector_prefix,
+        .is_wide = decoder.vector_prefix == X86_EVEX || (decoder.vector_fields & 4),
         .third = ~decoder.vector_fields >> 3 & 0xf,
     };
     if (displacement) {

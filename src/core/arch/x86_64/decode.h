@@ -34,6 +34,7 @@ struct x86_instruction {
     uint8_t modrm_at;      /* 0 if it has none */
     uint8_t prefix;        /* the one that picks among vector operations, or 0 */
     uint8_t vector_prefix; /* the first byte of VEX, EVEX or XOP; or 0 */
+    bool is_wide;          /* of more than 128 bits, or of AVX-512 */
     uint8_t third;         /* the register that such a prefix names */
 };
 

@@ -11,8 +11,16 @@
 #define IS_MARKED (CALL + 36)
 #define STACK_SIZE (CALL + 40)
 #define KEPT_RESULTS (CALL + 44)
+#define KEEPS_WIDE (CALL + 46)
 #define INTEGERS (CALL - 10 * 8)
+#define WIDE_AREA (INTEGERS + 9 * 8)
 #define VECTORS (INTEGERS - 16 * 16)
+
+/* xsave's parts for ymm's upper halves and for all of AVX-512, and their place in its area. */
+#define WIDE_PARTS 0xe4
+#define WIDE_HEADER 512
+#define WIDE_SIZE 2688
+#define WIDE_RESULTS 64 /* a piece of the area that those parts do not use */
 
 .macro  for_others integer, vector
         \integer rcx, 2
@@ -104,7 +112,18 @@ relay_entry:
         jmp     *-8(%rsp)
         .cfi_restore_state
 
-1:      mov     STACK_SIZE(%rbp), %ecx
+1:      cmpw    $0, KEEPS_WIDE(%rbp)
+        je      5f
+        sub     $WIDE_SIZE, %rsp
+        and     $-64, %rsp
+        mov     %rsp, WIDE_AREA(%rbp)
+        xor     %edx, %edx
+        .irp    word, 0, 1, 2, 3, 4, 5, 6, 7
+        mov     %rdx, WIDE_HEADER + 8 * \word(%rsp)
+        .endr
+        mov     $WIDE_PARTS, %eax
+        xsave64 (%rsp)
+5:      mov     STACK_SIZE(%rbp), %ecx
         sub     %rcx, %rsp
         and     $-64, %rsp
         jmp     3f
@@ -119,6 +138,21 @@ relay_entry:
         jmp     relay_marked_return
 4:      call    *TARGET(%rbp)
 relay_marked_return:
+        cmpw    $0, KEEPS_WIDE(%rbp)
+        je      6f
+        mov     WIDE_AREA(%rbp), %rcx
+        mov     %rax, %rsi
+        mov     %rdx, %rdi
+        vmovups %ymm0, WIDE_RESULTS(%rcx)
+        xor     %edx, %edx
+        mov     $WIDE_PARTS, %eax
+        xrstor64 (%rcx)
+        mov     %rsi, %rax
+        mov     %rdi, %rdx
+        testl   $1 << 2, KEPT_RESULTS(%rbp)
+        jnz     6f
+        vmovups WIDE_RESULTS(%rcx), %ymm0
+6:
         load_if_kept 0, load_integer rax, 0
         load_if_kept 1, load_integer rdx, 1
         load_if_kept 2, load_vector 0

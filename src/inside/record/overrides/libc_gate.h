@@ -7,5 +7,5 @@
 
 #include "inside/record/overrides/original.h"
 
-/* Also sets the original's `framed_next`. Call with the engine's lock held. */
-enum grapnel_status libc_gate_make(struct original *original, uintptr_t *gate, struct grapnel_error *error);
+/* Sets the original's `gate_entry` and `framed_next`. Call with the engine's lock held. */
+enum grapnel_status libc_gate_make(struct original *original, struct grapnel_error *error);

@@ -42,18 +42,28 @@ struct override_request *override_request_begin(enum override_request_kind kind,
     return request;
 }
 
-void override_tell(enum override_request_kind kind, uintptr_t address, uint32_t symbol)
+bool override_tell(enum override_request_kind kind, uintptr_t address, uint64_t libc_offset, uint32_t symbol)
 {
     /* Code that was made at run time counts as the program's. */
     struct own_module module;
     bool is_in_module = own_module_find(address, &module);
     if (!is_in_module && !own_module_find((uintptr_t)own_modules_first()->l_ld, &module))
-        return;
+        return false;
     struct override_request *request = override_request_begin(kind, &module);
     if (!request)
-        return;
+        return false;
     request->symbol = symbol;
     request->offset = is_in_module ? address - module.map->l_addr : 0;
-    if (ask(request))
-        ask_end(request);
+    request->libc_offset = libc_offset;
+    if (!ask(request))
+        return false;
+    bool is_forced = request->patch_count;
+    ask_end(request);
+    return is_forced;
+}
+
+uintptr_t preloaded_code_of(const struct dynamic_symbol *symbol)
+{
+    uintptr_t address = preloaded.image.bias + symbol->entry.st_value;
+    return ELF64_ST_TYPE(symbol->entry.st_info) == STT_GNU_IFUNC ? ((uintptr_t(*)(void))address)() : address;
 }

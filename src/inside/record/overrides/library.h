@@ -26,5 +26,9 @@ static inline bool preloaded_holds(uintptr_t address)
 /* A request about `module`, as from ask_begin. Signal-safe. */
 struct override_request *override_request_begin(enum override_request_kind kind, const struct own_module *module);
 
-/* Tells of what the code at `address` did with the library's `symbol`. Signal-safe. */
-void override_tell(enum override_request_kind kind, uintptr_t address, uint32_t symbol);
+/* Tells of what the code at `address` did with the library's `symbol`. True if the command wants it forced.
+ * Signal-safe. */
+bool override_tell(enum override_request_kind kind, uintptr_t address, uint64_t libc_offset, uint32_t symbol);
+
+/* The address of one of the library's functions. */
+uintptr_t preloaded_code_of(const struct dynamic_symbol *symbol);

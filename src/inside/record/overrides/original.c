@@ -6,6 +6,7 @@
 #include "inside/hook/storage.h"
 #include "inside/record/overrides/libc_gate.h"
 #include "inside/record/overrides/library.h"
+#include "inside/record/overrides/plugin_gate.h"
 
 static struct original *_Atomic newest;
 
@@ -26,10 +27,18 @@ const struct original *original_of(uint32_t symbol)
     return oldest;
 }
 
+const struct original *original_in(const struct link_map *module, uint32_t symbol)
+{
+    const struct original *original = newest;
+    while (original && !(original->address && original->module == module && (!symbol || original->symbol == symbol)))
+        original = original->older;
+    return original;
+}
+
 void originals_prune(void)
 {
     for (struct original *original = newest; original; original = original->older) {
-        if (original->address && !original->framed_next && !entry_patch_find(original->address)) {
+        if (original->address && original->is_of_plugin && !entry_patch_find(original->address)) {
             original->address = 0;
             grapnel_hook_remove(original->group, NULL);
         }
@@ -38,8 +47,8 @@ void originals_prune(void)
 
 struct preparation {
     struct original *original;
-    bool is_of_libc;
-    uintptr_t gate;
+    uint32_t symbol;
+    bool is_of_libc, is_of_plugin;
     enum grapnel_status status;
     struct grapnel_error *error;
 };
@@ -47,33 +56,34 @@ struct preparation {
 static void prepare(void *context)
 {
     struct preparation *preparation = context;
-    struct original *original = newest;
-    while (original && (original->address || original->framed_next))
+    struct original *original = preparation->is_of_plugin ? newest : NULL;
+    while (original && (original->address || !original->is_of_plugin))
         original = original->older;
     if (!original && (original = storage_allocate(sizeof *original))) {
         original->older = newest;
         newest = original;
     }
     preparation->original = original;
-    preparation->status = !original                 ? FAIL_NO_MEMORY(preparation->error)
-                          : preparation->is_of_libc ? libc_gate_make(original, &preparation->gate, preparation->error)
-                                                    : GRAPNEL_OK;
+    if (!original)
+        preparation->status = FAIL_NO_MEMORY(preparation->error);
+    else if ((original->is_of_plugin = preparation->is_of_plugin))
+        preparation->status = plugin_gate_make(original, preparation->symbol, preparation->error);
+    else if (preparation->is_of_libc)
+        preparation->status = libc_gate_make(original, preparation->error);
 }
 
-static uintptr_t code_of(uintptr_t address, bool is_ifunc)
-{
-    return is_ifunc ? ((uintptr_t(*)(void))address)() : address;
-}
-
-enum grapnel_status original_patch(const struct own_module *module, struct override_patch patch, bool is_idle,
+enum grapnel_status original_patch(const struct own_module *module, struct override_patch patch, bool is_plugin,
                                    struct grapnel_error *error)
 {
     uintptr_t symbol_address = module->map->l_addr + patch.offset;
-    uintptr_t address = code_of(symbol_address, patch.is_ifunc);
+    uintptr_t address = patch.is_ifunc ? ((uintptr_t(*)(void))symbol_address)() : symbol_address;
     struct dynamic_symbol override;
     if (original_at(address) || !dynamic_symbol_at(&preloaded.dynamic, patch.symbol, &override))
         return GRAPNEL_OK;
-    struct preparation preparation = {.is_of_libc = image_segment_at(&preloaded.libc, address), .error = error};
+    struct preparation preparation = {.symbol = patch.symbol,
+                                      .is_of_plugin = is_plugin,
+                                      .is_of_libc = image_segment_at(&preloaded.libc, address),
+                                      .error = error};
     if (!engine_locked(prepare, &preparation, false))
         return FAIL(error, GRAPNEL_UNSAFE, "its library was loaded from inside the hook engine");
     TRY(preparation.status);
@@ -82,16 +92,16 @@ enum grapnel_status original_patch(const struct own_module *module, struct overr
     original->symbol_address = symbol_address;
     original->symbol = patch.symbol;
     original->spares_libc = patch.spares_libc;
-    original->override =
-        code_of(preloaded.image.bias + override.entry.st_value, ELF64_ST_TYPE(override.entry.st_info) == STT_GNU_IFUNC);
+    original->module = module->map;
+    original->override = preloaded_code_of(&override);
     original->override_size = override.entry.st_size;
     struct grapnel_hook hook = {
         .size = sizeof hook,
         .address = (grapnel_fn)address,
-        .replacement = (grapnel_fn)(preparation.gate ? preparation.gate : original->override),
+        .replacement = (grapnel_fn)(original->gate_entry ? original->gate_entry : original->override),
         .next = (grapnel_fn *)&original->next,
         .priority = -1,
-        .flags = GRAPNEL_HOOK_ENTRY | (is_idle ? HOOK_OF_IDLE_CODE : 0) |
+        .flags = GRAPNEL_HOOK_ENTRY | (is_plugin ? HOOK_OF_IDLE_CODE : 0) |
                  (patch.is_called_directly ? HOOK_OF_DIRECT_CALLS : HOOK_OF_PLAIN_CALLS) |
                  (preparation.is_of_libc ? HOOK_OF_COMPILED_CODE : 0),
     };

@@ -18,16 +18,20 @@ struct original {
     uintptr_t symbol_address;  /* for an IFUNC, of the resolver */
     uint32_t symbol;           /* the override's index in the library */
     uintptr_t override, override_size;
-    bool spares_libc;
+    const struct link_map *module;
+    bool spares_libc, is_of_plugin;
     struct grapnel_hook_group *group;
     _Atomic uintptr_t next;   /* runs it as if it were not patched */
     uintptr_t framed_next;    /* for libc's: what the library gets in place of `next` */
-    struct relay gate, frame; /* for libc's */
+    struct relay gate, frame; /* for libc's, and the first for a plugin's */
+    uintptr_t gate_entry;
     _Atomic uintptr_t bypassers[BYPASSERS_TOLD];
 };
 
-/* Sends the function's callers to the override; or for libc's, to its gate. */
-enum grapnel_status original_patch(const struct own_module *module, struct override_patch patch, bool is_idle,
+#define ORIGINAL_OF(relay, member) ((struct original *)((char *)(relay)-offsetof(struct original, member)))
+
+/* Sends the function's callers to the override, or to its gate. A plugin is a module that dlopen is loading. */
+enum grapnel_status original_patch(const struct own_module *module, struct override_patch patch, bool is_plugin,
                                    struct grapnel_error *error);
 
 /* Forgets those whose modules have been unloaded. */
@@ -37,6 +41,9 @@ void originals_prune(void);
 const struct original *original_at(uintptr_t address);
 /* The first one patched for the library's symbol, or NULL. */
 const struct original *original_of(uint32_t symbol);
+
+/* The module's, for that symbol or, with 0, for any; or NULL. */
+const struct original *original_in(const struct link_map *module, uint32_t symbol);
 
 /* What the library must call to get the function, and not itself again. */
 static inline uintptr_t original_for_library(const struct original *original)

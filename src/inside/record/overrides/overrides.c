@@ -68,7 +68,7 @@ static void tell_refusal(const struct own_module *module, uint64_t offset, const
         ask_end(request);
 }
 
-static void patch_module(const struct own_module *module, bool is_idle)
+static void patch_module(const struct own_module *module, bool is_plugin)
 {
     for (uint32_t next = 0, count = PATCHES_PER_REQUEST; count == PATCHES_PER_REQUEST;) {
         struct override_request *request = override_request_begin(ASK_PATCHES, module);
@@ -81,7 +81,9 @@ static void patch_module(const struct own_module *module, bool is_idle)
         count = LESSER(request->patch_count, (uint32_t)PATCHES_PER_REQUEST);
         struct grapnel_error error;
         for (uint32_t i = 0; i < count; i++)
-            if (original_patch(module, request->patches[i], is_idle, &error) != GRAPNEL_OK)
+            if (request->patches[i].is_of_imports)
+                lookups_bind_to_library(module, request->patches[i].symbol);
+            else if (original_patch(module, request->patches[i], is_plugin, &error) != GRAPNEL_OK)
                 tell_refusal(module, request->patches[i].offset, error.message);
         ask_end(request);
     }
@@ -103,7 +105,8 @@ static void take_modules(const struct link_map *first, uint32_t flags)
     for (const struct link_map *map = first; map; map = map->l_next, number++)
         if ((with_patches >> number % 64 & 1) && module_of_program(map, &module))
             patch_module(&module, flags & LOAD_BEGINS_GROUP);
-    lookups_redirect_imports();
+    for (const struct link_map *map = first; map; map = map->l_next)
+        lookups_redirect_imports(map);
 }
 
 static void on_load(const struct link_map *first, bool is_in_other_namespace)

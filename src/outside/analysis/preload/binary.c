@@ -57,6 +57,7 @@ static bool read_imports(struct binary *binary, struct library *library, struct 
         if (!use || (!is_served && !(use->unserved_version = arena_string(&binary->arena, version, SIZE_MAX))))
             return false;
         use->is_imported |= is_served;
+        use->symbol = override_serving(override, version);
         override->is_known = true;
     }
     return true;

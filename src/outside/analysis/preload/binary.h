@@ -33,12 +33,15 @@ struct definition {
 struct evidence {
     bool is_seen;
     uint64_t return_address;
+    uint64_t libc_offset; /* in the function of libc's that was called there; or 0 */
 };
 
 struct use {
     struct override *override;
     bool is_imported;
-    const char *unserved_version; /* one that it imports, and the library lacks */
+    uint32_t symbol;                 /* the library's that serves that import, or 0 */
+    bool is_rebound, is_miss_forced; /* its imports, and its look-ups, have been led to the library */
+    const char *unserved_version;    /* one that it imports, and the library lacks */
     struct definition *definition;
     const char *clone; /* a copy that the compiler made for some of its callers */
     struct evidence lookup, miss, bypass, arrival;

@@ -33,6 +33,13 @@ static const char *describe_sighting(struct preload_result *result, const struct
     return describe_place(result, finding->binary, finding->seen->return_address, true, false);
 }
 
+static const char *describe_libc_function(struct preload_result *result, const struct finding *finding)
+{
+    struct frame frame = {.module = finding->definer->module, .module_offset = finding->seen->libc_offset};
+    const char *name = frame_name(&frame, true, NULL) == GRAPNEL_OK ? frame_outermost(&frame)->function : NULL;
+    return name ? result_print(result, "%s", name) : "another function";
+}
+
 /* As "f (a.c:3) calls it directly, as do 2 more places". */
 static const char *describe_references(struct preload_result *result, const struct finding *finding)
 {
@@ -56,16 +63,19 @@ static const char *describe_references(struct preload_result *result, const stru
 static struct words explain_bound_locally(struct preload_result *result, const struct finding *finding)
 {
     const char *function = finding->override->function;
-    if (finding->seen)
+    if (finding->seen) {
+        const char *outer = finding->seen->libc_offset ? describe_libc_function(result, finding) : "another function";
         return (struct words){result_print(result,
-                                           "libc calls its own %s by an internal alias, as it did for a call in %s",
-                                           function, describe_sighting(result, finding)),
-                              "override the libc function that is called there too"};
+                                           "libc calls its own %s by an internal alias: from %s, for a call in %s",
+                                           function, outer, describe_sighting(result, finding)),
+                              "override the function of libc's that is called there too"};
+    }
     const char *references = describe_references(result, finding);
     if (finding->binary->is_libc)
         return (struct words){result_print(result, "%s, by an internal alias", references),
                               "override the libc functions that use it too"};
-    bool is_table = finding->use->definition->first_reference.is_in_data;
+    const char *holder = finding->use->definition->holder;
+    bool is_table = holder && !text_after(holder, "_ZTV");
     return (struct words){
         result_print(result, "%s; %s", references,
                      finding->binary->is_symbolic
@@ -103,11 +113,14 @@ static struct words explain_inlined(struct preload_result *result, const struct 
     return (struct words){
         finding->other_name
             ? result_print(result, "the compiler made a copy of it for some callers, %s", finding->other_name)
+        : !finding->inlined_at
+            ? result_print(result, "the compiler worked %s into its callers, so there is no call", function)
             : result_print(result, "the compiler copied %s into %s, so there is no call", function,
                            describe_place(result, finding->binary, finding->inlined_at, false, true)),
         result_print(result,
-                     "rebuild %s with -fno-inline, or with %s marked __attribute__((noipa)) or, for clang, weak",
-                     file_name_of(finding->binary), function)};
+                     "mark %s __attribute__((noipa)) for gcc or ((weak)) for clang, and build %s without "
+                     "-fno-semantic-interposition",
+                     function, file_name_of(finding->binary))};
 }
 
 static struct words explain_renamed(struct preload_result *result, const struct finding *finding)
@@ -174,14 +187,18 @@ static struct words explain_namespace(struct preload_result *result, const struc
 
 static struct words explain_handle(struct preload_result *result, const struct finding *finding)
 {
-    return (struct words){result_print(result,
-                                       "%s asks dlsym for %s with a library's handle, which passes over preloads",
-                                       describe_sighting(result, finding), finding->override->name),
-                          "ask with RTLD_DEFAULT"};
+    return (struct words){
+        result_print(result, "%s asks dlsym for %s with a library's handle or RTLD_NEXT, which pass over preloads",
+                     describe_sighting(result, finding), finding->override->name),
+        "ask with RTLD_DEFAULT"};
 }
 
 static struct words explain_unused(struct preload_result *result, const struct finding *finding)
 {
+    if (result->problems.count)
+        return (struct words){
+            result_print(result, "nothing that had the library calls %s", finding->override->function),
+            "first have the library load everywhere"};
     return (struct words){
         result_print(result,
                      finding->override->is_known ? "nothing that was loaded calls %s"

@@ -10,11 +10,20 @@ enum {
     MAX_DEPTH = 256
 };
 
+/* What a module's debug information shows of one overridden function. */
+struct sign {
+    const struct override *override;
+    uint64_t inlined_at; /* a copy that matters, or 0 */
+    bool has_copies;
+    bool is_marked;  /* as inlined somewhere. A copy that came down to a constant leaves only this. */
+    unsigned bodies; /* more than one means clones or parts, which have that mark too */
+};
+
 struct search {
     struct survey *survey;
     const struct binary *binary;
-    VECTOR(struct finding) findings;
-    struct table found; /* a set of overrides */
+    struct table signs; /* by override */
+    struct arena arena;
 };
 
 static bool has_flag(Dwarf_Die *entry, unsigned name)
@@ -39,26 +48,50 @@ static bool stands_for(const struct search *search, Dwarf_Die *entry, const stru
     const struct use *use = binary_use(search->binary, override);
     bool is_elsewhere = override->is_known && !(use && use->definition && override->verdict->problems.count);
     return !has_flag(entry, DW_AT_artificial) &&
-           (has_flag(entry, DW_AT_external) || (!is_elsewhere && !override->is_called_by_library));
+           (has_flag(entry, DW_AT_external) || (use && use->definition && use->definition->is_exported) ||
+            (!is_elsewhere && !override->is_called_by_library));
 }
 
-static void consider(struct search *search, Dwarf_Die *entry, Dwarf_Die *function)
+static struct sign *sign_of(struct search *search, Dwarf_Die *entry)
 {
     const struct override *override = override_of(search, entry);
-    if (!override || table_find(&search->found, (uintptr_t) override) || !stands_for(search, entry, override))
+    struct sign *sign = override ? table_find(&search->signs, (uintptr_t) override) : NULL;
+    if (sign || !override || !stands_for(search, entry, override))
+        return sign;
+    sign = table_add(&search->signs, (uintptr_t) override, arena_allocate(&search->arena, sizeof *sign));
+    search->survey->result->is_out_of_memory |= !sign;
+    if (sign)
+        sign->override = override;
+    return sign;
+}
+
+static void consider_copy(struct search *search, Dwarf_Die *entry, Dwarf_Die *function)
+{
+    struct sign *sign = sign_of(search, entry);
+    if (!sign)
         return;
+    sign->has_copies = true;
     /* An overridden function runs only if the library goes on to it; and gcc inlines a function's parts into itself. */
     const struct override *holder = function ? override_of(search, function) : NULL;
     Dwarf_Addr base = 0;
     Dwarf_Addr start = 0;
     Dwarf_Addr end = 0;
-    if (holder == override || (holder && !search->survey->library->calls_originals) ||
-        dwarf_ranges(entry, 0, &base, &start, &end) <= 0 || start == 0)
-        return;
-    struct finding finding = {
-        .cause = CAUSE_INLINED, .override = override, .binary = search->binary, .inlined_at = start};
-    search->survey->result->is_out_of_memory |=
-        !table_add(&search->found, (uintptr_t) override, search) || !VECTOR_ADD(&search->findings, finding);
+    if (!sign->inlined_at && holder != sign->override && (!holder || search->survey->library->calls_originals) &&
+        dwarf_ranges(entry, 0, &base, &start, &end) > 0)
+        sign->inlined_at = start;
+}
+
+static void consider_function(struct search *search, Dwarf_Die *entry)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word how = DW_INL_not_inlined;
+    dwarf_formudata(dwarf_attr(entry, DW_AT_inline, &attribute), &how);
+    bool is_marked = how == DW_INL_inlined || how == DW_INL_declared_inlined;
+    struct sign *sign = is_marked || dwarf_hasattr(entry, DW_AT_abstract_origin) ? sign_of(search, entry) : NULL;
+    if (sign) {
+        sign->is_marked |= is_marked;
+        sign->bodies += !is_marked;
+    }
 }
 
 static void search_below(struct search *search, Dwarf_Die *parent, Dwarf_Die *function, int depth)
@@ -67,7 +100,9 @@ static void search_below(struct search *search, Dwarf_Die *parent, Dwarf_Die *fu
     for (int end = depth < MAX_DEPTH ? dwarf_child(parent, &entry) : 1; !end; end = dwarf_siblingof(&entry, &entry)) {
         int tag = dwarf_tag(&entry);
         if (tag == DW_TAG_inlined_subroutine)
-            consider(search, &entry, function);
+            consider_copy(search, &entry, function);
+        if (tag == DW_TAG_subprogram)
+            consider_function(search, &entry);
         if (tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine || tag == DW_TAG_lexical_block ||
             tag == DW_TAG_namespace)
             search_below(search, &entry, tag == DW_TAG_subprogram ? &entry : function, depth + 1);
@@ -110,9 +145,15 @@ void inlined_search(struct survey *survey)
             !result_is_news(survey->result, search.binary, 0, "searched"))
             continue;
         search_binary(&search);
-        VECTOR_FOR_EACH (finding, &search.findings)
-            finding_explain(survey->result, finding);
-        free(search.findings.items);
-        table_free(&search.found, NULL);
+        for (size_t i = 0; i < search.signs.capacity; i++) {
+            const struct sign *sign = search.signs.entries[i].value;
+            if (sign && (sign->inlined_at || (sign->is_marked && !sign->has_copies && sign->bodies <= 1)))
+                finding_explain(survey->result, &(struct finding){.cause = CAUSE_INLINED,
+                                                                  .override = sign->override,
+                                                                  .binary = search.binary,
+                                                                  .inlined_at = sign->inlined_at});
+        }
+        table_free(&search.signs, NULL);
+        arena_free(&search.arena);
     }
 }

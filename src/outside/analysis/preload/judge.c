@@ -55,13 +55,15 @@ static void judge_import(const struct judge *judge)
     const struct load *load = judge->load;
     const struct use *use = judge->use;
     const struct definition *own = load_export(load, use->override);
-    const struct load *nearer =
-        load->flags & LOAD_WITH_DEEPBIND ? scope_group_definer(&judge->scope, judge->index, use->override) : NULL;
+    const struct load *nearer = (load->flags & LOAD_WITH_DEEPBIND) && !use->is_rebound
+                                    ? scope_group_definer(&judge->scope, judge->index, use->override)
+                                    : NULL;
     const struct load *earlier = scope_definer(&judge->scope, use->override, true);
     if (own && (own->is_protected || load->binary->is_symbolic) && !(load->flags & LOAD_OF_EXECUTABLE)) {
         note_miss(judge, (struct finding){.cause = own->is_protected ? CAUSE_PROTECTED : CAUSE_BOUND_LOCALLY}, load);
     } else if (nearer) {
-        note_miss(judge, (struct finding){.cause = CAUSE_DEEPBIND}, nearer);
+        note_miss(judge, (struct finding){.cause = CAUSE_DEEPBIND, .definer = nearer->binary, .can_be_forced = true},
+                  own ? nearer : NULL);
     } else if (earlier) {
         note_miss(judge, (struct finding){.cause = CAUSE_SHADOWED, .binary = earlier->binary}, earlier);
     } else {
@@ -116,18 +118,6 @@ static const struct load *libc_of(const scope_list *scope)
     return NULL;
 }
 
-/* The handle is not known, so the definition that is hardest to force stands for it. */
-static const struct load *worst_definer(const struct judge *judge)
-{
-    const struct load *worst = NULL;
-    VECTOR_FOR_EACH (load, &judge->scope) {
-        const struct definition *definition = load_export(*load, judge->use->override);
-        if (definition && (!worst || !definition->is_planned || definition->refusal))
-            worst = *load;
-    }
-    return worst;
-}
-
 static void judge_use(const struct judge *judge)
 {
     const struct use *use = judge->use;
@@ -144,8 +134,11 @@ static void judge_use(const struct judge *judge)
         judge_definition(judge);
     if (use->clone && !is_namesake && !(judge->load->flags & LOAD_OF_LIBC))
         note_miss(judge, (struct finding){.cause = CAUSE_INLINED, .other_name = use->clone}, NULL);
-    if (use->miss.is_seen)
-        note_miss(judge, (struct finding){.cause = CAUSE_DLSYM_HANDLE, .seen = &use->miss}, worst_definer(judge));
+    if (use->is_miss_forced)
+        note_reached(judge, judge->load->binary);
+    else if (use->miss.is_seen)
+        note_miss(judge, (struct finding){.cause = CAUSE_DLSYM_HANDLE, .seen = &use->miss, .can_be_forced = true},
+                  NULL);
     struct finding bypass = {.cause = CAUSE_BOUND_LOCALLY, .seen = &use->bypass};
     if (libc_allocator_calls(use->override->name))
         bypass.why_unforced = "malloc calls it, at moments when the override could not allocate";

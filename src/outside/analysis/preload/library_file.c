@@ -100,6 +100,9 @@ enum grapnel_status library_file_open(struct library_file *file, const char *pro
     text_copy(path, sizeof path, name);
     text_copy(file->preload, sizeof file->preload, name);
     bool is_here = access(name, F_OK) == 0;
+    if (!is_here && strpbrk(name, SEPARATORS))
+        return FAIL(error, GRAPNEL_INVALID_ARGUMENT, "there is no library '", name, "'\n",
+                    "give one file, and put any others in LD_PRELOAD");
     bool is_found = strchr(name, '/') || (is_here && result->is_forced) || loader_find(program, name, path);
     if (is_found || is_here)
         TRY(read_file(path, library, result, error));

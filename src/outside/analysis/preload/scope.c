@@ -132,7 +132,7 @@ const char *scope_why_unforced(const scope_list *scope, const struct load *load,
         return "the override is of another version, which may take other arguments";
     if (load->flags & LOAD_OF_LIBC) {
         if (definition->is_ifunc)
-            return "libc picks its code by processor, and shares that between functions";
+            return "its code is in the vDSO, or is shared with other functions";
         if (!definition->is_exported || libc_must_stay_unpatched(use->override->name))
             return "libc cannot run safely with that function redirected";
     }

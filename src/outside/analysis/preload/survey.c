@@ -46,7 +46,7 @@ static bool is_excepted(const struct survey *survey, const struct binary *binary
 /* `why` patches only libc, to see which of its many calls to itself are made. */
 static bool may_have_patches(const struct survey *survey, const struct binary *binary)
 {
-    return binary->has_definitions && (survey->result->is_forced || binary->is_libc);
+    return survey->result->is_forced ? binary->uses.count : binary->has_definitions && binary->is_libc;
 }
 
 static void plan_patches(struct survey *survey, const scope_list *scope, struct binary *binary,
@@ -60,7 +60,15 @@ static void plan_patches(struct survey *survey, const scope_list *scope, struct 
         return;
     for (; request->next_patch < binary->uses.count && request->patch_count < PATCHES_PER_REQUEST;
          request->next_patch++) {
-        const struct use *use = binary->uses.items[request->next_patch];
+        struct use *use = binary->uses.items[request->next_patch];
+        /* It takes the function from a definition that may be one that cannot be patched. */
+        if (survey->result->is_forced && (load->flags & LOAD_WITH_DEEPBIND) &&
+            !(load->flags & LOAD_IN_OTHER_NAMESPACE) && use->symbol && !use->unserved_version && !use->definition &&
+            !is_excepted(survey, binary, use->override)) {
+            use->is_rebound = true;
+            request->patches[request->patch_count++] =
+                (struct override_patch){.symbol = use->symbol, .is_of_imports = true};
+        }
         struct definition *definition = use->definition;
         if (!definition || scope_why_unforced(scope, load, use))
             continue;
@@ -69,9 +77,12 @@ static void plan_patches(struct survey *survey, const scope_list *scope, struct 
             continue;
         }
         definition->is_planned = true;
-        request->patches[request->patch_count++] =
-            (struct override_patch){definition->offset, definition->symbol, definition->is_ifunc,
-                                    definition->is_called_directly, libc_allocator_calls(use->override->name)};
+        request->patches[request->patch_count++] = (struct override_patch){definition->offset,
+                                                                           definition->symbol,
+                                                                           false,
+                                                                           definition->is_ifunc,
+                                                                           definition->is_called_directly,
+                                                                           libc_allocator_calls(use->override->name)};
     }
 }
 
@@ -89,7 +100,7 @@ static bool note_refusal(struct binary *binary, const struct override_request *r
     return true;
 }
 
-static bool note_sighting(struct survey *survey, struct binary *binary, const struct override_request *request)
+static bool note_sighting(struct survey *survey, struct binary *binary, struct override_request *request)
 {
     struct override *override = table_find(&survey->library->by_symbol, request->symbol);
     struct use *use = override ? binary_add_use(binary, override) : NULL;
@@ -100,7 +111,10 @@ static bool note_sighting(struct survey *survey, struct binary *binary, const st
                                 : request->kind == TELL_BYPASS ? &use->bypass
                                                                : &use->arrival;
     if (!sighting->is_seen)
-        *sighting = (struct evidence){true, request->offset};
+        *sighting = (struct evidence){true, request->offset, request->libc_offset};
+    if (request->kind == TELL_MISS)
+        request->patch_count = use->is_miss_forced =
+            survey->result->is_forced && !is_excepted(survey, binary, override);
     override->is_known = true;
     return true;
 }
