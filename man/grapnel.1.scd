@@ -24,6 +24,12 @@ grapnel - look inside native programs without changing them
 	Run a program with a library's overrides in force, also where LD_PRELOAD
 	fails. See *grapnel-preload*(1).
 
+*trace*
+	Run a program; record each call and its time. See *grapnel-trace*(1).
+
+*report*
+	Read a trace. See *grapnel-report*(1).
+
 *sym*
 	Name the addresses of an ELF file, as addr2line does, or search its symbols.
 	See *grapnel-sym*(1).
@@ -31,7 +37,3 @@ grapnel - look inside native programs without changing them
 # EXIT STATUS
 
 2 if there is no such command. Otherwise as that command's page says.
-
-# SEE ALSO
-
-*grapnel-threads*(1), *grapnel-why*(1), *grapnel-preload*(1), *grapnel-sym*(1)

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "core/arch/patch.h"
-#include "core/layout/call_events.h"
+#include "core/arch/return_pool.h"
 
 enum {
     CALL_STUB_SIZE = 80

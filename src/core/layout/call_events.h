@@ -17,14 +17,12 @@
 #define CALL_SAID_ENTER 4   /* these two the function says itself, from inside its frame */
 #define CALL_SAID_EXIT 5
 #define CALL_GAP 6 /* events were dropped before this one */
+/* The thread's alternate stack starts at that stack pointer. In place of a function comes its size, in these units. */
+#define CALL_SIGNAL_STACK 7
+#define SIGNAL_STACK_UNIT 64
 
 /* Offsets in struct call_writer. */
 #define CALL_WRITER_CURSOR 0
 #define CALL_WRITER_LIMIT 8
 #define CALL_WRITER_EVENTS 16
 #define CALL_WRITER_GENERATION 24
-
-/* A return stub's cell lies RETURN_POOL_SIZE after it. */
-#define RETURN_STUB_SIZE 16
-#define RETURN_POOL_SIZE (16 << 20)
-#define RETURN_INDEX_MASK ((1 << 22) - 1)

@@ -45,7 +45,6 @@ struct __attribute__((aligned(64))) call_ring {
     _Atomic uint32_t is_waiting; /* a futex, while the ring is full */
     uint64_t pid_namespace;
     char name[THREAD_NAME_SIZE];
-    uint64_t signal_stack, signal_stack_size;
     _Atomic uint64_t dropped; /* calls, not yet taken by the command */
     _Atomic uint64_t drained; /* less CALL_RING_SIZE */
 };

@@ -15,6 +15,7 @@ enum trace_patch_kind {
     PATCH_CALL_SITE,  /* an instruction that reads the import slot `other`; `offset` is its last four bytes' */
     PATCH_SAYS_ENTER, /* the same for -finstrument-functions' two hooks */
     PATCH_SAYS_EXIT,
+    PATCH_MARK,  /* a struct time_mark */
     PATCH_NAME,  /* no patch: the function at `offset` will say who it is by that address */
     PATCH_ENTRY, /* `size` bytes at `offset` move to a stub. `other` is the padding that holds the jump, or 0. */
 };

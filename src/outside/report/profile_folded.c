@@ -29,7 +29,7 @@ bool profile_write_folded(FILE *stream, const struct profile *profile)
     size_t depth = 0;
     for (uint32_t at = 0; names && !line.failed && (at = profile_next(profile, at, false, &depth));) {
         const struct profile_node *node = &profile->nodes.items[at];
-        line.size = depth <= lengths.count ? lengths.items[depth - 1] : line.size;
+        line.size = depth && depth <= lengths.count ? lengths.items[depth - 1] : line.size;
         lengths.count = depth - 1;
         char **name = &names[node->frame];
         line.failed = !VECTOR_ADD(&lengths, line.size) ||

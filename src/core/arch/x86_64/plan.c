@@ -148,19 +148,30 @@ static bool overlapping_plan(struct cursor body, struct cursor first, struct pat
     return !body.failed && low > 0;
 }
 
-static size_t add_one_instruction_plans(const struct patch_function *function, struct cursor body, struct cursor first,
-                                        struct patch_plan *plans)
+static bool is_branched_into(const struct patch_function *function, struct cursor body, struct cursor first,
+                             struct cursor displaced)
+{
+    uint64_t from = first.address + first.left;
+    uint64_t to = displaced.address + displaced.left;
+    return to > from && (branches_into(body, from, to) || others_branch_into(function, from, to));
+}
+
+static size_t add_short_plans(const struct patch_function *function, struct cursor body, struct cursor first,
+                              struct patch_plan *plans)
 {
     size_t count = 0;
     uint64_t site = first.address;
     size_t room = CACHE_LINE - site % CACHE_LINE;
-    if (first.left >= SHORT_JUMP_SIZE && room >= SHORT_JUMP_SIZE) {
-        uintptr_t hop = find_hop(function->code, function->size, site + first.left, site);
+    const char *unused = NULL;
+    struct cursor two_bytes = displace(body, SHORT_JUMP_SIZE, &unused);
+    if (two_bytes.left && room >= SHORT_JUMP_SIZE && !is_branched_into(function, body, first, two_bytes)) {
+        uintptr_t hop = find_hop(function->code, function->size, site + two_bytes.left, site);
         if (!hop && function->previous.left)
             hop = find_hop(function->previous, function->previous_size,
                            function->previous.address + function->previous_size, site);
         if (hop) {
-            plans[count] = near_plan(first);
+            plans[count] = near_plan(two_bytes);
+            plans[count].needs_solitude = two_bytes.left > first.left;
             plans[count++].hop = hop;
         }
     }
@@ -185,8 +196,7 @@ size_t patch_plan(const struct patch_function *function, struct patch_plan plans
 
     size_t count = 0;
     struct cursor several = displace(body, JUMP_SIZE, why_not);
-    if (several.left > first.left && (branches_into(body, site + first.left, site + several.left) ||
-                                      others_branch_into(function, site + first.left, site + several.left))) {
+    if (is_branched_into(function, body, first, several)) {
         *why_not = "a branch leads into its first five bytes";
     } else if (several.left) {
         plans[count] = near_plan(several);
@@ -194,5 +204,5 @@ size_t patch_plan(const struct patch_function *function, struct patch_plan plans
         if (!plans[count++].needs_solitude)
             return count;
     }
-    return count + add_one_instruction_plans(function, body, first, plans + count);
+    return count + add_short_plans(function, body, first, plans + count);
 }

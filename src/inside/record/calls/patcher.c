@@ -62,6 +62,12 @@ bool patcher_apply(struct patcher *patcher, const struct trace_patch *patch)
     uintptr_t other = patch->other ? patcher->image->bias + patch->other : 0;
     if (patch->kind == PATCH_NAME)
         return said_add_function(site, patch->function);
+    if (patch->kind == PATCH_MARK) {
+        const Elf64_Phdr *segment = image_segment_at(patcher->image, site + sizeof(struct time_mark) - 1);
+        if (segment && (segment->p_flags & PF_W))
+            said_switch_on((struct time_mark *)site, patch->function);
+        return segment && (segment->p_flags & PF_W);
+    }
     if (patcher->used + CALL_STUB_SIZE > patcher->size || !open_code(patcher, site, patch->size) ||
         *(const uint8_t *)site != patch->first_byte)
         return false;

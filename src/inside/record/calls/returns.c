@@ -29,8 +29,10 @@ static bool write_batch(size_t number)
     for (size_t at = 0; code && at < BATCH_SIZE; at += RETURN_STUB_SIZE)
         return_stub_encode(place + at, (uintptr_t)call_exit, code + at);
     if (code && SYSCALL(mprotect, code, BATCH_SIZE, PROT_READ | PROT_EXEC) == 0 &&
-        SYSCALL(mremap, code, BATCH_SIZE, BATCH_SIZE, MREMAP_MAYMOVE | MREMAP_FIXED, place) == (long)place)
-        return is_written[number] = true;
+        SYSCALL(mremap, code, BATCH_SIZE, BATCH_SIZE, MREMAP_MAYMOVE | MREMAP_FIXED, place) == (long)place) {
+        is_written[number] = true;
+        return true;
+    }
     if (code)
         system_free(code, BATCH_SIZE);
     return false;

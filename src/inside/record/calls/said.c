@@ -42,3 +42,14 @@ void calls_note_said(void *function, void *call_site, instrument_hook *way_on, u
         call_record(call_word(kind, entry->function, sp));
     way_on(function, call_site);
 }
+
+static void on_mark(const struct time_mark *mark, unsigned is_exit)
+{
+    call_record(call_word(is_exit ? CALL_SAID_EXIT : CALL_SAID_ENTER, mark->number, (uintptr_t)__builtin_dwarf_cfa()));
+}
+
+void said_switch_on(struct time_mark *mark, uint32_t function)
+{
+    mark->number = function;
+    mark->hook = on_mark;
+}

@@ -28,7 +28,7 @@ struct call_writer {
     uint32_t events_to_next_claim;
     struct call_ring *ring;
     bool is_dropping;
-    uintptr_t signal_stack, signal_stack_size;
+    uint64_t signal_stack; /* the event that told of it, for a new ring; or 0 */
 };
 
 _Static_assert(offsetof(struct call_writer, cursor) == CALL_WRITER_CURSOR &&
@@ -65,13 +65,8 @@ static bool has_ring(const struct call_writer *writer)
 
 void call_writer_note_signal_stack(uintptr_t start, uintptr_t size)
 {
-    struct call_writer *writer = &call_writer;
-    writer->signal_stack = start;
-    writer->signal_stack_size = size;
-    if (has_ring(writer)) {
-        writer->ring->signal_stack = start;
-        writer->ring->signal_stack_size = size;
-    }
+    uint32_t units = (uint32_t)LESSER(size / SIGNAL_STACK_UNIT, CALL_FUNCTION_LIMIT - 1U);
+    call_record(call_writer.signal_stack = call_word(CALL_SIGNAL_STACK, units, ROUND_DOWN(start, sizeof start)));
 }
 
 static void wake_command(struct call_rings *rings)
@@ -123,7 +118,6 @@ static void claim_ring(struct call_writer *writer, struct call_rings *rings)
     ring->generation = writer->generation;
     ring->pid_namespace = process_own_pid_namespace();
     SYSCALL(prctl, PR_GET_NAME, ring->name);
-    call_writer_note_signal_stack(writer->signal_stack, writer->signal_stack_size);
     ring->state = RING_IN_USE;
 }
 
@@ -179,9 +173,11 @@ bool call_writer_make_room(uint64_t word)
         return false;
     }
     writer->limit = LESSER(writer->cursor + STEP, end_of_room(writer->ring));
-    if (writer->is_dropping) {
-        writer->is_dropping = false;
+    bool was_dropping = writer->is_dropping;
+    writer->is_dropping = false;
+    if (was_dropping)
         call_record(call_word(CALL_GAP, 0, 0));
-    }
+    if ((was_dropping || is_new) && writer->signal_stack)
+        call_record(writer->signal_stack);
     return true;
 }

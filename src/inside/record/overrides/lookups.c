@@ -42,7 +42,7 @@ static uintptr_t definition_in(const struct link_map *map, const struct lookup *
 static uintptr_t next_definition(const struct link_map *after, const struct lookup *lookup)
 {
     uintptr_t address = 0;
-    for (const struct link_map *map = own_modules_first(), *last = NULL; last != last_of_program;
+    for (const struct link_map *map = own_modules_first(), *last = NULL; map && last != last_of_program;
          last = map, map = map->l_next) {
         if (map == after)
             address = 0;

@@ -112,8 +112,6 @@ static uint64_t drain(struct drainer *drainer, uint32_t index, bool has_ended)
         uint64_t dropped = ring->dropped ? atomic_exchange(&ring->dropped, 0) : 0;
         stream->dropped_in_gap += dropped;
         drainer->context.dropped += dropped;
-        stream->signal_stack = call_word_sp(call_word(0, 0, ring->signal_stack));
-        stream->signal_stack_size = ring->signal_stack_size;
         uint64_t before = drained->position;
         drained->position =
             nesting_take(stream, events, before, LESSER((size_t)PIECE, 4 * drainer->context.block_size));
@@ -276,7 +274,8 @@ void drainer_stop(struct drainer *drainer)
 {
     if (!drainer->is_running)
         return;
-    drainer->is_stopping = drainer->options.rings->bell = true;
+    drainer->is_stopping = true;
+    drainer->options.rings->bell = 1;
     system_wake(&drainer->options.rings->bell);
     pthread_join(drainer->thread, NULL);
     drainer->is_running = false;

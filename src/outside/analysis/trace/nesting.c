@@ -21,7 +21,7 @@ static inline struct open_frame *top_of(const struct stream *stream)
 static inline __attribute__((always_inline)) void push(struct stream *stream, struct open_frame frame)
 {
     const struct stream_context *context = stream->context;
-    if (UNLIKELY(stream->frames.count == stream->frames.capacity) &&
+    if (UNLIKELY(stream->frames.count == stream->frames.capacity || !stream->frames.items) &&
         (stream->frames.count >= MAX_CALL_DEPTH ||
          !vector_reserve(&stream->frames.items, &stream->frames.capacity, stream->frames.count, sizeof frame))) {
         stream->dropped++;
@@ -155,7 +155,7 @@ static void leave_stack(struct stream *stream)
 {
     size_t first = start_of_stack(stream, stream->frames.count);
     const struct open_frame *top = top_of(stream);
-    struct parked *parked = top->flags & FRAME_SWITCHES_STACK ? parked_at(stream, top->sp, true) : NULL;
+    struct parked *parked = top && top->flags & FRAME_SWITCHES_STACK ? parked_at(stream, top->sp, true) : NULL;
     if (parked)
         parked->frames.count = 0;
     for (size_t i = first; parked && i < stream->frames.count; i++) {
@@ -205,8 +205,9 @@ static NOINLINE void leave_unusually(struct stream *stream, uint64_t sp, int how
         return_to_stack(stream, sp, false);
     while ((top = top_of(stream)) && is_on_signal_stack(stream, top->sp) && !is_on_signal_stack(stream, sp))
         pop(stream, CODE_LEFT);
+    /* A second return from setjmp may find a call at its stack pointer, which the longjmp has left. */
+    how = top && top->sp < sp ? CODE_LEFT : how;
     pop_below(stream, sp);
-    /* A second return from setjmp finds a call at its stack pointer that is not its own. */
     while ((top = top_of(stream)) && top->sp == sp && !(top->flags & FRAME_IS_SAID)) {
         bool is_tail = top->flags & FRAME_IS_TAIL;
         pop(stream, how);
@@ -245,6 +246,9 @@ static NOINLINE void take_rare(struct stream *stream, unsigned kind, uint32_t fu
         leave_unusually(stream, sp, kind == CALL_EXIT ? RETURNED : CODE_UNTIMED);
     } else if (kind == CALL_SAID_ENTER || kind == CALL_SAID_EXIT) {
         take_said(stream, kind, function, sp);
+    } else if (kind == CALL_SIGNAL_STACK) {
+        stream->signal_stack = sp;
+        stream->signal_stack_size = (uint64_t)function * SIGNAL_STACK_UNIT;
     }
 }
 

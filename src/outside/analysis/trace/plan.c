@@ -23,6 +23,7 @@ bool module_plan_make(struct module_plan *plan, struct selection *selection, str
     plan->is_made = true;
     bool is_wanted = selection_looks_in(selection, plan->module->path, plan->is_executable);
     if (linked_file_open_module(&planning.linked, plan->module, is_wanted)) {
+        plan_marks(&planning);
         plan_imports(&planning);
         plan_entries(&planning);
     } else if (is_wanted || plan->is_executable) {
@@ -31,6 +32,7 @@ bool module_plan_make(struct module_plan *plan, struct selection *selection, str
     if (planning.skipped.size || planning.skipped.failed)
         sink_add(catalogue->sink, BLOCK_SKIPPED, &planning.skipped);
     linked_file_close(&planning.linked);
+    table_free(&planning.marked, NULL);
     arena_free(&planning.arena);
     return !planning.is_out_of_memory;
 }

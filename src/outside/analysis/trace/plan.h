@@ -24,6 +24,7 @@ struct planning {
     struct linked_file linked;
     struct arena arena;
     struct bytes skipped;
+    struct table marked;      /* the numbers of the functions that have marks, by name_key */
     bool has_instrumentation; /* its functions call -finstrument-functions' hooks */
     bool is_out_of_memory;
 };
@@ -39,6 +40,7 @@ void planning_add_patch(struct planning *planning, struct trace_patch patch);
 /* Adds to the head of a block of skipped functions. */
 void skipped_add(struct bytes *block, uint32_t module, const char *name, const char *reason);
 
-/* The two parts. */
+/* The parts, in their order. */
+void plan_marks(struct planning *planning);
 void plan_imports(struct planning *planning);
 void plan_entries(struct planning *planning);

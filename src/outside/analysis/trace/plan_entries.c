@@ -16,7 +16,7 @@ struct chosen {
     const char *name;
     enum function_role role;
     bool is_hidden;
-    struct patch_plan plans[2]; /* the second, if it has one, replaces only the first instruction */
+    struct patch_plan plans[2]; /* the second, if it has one, replaces fewer bytes */
     const char *why_not;
     uint64_t first_landing; /* of a jump from elsewhere, after its first byte; or 0 */
 };
@@ -37,7 +37,9 @@ static bool choose(struct planning *planning, const struct function_symbol *firs
         struct candidate candidate = {plan->module->path, plan->is_executable, symbol->name,
                                       module_function_name(&planning->arena, symbol->name)};
         planning->is_out_of_memory |= !candidate.function;
-        if (!candidate.function || special_is_no_function(symbol->name))
+        if (!candidate.function || special_is_no_function(symbol->name) ||
+            table_find(&planning->marked, hash_bytes(symbol->name, strcspn(symbol->name, "."), 0)) ||
+            table_find(&planning->marked, name_key(symbol->name)))
             return false;
         if (selection_chooses(planning->selection, CHOOSE_FUNCTIONS, &candidate) && !chosen->name) {
             chosen->symbol = symbol;

@@ -49,7 +49,8 @@ static void list_imports(struct imports *imports, bool wants_calls, bool wants_h
                                      : !strcmp(symbol, "__cyg_profile_func_exit") ? PATCH_SAYS_EXIT
                                                                                   : PATCH_CALL_SITE;
         planning->has_instrumentation |= wants_hooks && kind == PATCH_SAYS_ENTER;
-        if (import.symbol.entry.st_shndx == SHN_UNDEF && (type == STT_FUNC || type == STT_NOTYPE) &&
+        if (import.symbol.entry.st_shndx == SHN_UNDEF &&
+            (type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_NOTYPE) &&
             (kind == PATCH_CALL_SITE ? wants_calls && !special_is_no_function(symbol) : wants_hooks))
             add_import(imports, import.offset, symbol, kind);
     }

@@ -23,6 +23,11 @@ static bool holds(const struct spike *outer, const struct spike *inner)
            inner->call.end <= outer->call.end;
 }
 
+static bool is_most_of(uint64_t part, uint64_t whole)
+{
+    return part >= whole - whole / 10;
+}
+
 /* It takes the place of a spike inside it that is the same one, seen from further in. */
 static void keep(struct finder *finder, struct spike *spike)
 {
@@ -32,7 +37,8 @@ static void keep(struct finder *finder, struct spike *spike)
         spike->callers[i] = walk->stack.items[spike->depth - 1 - i].function;
     size_t kept = 0;
     VECTOR_FOR_EACH (other, spikes)
-        if (!holds(spike, other) || other->excess_ns <= spike->excess_ns / 2)
+        if (!holds(spike, other) || other->excess_ns <= spike->excess_ns / 2 ||
+            !is_most_of(spike->excess_ns, other->excess_ns))
             spikes->items[kept++] = *other;
     spikes->count = kept;
     finder->walk.is_out_of_memory |= !VECTOR_ADD(spikes, *spike);
@@ -57,7 +63,7 @@ static void rank_call(struct walk *walk, struct call *call)
         usual = function->mean - LESSER(function->mean, (ns - function->mean) / (function->calls - 1));
         excess = ns - usual;
     }
-    if (excess > finder->least_excess && (excess >= call->note - call->note / 10 || function->calls < 2))
+    if (excess > finder->least_excess && (is_most_of(excess, call->note) || function->calls < 2))
         keep(finder, &(struct spike){.thread = walk->thread,
                                      .call = *call,
                                      .depth = walk->stack.count - 1,

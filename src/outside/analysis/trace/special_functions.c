@@ -8,6 +8,8 @@ static const struct {
     enum function_role role;
 } roles[] = {
     {"__sigsetjmp", ROLE_MARKS_STACK},
+    {"longjmp", ROLE_MARKS_STACK},
+    {"__longjmp_chk", ROLE_MARKS_STACK},
     {"getcontext", ROLE_MARKS_STACK},
     {"__cxa_begin_catch", ROLE_MARKS_STACK},
     {"_Unwind_Resume", ROLE_MARKS_STACK},
@@ -71,7 +73,7 @@ bool special_is_no_function(const char *symbol)
                                         "mcount",
                                         "_mcount",
                                         "__fentry__"};
-    return strstr(symbol, ".cold") || is_among(symbol, names, LENGTH_OF(names), false);
+    return strstr(symbol, ".cold") || strstr(symbol, "$plt") || is_among(symbol, names, LENGTH_OF(names), false);
 }
 
 const char *special_why_untraceable(const char *symbol)

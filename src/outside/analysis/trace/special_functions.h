@@ -8,7 +8,7 @@ enum function_role special_role(const char *symbol);
 /* Just the exports that have a role, sorted as by module_functions_list. False when out of memory. */
 bool special_list_exports(const struct linked_file *linked, function_symbol_list *list);
 
-/* A cold part, or what the linker adds to every program: nobody expects these in a trace. */
+/* A cold part, a PLT entry, or what the linker adds to every program: nobody expects these in a trace. */
 bool special_is_no_function(const char *symbol);
 
 /* These give NULL if nothing is known against it. */

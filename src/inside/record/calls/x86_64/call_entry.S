@@ -1,4 +1,5 @@
 /* What every traced call and return passes through: see call_stubs.h. It keeps every register but the flags. */
+#include "core/arch/return_pool.h"
 #include "core/layout/call_events.h"
 
 #include <cet.h>

@@ -1,0 +1,1 @@
+add_executable(small_calls small_calls.c)
