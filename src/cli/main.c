@@ -1,5 +1,6 @@
 /* The grapnel command: picks the subcommand. */
 #include "cli/cli.h"
+#include "cli/trace.h"
 #include "core/base/error.h"
 #include "core/base/macros.h"
 #include "core/base/text.h"
@@ -18,6 +19,8 @@ static const struct {
     {"preload", "run a program with a library's overrides in force, also where LD_PRELOAD fails", command_preload},
     {"bt", "print the stacks of a process, a core or a kernel, or of a program when it crashes", command_bt},
     {"shell", "look at the stacks, symbols and memory of the same, interactively", command_shell},
+    {"trace", "run a program; record each call and its time", command_trace},
+    {"report", "read a trace: times by function, the call tree, spikes, flame graphs", command_report},
     {"sym", "name the addresses of an ELF file, as addr2line does; search its symbols", command_sym},
 };
 
