@@ -90,3 +90,16 @@ def test_crash_handler_example(compiled, linking, arguments, callers, end):
     addresses = [frame.rpartition("[")[2].rstrip("]") for frame in frames[1:]]
     names = output_of("addr2line", "-f", "-e", program, *addresses).splitlines()[::2]
     assert (run.returncode, names[: len(callers)], reason) == (-signal.SIGSEGV, callers, end)
+
+
+def test_static_program_notices_another_library_at_the_same_address(prefix, compiled, plugins):
+    static = [
+        flag for flag in flags(prefix, "--static", "--cflags", "--libs", packages=["grapnel"]) if "rpath" not in flag
+    ]
+    # walk, call_back, main, two of libc's and _start
+    expected = "6 the stack is complete\n" * 4
+    assert output_of(compiled("walk_ends.c", "-static", *static), *plugins[:4]) == expected
+
+
+def test_wrong_guess_in_code_without_rules_is_not_blamed_on_the_stack(compiled, linking):
+    assert output_of(compiled("walk_ends.c", *linking)) == "2 the code has no unwind table and no frame pointer\n" * 2

@@ -314,6 +314,21 @@ static void end_of_walk_has_its_reason(void)
     check(walk_with(1, 0x414141414141, &end) == 1 && end == GRAPNEL_WALK_BAD_STACK);
 }
 
+/* As the guard of a coroutine's stack in a static array. It is large enough for any size of page. */
+static void *protected_page_of_this_module(void)
+{
+    static char area[3 << 16];
+    char *page = area + -(uintptr_t)area % (1 << 16);
+    check(mprotect(page, 1 << 16, PROT_NONE) == 0);
+    return page + 64;
+}
+
+static void return_address_in_a_protected_page(void)
+{
+    enum grapnel_walk_end end;
+    check(walk_with(1, (uintptr_t)protected_page_of_this_module(), &end) == 1 && end == GRAPNEL_WALK_BAD_STACK);
+}
+
 static uintptr_t freed_stack;
 
 static void walk_into_freed_stack(void)
@@ -368,7 +383,7 @@ static NOINLINE void call_wildly(void *target)
 static void calls_through_wild_pointers(void)
 {
     static uint32_t data[4] = {0x58585858, 0xc3c3c3c3};
-    void *const targets[] = {NULL, (void *)0x123450, data, new_stack()};
+    void *const targets[] = {NULL, (void *)0x123450, data, new_stack(), protected_page_of_this_module()};
     handle(SIGSEGV, on_fault, 0);
     for (size_t i = 0; i < sizeof targets / sizeof *targets; i++)
         call_wildly(targets[i]);
@@ -399,6 +414,7 @@ int main(int count, char **arguments)
         TEST(other_library_at_the_same_address),
         TEST(smashed_stack_never_faults),
         TEST(end_of_walk_has_its_reason),
+        TEST(return_address_in_a_protected_page),
         TEST(freed_stack_right_below_a_thread_with_no_guard),
         TEST(calls_through_wild_pointers),
     };

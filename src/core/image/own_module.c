@@ -48,6 +48,8 @@ bool own_module_image(const struct own_module *module, struct image *image)
 /* dlopen adds to the end of the list. The loader's own entry is there from the start, so nothing before it changes. */
 bool own_module_is_permanent(const struct own_module *module)
 {
+    if (!_r_debug.r_ldbase) /* a static program, which has no such entry */
+        return own_module_is_executable(module) || own_module_is_vdso(module);
     for (const struct link_map *map = _r_debug.r_map; map; map = map->l_next) {
         if (map == module->map)
             return true;

@@ -124,8 +124,16 @@ static inline enum step_result walk_on(struct walk *walk)
     return result;
 }
 
+/* A step from code with no rules is a guess, so rubbish at its end says nothing about the stack. */
+static NOINLINE enum step_result blame(uintptr_t last, enum step_result result)
+{
+    return own_code_has_rules(last - 1) || own_code_has_rules(last) ? result : STEP_NO_RULES;
+}
+
 static size_t finish(const struct walk *walk, void **addresses, enum step_result result, enum grapnel_walk_end *end)
 {
+    if (end && (result == STEP_BAD_STACK || result == STEP_NULL_RETURN) && walk->next != addresses)
+        result = blame((uintptr_t)walk->next[-1], result);
     if (end)
         *end = (enum grapnel_walk_end)result;
     return (size_t)(walk->next - addresses);

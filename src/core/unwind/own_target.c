@@ -13,20 +13,26 @@ static enum code_kind find_own_rules(struct unwind_target *target, uint64_t addr
     return unwind_find_in_image(&image, address, entry);
 }
 
-struct probed_memory {
-    struct memory memory;
-    struct stack_range range;
-};
-
 static const void *view_probed(struct memory *memory, uint64_t address, size_t size)
 {
     return own_stack_cover(&((struct probed_memory *)memory)->range, address, size) ? (const void *)address : NULL;
 }
 
+struct probed_memory probed_memory_from(struct stack_range readable)
+{
+    return (struct probed_memory){{view_probed}, readable};
+}
+
+bool own_code_has_rules(uintptr_t address)
+{
+    struct frame_entry entry;
+    return find_own_rules(NULL, address, &entry) == CODE_WITH_RULES;
+}
+
 enum step_result own_step(struct stack_range *stack, struct stack_range *code, struct unwind_frame *frame)
 {
-    struct probed_memory stack_memory = {{view_probed}, *stack};
-    struct probed_memory code_memory = {{view_probed}, *code};
+    struct probed_memory stack_memory = probed_memory_from(*stack);
+    struct probed_memory code_memory = probed_memory_from(*code);
     struct unwind_target target = {&HOST_CPU, &stack_memory.memory, &code_memory.memory, find_own_rules};
     enum step_result result = unwind_to_caller(&target, frame);
     *stack = stack_memory.range;

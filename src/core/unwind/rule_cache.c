@@ -2,6 +2,7 @@
 
 #include "core/arch/host.h"
 #include "core/base/hash.h"
+#include "core/unwind/own_target.h"
 
 enum {
     EARLY_RULES = 1 << 9,
@@ -79,9 +80,8 @@ static NOINLINE struct compact_rule compile(const struct image *image, uintptr_t
                                             struct rule_source *source)
 {
     struct frame_entry entry;
-    const Elf64_Phdr *segment = image_segment_at(image, pc - !interrupted);
-    struct cursor bytes = image_bytes_from(image, segment ? image->bias + segment->p_vaddr : 0);
-    struct buffer_memory code = buffer_memory_over(bytes.data, bytes.left, bytes.address);
+    /* The program may have protected any page of a module, whatever its segment says. */
+    struct probed_memory code = probed_memory_from((struct stack_range){0});
     bool has_rules = eh_frame_find(image, pc - !interrupted, &entry);
     if (has_rules && source)
         note_source(&entry, source);
