@@ -16,7 +16,8 @@ grapnel-sym - name the addresses of an ELF file, and search its symbols
 
 Prints the source line of each _address_, in the form of GNU *addr2line*(1).
 With no _address_, it answers each line of standard input at once. An _address_
-is hex, with or without 0x, or _symbol_+_offset_. It is as in the file: subtract
+is hex, with or without 0x, or _symbol_+_offset_, where the symbol may be demangled.
+It is as in the file: subtract
 the load bias from an address of a running program.
 
 _file_ is an ELF file of any CPU, or a JIT's perf-_pid_.map. Separate debug files
@@ -51,7 +52,8 @@ address, and does not complain.
 	Leave directories out.
 
 *-j*, *--section* _name_
-	Addresses are offsets in this section.
+	Addresses are offsets in this section, and a search lists only its symbols.
+	In an object file the default is the first section of code that is long enough.
 
 *--return-addresses*
 	Look up the call before each address.
@@ -65,7 +67,7 @@ address, and does not complain.
 	Look for debug files here before /usr/lib/debug.
 
 *--sysroot* _directory_
-	_file_ and the paths in it are under _directory_.
+	_file_ and the paths in it are under _directory_. Symbolic links stay inside it.
 
 *--format* text|json
 	JSON always has functions and inlined calls.

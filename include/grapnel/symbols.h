@@ -51,7 +51,8 @@ struct grapnel_location {
 /* Read no DWARF, and so give neither lines nor inlined calls. */
 #define GRAPNEL_SYMBOLS_ONLY 4U
 
-/* `address` is as in the file, without the load bias. Gives the innermost function, even if nothing of it is known. */
+/* `address` is as in the file, without the load bias. In an object file it counts from the first code, with the other
+ * sections laid out around that, as a search gives it. Gives the innermost function, even if nothing of it is known. */
 GRAPNEL_EXPORT enum grapnel_status grapnel_symbols_lookup(struct grapnel_symbols *symbols, uint64_t address,
                                                           unsigned flags, const struct grapnel_location **location,
                                                           struct grapnel_error *error);
@@ -72,6 +73,9 @@ struct grapnel_symbol {
     uint64_t address, size;
     enum grapnel_symbol_kind kind;
     bool is_local;
+    /* In an object file, where each section starts at 0, these say where it is. Elsewhere `section` is NULL. */
+    const char *section;
+    uint64_t section_offset;
 };
 
 /* Returns false to end the search. It may look addresses up. */

@@ -6,6 +6,7 @@
 #include "outside/report/output.h"
 #include "outside/support/files.h"
 #include "outside/support/typed_text.h"
+#include "outside/symbols/function_pattern.h"
 #include "outside/symbols/typed_address.h"
 
 #include <errno.h>
@@ -19,6 +20,7 @@ struct job {
     struct sym_request request;
     bool is_addr2line; /* whose callers mark the end of an answer by sending a line that is no address */
     struct module module;
+    bool is_object;
     uint64_t section_start, section_size;
     struct sym_writer writer;
     struct arena locations;
@@ -41,6 +43,21 @@ static void show_new_warnings(struct job *job)
     }
 }
 
+/* `frame->address` is a symbol's, or a number as it was typed. Makes it what is shown, and `module_offset` what is
+ * looked up. False if there is nothing there. */
+static bool place(const struct job *job, bool is_symbol, struct frame *frame)
+{
+    frame->module_offset = frame->address + (is_symbol ? 0 : job->section_start);
+    if (job->request.section) {
+        frame->address = frame->module_offset - job->section_start;
+        return frame->address < job->section_size;
+    }
+    if (job->is_object && is_symbol)
+        frame->address = symbols_offset_in_object(job->module.symbols, frame->address);
+    return !job->is_object || is_symbol ||
+           symbols_address_in_object(job->module.symbols, frame->address, &frame->module_offset);
+}
+
 /* False when out of memory. */
 static bool answer(struct job *job, const char *text)
 {
@@ -48,12 +65,12 @@ static bool answer(struct job *job, const char *text)
     const struct sym_request *request = &job->request;
     struct frame frame = {.module = &job->module, .location = &unknown};
     struct grapnel_error error;
-    enum grapnel_status status = typed_address(job->module.symbols, text, &frame.address, &error);
+    bool is_symbol = false;
+    enum grapnel_status status = typed_address(job->module.symbols, text, &frame.address, &is_symbol, &error);
     if (status == GRAPNEL_INVALID_ARGUMENT && text[0] && !job->is_addr2line)
         complain(job, &error);
 
-    frame.module_offset = job->section_start + frame.address;
-    if (status == GRAPNEL_OK && (!request->section || frame.address < job->section_size))
+    if (status == GRAPNEL_OK && place(job, is_symbol, &frame))
         status = symbols_locate(job->module.symbols, frame.module_offset,
                                 request->lookup_flags | request->format->lookup_flags, &job->locations, &frame.location,
                                 NULL);
@@ -99,8 +116,31 @@ static bool answer_lines(struct job *job)
 static bool write_match(const struct grapnel_symbol *symbol, void *context)
 {
     struct job *job = context;
+    const char *section = job->request.section;
+    struct grapnel_symbol shown = *symbol;
+    shown.address = symbol->section ? symbol->section_offset : symbol->address - job->section_start;
+    bool has_place = symbol->kind != GRAPNEL_SYMBOL_ABSOLUTE && symbol->kind != GRAPNEL_SYMBOL_THREAD_LOCAL;
+    if (section &&
+        (symbol->section ? strcmp(symbol->section, section) != 0 : !has_place || shown.address >= job->section_size))
+        return true;
     job->matches++;
-    return job->request.format->symbol(symbol, &job->writer);
+    return job->request.format->symbol(&shown, &job->writer);
+}
+
+static const char *search_hint(const struct job *job)
+{
+    const char *text = job->request.pattern;
+    CLEANUP(function_pattern_free) struct function_pattern pattern;
+    if (function_pattern_compile(&pattern, text, NULL) == GRAPNEL_OK &&
+        !function_pattern_allows_module(&pattern, job->module.path))
+        return "what is before the ! must match the file's name; write \\! for a ! in a symbol";
+    if (symbols_warn_of_missing_debug_file(job->module.symbols))
+        return "it may be in the debug file";
+    if (job->request.section)
+        return "-j leaves out the symbols of other sections";
+    if (strstr(text, "re:"))
+        return "it is tried on raw names, and on demangled ones without their parameters";
+    return strchr(text, '(') ? "leave out the parameters" : "a glob must match the whole name, as '*alloc*' does";
 }
 
 static void search(struct job *job)
@@ -111,7 +151,7 @@ static void search(struct job *job)
         grapnel_symbols_search(job->module.symbols, pattern, GRAPNEL_SEARCH_SIGNATURES, write_match, job, &error);
     if (status == GRAPNEL_OK && !job->matches)
         status = FAIL(&error, GRAPNEL_NOT_FOUND, "no symbol of ", job->module.path, " matches '", pattern, "'\n",
-                      "a glob must match the whole name, as '*alloc*' does");
+                      search_hint(job));
     if (status != GRAPNEL_OK)
         complain(job, &error);
 }
@@ -163,7 +203,8 @@ static enum grapnel_status write_to_file(struct job *job, struct grapnel_error *
 static void explain_missing_lines(const struct job *job)
 {
     const struct elf_file *file = symbols_file(job->module.symbols);
-    if (!file->elf || elf_file_has_dwarf(file) || elf_file_has_dwarf(symbols_debug_file(job->module.symbols)))
+    if (symbols_warn_of_missing_debug_file(job->module.symbols) || !isatty(STDERR_FILENO) || !file->elf ||
+        elf_file_has_dwarf(file) || elf_file_has_dwarf(symbols_debug_file(job->module.symbols)))
         return;
     struct grapnel_error hint;
     (void)FAIL(&hint, GRAPNEL_NOT_FOUND, job->module.path, " has no debug info, so no lines are known\n",
@@ -182,9 +223,10 @@ static enum grapnel_status run(struct job *job, struct grapnel_error *error)
     const struct elf_file *file = symbols_file(job->module.symbols);
     job->module.build_id = file->build_id;
     job->module.path = request->file.path;
+    job->is_object = elf_file_header(file).e_type == ET_REL;
     if (request->section)
         TRY(symbols_section(job->module.symbols, request->section, &job->section_start, &job->section_size, error));
-    if (!request->pattern && !job->is_addr2line && isatty(STDERR_FILENO))
+    if (!request->pattern && !job->is_addr2line)
         explain_missing_lines(job);
     if (request->output_path)
         return write_to_file(job, error);
@@ -200,8 +242,10 @@ static int command(int count, char **arguments, bool is_addr2line)
     job.is_addr2line = is_addr2line;
     struct grapnel_error error;
     enum grapnel_status status = sym_parse(count, arguments, &job.request, &error);
-    if (status == GRAPNEL_OK && job.request.reply)
-        return fputs(job.request.reply, stdout) < 0;
+    if (status == GRAPNEL_OK && job.request.help)
+        return fputs(job.request.help, stdout) < 0;
+    if (status == GRAPNEL_OK && job.request.wants_version)
+        return printf("%s " GRAPNEL_VERSION "\n", is_addr2line ? "grapnel-addr2line" : "grapnel") < 0;
     if (status == GRAPNEL_OK)
         status = run(&job, &error);
     show_new_warnings(&job);

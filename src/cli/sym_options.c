@@ -95,8 +95,8 @@ static bool apply_option(int option, struct sym_request *request, const char **f
     case OPTION_SYSROOT:          request->file.sysroot = optarg; break;
     case OPTION_FORMAT:           *format = optarg; break;
     case 'o':                     request->output_path = strcmp(optarg, "-") != 0 ? optarg : NULL; break;
-    case 'h': case 'H':           request->reply = help; break;
-    case 'v': case 'V':           request->reply = "grapnel-addr2line " GRAPNEL_VERSION "\n"; break;
+    case 'h': case 'H':           request->help = help; break;
+    case 'v': case 'V':           request->wants_version = true; break;
     case 'b': case 'r': case 'R': break;
     default:                      return false;
     }

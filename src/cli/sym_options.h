@@ -9,8 +9,9 @@ struct sym_request {
     const struct sym_format *format;
     const char *section, *pattern, *output_path;
     unsigned lookup_flags;
-    char **addresses;  /* ends with NULL */
-    const char *reply; /* the help or the version, if that is all that was asked for */
+    char **addresses; /* ends with NULL */
+    const char *help; /* if that is all that was asked for */
+    bool wants_version;
 };
 
 enum grapnel_status sym_parse(int count, char **arguments, struct sym_request *request, struct grapnel_error *error);

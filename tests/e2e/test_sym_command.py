@@ -181,6 +181,45 @@ def test_search_of_cpp_agrees_with_nm(sym):
         assert expected and set(sym("-e", library, "--search", pattern).stdout.splitlines()) == expected
 
 
+@pytest.mark.parametrize(
+    "pattern", ["re:^[^!]*uter$", "[a!o]uter", "re:^[[:alpha:]!]uter", "re:^(x!|outer)", "in*![]!o]uter"]
+)
+def test_exclamation_mark_inside_a_pattern(sym, app, pattern):
+    assert [line[19:24] for line in sym("-e", app, "--search", pattern).stdout.splitlines()] == ["outer"]
+
+
+@pytest.mark.parametrize(
+    "pattern, hint",
+    [("main(void)", "leave out the parameters"), ("other!main", "the file's name"), ("mai", "whole name")],
+)
+def test_search_says_why_it_found_nothing(sym, app, pattern, hint):
+    result = sym("-e", app, "--search", pattern)
+    assert result.returncode == 1 and hint in result.stderr
+
+
+def test_names_can_be_given_as_search_prints_them(sym, tmp_path):
+    source = """namespace n { struct A { ~A(); int operator+(int); }; A::~A() {} int A::operator+(int a) { return a; } }
+    void twin(int) {} void twin(char) {} void single(int) {} extern "C" void plain(int) {}"""
+    output_of("g++", "-g", "-shared", "-xc++", "-", "-o", tmp_path / "library", input=source)
+    places = {name: address for name, address, _ in symbols_of(tmp_path / "library")}
+    expected = {
+        "n::A::~A": places["_ZN1n1AD1Ev"],
+        "n::A::operator+": places["_ZN1n1AplEi"],
+        "n::A::operator+(int)+4": places["_ZN1n1AplEi"] + 4,
+        "twin(char)": places["_Z4twinc"],
+        "plain(int)": places["plain"],
+    }
+    assert sym("-ae", "library", *expected).stdout.splitlines()[::2] == [f"{a:#018x}" for a in expected.values()]
+    assert "neither an address nor a symbol" in sym("-e", "library", "single(char)").stderr
+    result = sym("-e", "library", "twin")
+    assert result.returncode == 1 and "_Z4twinc" in result.stderr and "_Z4twini" in result.stderr
+
+
+def test_version_names_the_command(sym, prefix):
+    assert sym("-v").stdout == output_of(prefix / "bin/grapnel", "--version")
+    assert output_of(prefix / "bin/grapnel-addr2line", "-v").startswith("grapnel-addr2line ")
+
+
 def test_perf_map(sym, tmp_path):
     lines = ["1000 100 LazyCompile:*old a@b.js:1", "0x0000000000001040 0X20  int App.run(int) ", "nonsense", ""]
     (tmp_path / "perf-7.map").write_text("\r\n".join(lines))

@@ -9,7 +9,7 @@ import threading
 
 import pytest
 from harness import PROGRAMS, need, output_of
-from naming import addresses_in, has_inlined_chain, lines_of, parse, run
+from naming import addresses_in, has_inlined_chain, lines_of, parse, run, symbols_of
 
 import real_binaries  # naming.py puts it on the path
 
@@ -71,6 +71,30 @@ def test_debug_link_also_through_a_symbolic_link(app, tmp_path, place):
     app.assert_named(path=tmp_path / "bin/link")
 
 
+@pytest.mark.parametrize("build_id", ["sha1", "none"])
+def test_link_that_names_the_module_itself(grapnel, compiled, tmp_path, build_id):
+    app = Stripped(grapnel, compiled("inlined.c", f"-Wl,--build-id={build_id}"), tmp_path)
+    output_of("objcopy", "--strip-debug", app.whole, app.path)
+    app.link_to(tmp_path / ".debug/app")
+    app.assert_named()
+
+
+def test_file_with_only_symbols_is_the_last_resort(app, tmp_path):
+    app.link_to(tmp_path / "app.debug")
+    output_of("objcopy", "--strip-debug", tmp_path / "app.debug")
+    assert {tuple(frames) for frames in app.ask()[0]} == {(("outer", "??", 0),)}
+    app.put_debug_file(app.in_directory(tmp_path / "debug"))
+    app.assert_named("--debug-dir", tmp_path / "debug")
+
+
+def test_missing_linked_file_is_named(app, prefix, tmp_path):
+    app.link_to(tmp_path / "gone.debug")
+    (tmp_path / "gone.debug").unlink()
+    app.assert_unnamed(because="its debug file gone.debug is missing")
+    assert "gone.debug is missing" in run(app.command, "sym", "-e", app.path, "--search", "main").stderr
+    assert run(prefix / "bin/grapnel-addr2line", "-e", app.path, "0").stderr == ""
+
+
 def test_linked_file_of_another_build_is_refused(app, other_build, tmp_path):
     app.link_to(tmp_path / "app.debug")
     app.put_debug_file(tmp_path / "app.debug", other_build)
@@ -98,11 +122,39 @@ def test_sysroot(app, tmp_path):
     app.assert_named("--sysroot", tmp_path, path="/app")
 
 
+def test_links_stay_inside_the_sysroot(grapnel, compiled, tmp_path):
+    for name in "opt", "usr", "store":
+        (tmp_path / name).mkdir()
+    app = Stripped(grapnel, compiled("inlined.c"), tmp_path / "opt")
+    app.link_to(tmp_path / "store/app.debug")
+    links = {"bin": "../../usr", "usr/app": "/opt/app", "opt/.debug": "/store", "loop": "/loop", "host": app.whole}
+    for name, target in links.items():
+        (tmp_path / name).symlink_to(target)
+    app.assert_named("--sysroot", tmp_path, path="/bin/./app")
+    for path, reason in ("/loop", "Too many levels"), ("/host", "No such file"):
+        assert reason in run(app.command, "sym", "--sysroot", tmp_path, "-e", path, "0").stderr
+
+
+def add_mini_debug_info(whole, stripped, kept):
+    mini = stripped.with_name("mini")
+    output_of("objcopy", "--only-keep-debug", whole, mini)
+    output_of("objcopy", "--strip-all", f"--keep-symbol={kept}", mini)
+    mini.write_bytes(lzma.compress(mini.read_bytes()))
+    output_of("objcopy", "--add-section", f".gnu_debugdata={mini}", stripped)
+
+
+def test_mini_and_dynamic_symbols_bound_each_other(grapnel, tmp_path):
+    source = ".globl sized, sizeless; hidden: nop; sized: nop; .size sized, 1; nop; sizeless: nop; nop; nop\n"
+    output_of("gcc", "-shared", "-nostdlib", "-xassembler", "-", "-o", tmp_path / "whole", input=source)
+    output_of("objcopy", "--strip-all", tmp_path / "whole", tmp_path / "stripped")
+    add_mini_debug_info(tmp_path / "whole", tmp_path / "stripped", "hidden")
+    (start,) = (address for name, address, _ in symbols_of(tmp_path / "whole") if name == "hidden")
+    answers = output_of(grapnel.path, "sym", "-fe", tmp_path / "stripped", input=lines_of(range(start, start + 6)))
+    assert answers.splitlines()[::2] == ["hidden", "sized", "??", *["sizeless"] * 3]
+
+
 def test_mini_debug_info(app, tmp_path):
-    output_of("objcopy", "--only-keep-debug", app.whole, tmp_path / "mini")
-    output_of("objcopy", "--strip-all", "--keep-symbol=outer", tmp_path / "mini")
-    (tmp_path / "mini.xz").write_bytes(lzma.compress((tmp_path / "mini").read_bytes()))
-    output_of("objcopy", "--add-section", f".gnu_debugdata={tmp_path}/mini.xz", app.path)
+    add_mini_debug_info(app.whole, app.path, "outer")
     answers, _ = app.ask()
     assert {tuple(frames) for frames in answers} == {(("outer", "??", 0),)}
     assert output_of(app.command, "sym", "-e", app.path, "--search", "out*") == f"{app.addresses[0]:#018x} outer\n"

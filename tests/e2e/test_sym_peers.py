@@ -1,12 +1,16 @@
 """Names beside llvm-symbolizer's and addr2line's: in real binaries, and in one program built in every way."""
 
 import itertools
+import json
+import re
 import shutil
+import subprocess
 from collections import defaultdict
+from pathlib import Path
 
 import pytest
 from harness import PROGRAMS, need, output_of, require
-from naming import LLVM_SYMBOLIZER, addresses_in, has_inlined_chain, lines_of, symbolize, symbols_of
+from naming import LLVM_SYMBOLIZER, addresses_in, has_inlined_chain, lines_of, parse, run, symbolize, symbols_of
 
 import real_binaries  # naming.py puts it on the path
 
@@ -119,6 +123,26 @@ def test_split_dwarf(grapnel, compiled, tmp_path, compiler, version, form):
     assert_agrees(grapnel, build / "split", build / "whole")
 
 
+def test_dwo_of_many_units_is_opened_once(grapnel, tmp_path):
+    need("clang", "ld.lld")
+    names = [f"function_{number}" for number in range(4)]
+    for name in names:
+        source = f"static int part(int a) {{ return a * a; }}\nint {name}(int a) {{ return part(a) + 1; }}\n"
+        (tmp_path / f"{name}.c").write_text(source)
+    flags = ["-O2", "-g", "-gsplit-dwarf", "-flto", "-fuse-ld=lld", "-shared", "-o", tmp_path / "library"]
+    output_of("clang", *flags, *(f"{name}.c" for name in names), cwd=tmp_path)
+    addresses = addresses_in(tmp_path / "library", *names)
+    expected = symbolize(LLVM_SYMBOLIZER, tmp_path / "library", addresses)
+    assert {frames[-1].function for frames in expected if frames[0].function == "part"} == set(names)
+
+    command = [grapnel.path, "sym", "-afie", tmp_path / "library"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as tool:
+        print(lines_of(addresses), end="", file=tool.stdin, flush=True)
+        answers = "".join(tool.stdout.readline() for frames in expected for _ in range(1 + 2 * len(frames)))
+        mappings = Path(f"/proc/{tool.pid}/maps").read_text()
+    assert parse(answers) == expected and mappings.count(".dwo\n") == 1
+
+
 @pytest.mark.parametrize("flags", [["-r"], [], ["--dwarf-5", "-r"]])
 def test_dwz_supplement(grapnel, compiled, tmp_path, flags):
     need("dwz")
@@ -151,6 +175,77 @@ def test_object_file(grapnel, compiled):
     for section in ".text.startup", ".text":
         question = ["-fipe", path, "-j", section, "0", "4", "ffff"]
         assert output_of(grapnel.path, "sym", *question) == output_of("addr2line", *question)
+
+
+@pytest.mark.parametrize("flag", ["-O2", "-ffunction-sections"])
+def test_object_file_has_offsets_in_sections(grapnel, compiled, flag):
+    path = compiled("inlined.c", "-c", "-gdwarf-4", flag)
+    symbols = re.findall(r"^(\w{16}) .{6}[FO] (\.\S+)\t\w+ (\w+)$", output_of("objdump", "-t", path), re.MULTILINE)
+    found = json.loads(output_of(grapnel.path, "sym", "-e", path, "--search", "*", "--format=json"))["symbols"]
+    assert {(f"{int(s['address'], 16):016x}", s["section"], s["symbol"]) for s in found} == set(symbols)
+    for offset, section, name in (symbol for symbol in symbols if symbol[2] in FUNCTIONS):
+        question = ["-afpe", path, "-j", section, name]
+        expected = output_of("addr2line", *question[:-1], offset)
+        assert output_of(grapnel.path, "sym", *question) == expected
+        assert output_of(grapnel.path, "sym", "-afpe", path, name) == expected
+        listed = output_of(grapnel.path, "sym", *question[:-1], "--search", "*").splitlines()
+        assert f"0x{offset} {name}" in (line.partition("(")[0] for line in listed)
+        assert all(line.endswith(f" in {section}") for line in listed)
+    question = ["-fpe", path, "8"]  # at 0, addr2line 2.40 gives a line of no function
+    assert output_of(grapnel.path, "sym", *question) == output_of("addr2line", *question)
+
+
+@pytest.mark.parametrize("target", ["mips-linux-gnu", "mips64el-linux-gnuabi64", "bpf"])
+def test_object_file_has_lines_or_a_reason(grapnel, tmp_path, target):
+    """Which it is depends on the version of libdw."""
+    need("clang")
+    output_of("clang", f"--target={target}", "-g", "-c", "-xc", "-", "-o", tmp_path / "a.o", input="void f(void) {}")
+    result = run(grapnel.path, "sym", "-fe", tmp_path / "a.o", "0")
+    name, place = result.stdout.splitlines()
+    assert name == "f" and place.endswith(":1") != ("cannot be relocated" in result.stderr)
+
+
+def test_label_does_not_name_the_stripped_function_after_it(grapnel, tmp_path):
+    (tmp_path / "a.s").write_text(".globl stub; stub: ret\n")
+    (tmp_path / "b.c").write_text("static int helper(void) { return 3; }\nint entry(void) { return helper(); }\n")
+    output_of("gcc", "-g", "-shared", "-nostdlib", "a.s", "b.c", "-o", "whole", cwd=tmp_path)
+    output_of("objcopy", "--strip-symbol=helper", "whole", "stripped", cwd=tmp_path)
+    answers = symbolize([grapnel.path, "sym"], tmp_path / "stripped", addresses_in(tmp_path / "whole", "helper"))
+    assert {(frame.function, frame.line) for (frame,) in answers} == {("helper", 1)}
+
+
+@pytest.mark.parametrize("linker", ["bfd", "lld"])
+@pytest.mark.parametrize("version", [4, 5])
+@pytest.mark.parametrize("vectors", [0, 16])
+def test_firmware_at_address_zero(grapnel, tmp_path, linker, version, vectors):
+    """The discarded functions lie over the kept ones, or over a table of vectors before them."""
+    sizes = {"tiny": 1, "huge": 300, "first": 20, "medium": 30, "second": 40}
+    lines = [f'void {name}(void) {{ __asm__(".skip {size}"); }}\n' for name, size in sizes.items()]
+    (tmp_path / "code.c").write_text("".join(lines))
+    (tmp_path / "layout").write_text(
+        f"SECTIONS {{ .text 0 : {{ . += {vectors}; KEEP(*(.text.first .text.second)) }} }}"
+    )
+    flags = [f"-gdwarf-{version}", f"-fuse-ld={linker}", "-ffunction-sections", "-Wl,--gc-sections,--build-id=none"]
+    output_of(
+        "gcc",
+        *flags,
+        "-fno-asynchronous-unwind-tables",
+        "-static",
+        "-nostdlib",
+        "-efirst",
+        "-Tlayout",
+        "code.c",
+        "-o",
+        "code",
+        cwd=tmp_path,
+    )
+    expected = [("??", 0)] * 400
+    for name, line in ("first", 3), ("second", 5):
+        for address in addresses_in(tmp_path / "code", name):
+            expected[address] = (name, line)
+    assert expected.index(("first", 3)) == vectors
+    answers = symbolize([grapnel.path, "sym"], tmp_path / "code", range(400))
+    assert [(frame.function, frame.line) for (frame,) in answers] == expected
 
 
 @pytest.mark.parametrize("linker", ["bfd", "gold", "lld", "mold"])

@@ -27,13 +27,14 @@ static bool write_symbol(const struct grapnel_symbol *symbol, void *context)
 {
     struct json_stream *json = &((struct sym_writer *)context)->json;
     // clang-format off
-    json_stream_open_object(json, json_pack("{so so so ss sb sI}",
+    json_stream_open_object(json, json_pack("{so so so ss sb sI so}",
         "name", safe_json(symbol->name),
         "symbol", safe_json(symbol->symbol),
         "signature", safe_json(symbol->signature),
         "kind", sym_kind_name(symbol->kind),
         "local", symbol->is_local,
-        "size", (json_int_t)symbol->size));
+        "size", (json_int_t)symbol->size,
+        "section", safe_json(symbol->section)));
     // clang-format on
     json_stream_hex(json, "address", symbol->address);
     json_stream_close_object(json);

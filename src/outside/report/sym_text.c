@@ -134,6 +134,10 @@ static bool write_symbol(const struct grapnel_symbol *symbol, void *context)
     }
     if (symbol->kind != GRAPNEL_SYMBOL_FUNCTION)
         fprintf(writer->stream, " (%s)", sym_kind_name(symbol->kind));
+    if (symbol->section) {
+        put(writer, " in ");
+        safe_print(writer->stream, symbol->section);
+    }
     put(writer, "\n");
     return !ferror(writer->stream);
 }

@@ -3,6 +3,7 @@
 #include "core/base/text.h"
 #include "outside/support/files.h"
 #include "outside/symbols/debuginfod.h"
+#include "outside/symbols/rooted_path.h"
 
 #include <elfutils/libdwelf.h>
 #include <libdeflate.h>
@@ -18,7 +19,28 @@ struct wanted {
     const struct build_id *build_id;
     const GElf_Word *checksum; /* NULL for a supplement */
     struct elf_file *file;
+    enum debug_origin origin; /* of the places that are being tried */
+
+    /* A file with no DWARF is a last resort, if it has more symbols: a link can name the stripped module itself. */
+    uint64_t symbols_to_beat;
+    struct elf_file spare;
+    enum debug_origin spare_origin;
 };
+
+static uint64_t symbol_table_size(const struct elf_file *file)
+{
+    GElf_Shdr header;
+    return gelf_getshdr(elf_file_section(file, SHT_SYMTAB), &header) ? header.sh_size : 0;
+}
+
+static void keep_as_spare(struct wanted *wanted)
+{
+    struct elf_file worse = wanted->spare;
+    wanted->spare = *wanted->file;
+    wanted->spare_origin = wanted->origin;
+    wanted->symbols_to_beat = symbol_table_size(wanted->file);
+    *wanted->file = worse;
+}
 
 static bool is_same_build(const struct wanted *wanted)
 {
@@ -29,7 +51,8 @@ static bool is_same_build(const struct wanted *wanted)
     return bytes && libdeflate_crc32(0, bytes, size) == *wanted->checksum;
 }
 
-__attribute__((format(printf, 2, 3))) static bool try_path(const struct wanted *wanted, const char *format, ...)
+__attribute__((format(printf, 3, 4))) static bool try_path(struct wanted *wanted, const char *root, const char *format,
+                                                           ...)
 {
     char path[PATH_MAX];
     va_list arguments;
@@ -40,19 +63,21 @@ __attribute__((format(printf, 2, 3))) static bool try_path(const struct wanted *
     struct grapnel_error error;
     struct warnings *warnings = wanted->search->warnings;
     struct elf_file *file = wanted->file;
-    if (elf_file_adopt(file, file_open_regular(path), path, &error) != GRAPNEL_OK) {
+    if (rooted_open_elf(file, root, path, &error) != GRAPNEL_OK) {
         if (error.status == GRAPNEL_BAD_FORMAT || error.status == GRAPNEL_DENIED)
             warnings_add(warnings, "%.*s", (int)strcspn(error.message, "\n"), error.message);
         return false;
     }
-    /* A link can name the stripped module itself. */
-    bool has_names = !wanted->checksum || elf_file_has_dwarf(file) || elf_file_section(file, SHT_SYMTAB);
+    bool is_enough = !wanted->checksum || elf_file_has_dwarf(file);
+    bool has_names = is_enough || symbol_table_size(file) > wanted->symbols_to_beat;
     if (elf_file_is_truncated(file))
-        warnings_add(warnings, "%s is not used: it is cut short\ncopy or install it again", path);
+        warnings_add(warnings, "%s is not used: it is cut short\ncopy or install it again", file->path);
     else if (has_names && !is_same_build(wanted))
-        warnings_add(warnings, "%s is not used: it is of another build\nget the debug file of this one", path);
-    else if (has_names)
+        warnings_add(warnings, "%s is not used: it is of another build\nget the debug file of this one", file->path);
+    else if (is_enough)
         return true;
+    else if (has_names)
+        keep_as_spare(wanted);
     elf_file_close(file);
     return false;
 }
@@ -62,48 +87,64 @@ static int directory_length(const char *path)
     return (int)(text_file_name(path) - path);
 }
 
-static enum debug_origin follow_link(const struct wanted *wanted, const char *path, const char *link)
+static bool follow_link(struct wanted *wanted, const char *path, const char *link)
 {
     const char *root = wanted->search->root;
     const char *directory = wanted->search->directory;
-    AUTO_FREE char *real_path = root[0] ? NULL : realpath(path, NULL);
-    path = real_path ? real_path : path;
+    char buffer[PATH_MAX];
+    path = rooted_real_path(root, path, buffer);
     int length = directory_length(path);
-    if (try_path(wanted, "%s%.*s%s", root, length, path, link) ||
-        try_path(wanted, "%s%.*s.debug/%s", root, length, path, link))
-        return DEBUG_BESIDE_MODULE;
-    bool is_found = (directory[0] && (try_path(wanted, "%s%.*s%s", directory, length, path, link) ||
-                                      try_path(wanted, "%s/%s", directory, link))) ||
-                    try_path(wanted, "%s" PACKAGE_DIRECTORY "%.*s%s", root, length, path, link);
-    return is_found ? DEBUG_FROM_PACKAGE : DEBUG_NOT_FOUND;
+    wanted->origin = DEBUG_BESIDE_MODULE;
+    if (try_path(wanted, root, "%.*s%s", length, path, link) ||
+        try_path(wanted, root, "%.*s.debug/%s", length, path, link))
+        return true;
+    wanted->origin = DEBUG_FROM_PACKAGE;
+    return (directory[0] && (try_path(wanted, "", "%s%.*s%s", directory, length, path, link) ||
+                             try_path(wanted, "", "%s/%s", directory, link))) ||
+           try_path(wanted, root, PACKAGE_DIRECTORY "%.*s%s", length, path, link);
 }
 
-static bool try_build_id_in(const struct wanted *wanted, const char *root, const char *directory)
+static bool try_build_id_in(struct wanted *wanted, const char *root, const char *directory)
 {
     const char *id = wanted->build_id->hex;
-    return directory[0] && try_path(wanted, "%s%s/.build-id/%.2s/%s.debug", root, directory, id, id + 2);
+    return directory[0] && try_path(wanted, root, "%s/.build-id/%.2s/%s.debug", directory, id, id + 2);
 }
 
-static bool follow_build_id(const struct wanted *wanted)
+static bool follow_build_id(struct wanted *wanted)
 {
     const struct debug_search *search = wanted->search;
     if (!wanted->build_id->hex[0])
         return false;
+    wanted->origin = DEBUG_FROM_PACKAGE;
     if (try_build_id_in(wanted, "", search->directory) || try_build_id_in(wanted, search->root, PACKAGE_DIRECTORY) ||
         (search->root[0] && try_build_id_in(wanted, "", PACKAGE_DIRECTORY)))
         return true;
     AUTO_FREE char *fetched = debuginfod_fetch(wanted->build_id, search->warnings);
-    return fetched && try_path(wanted, "%s", fetched);
+    return fetched && try_path(wanted, "", "%s", fetched);
+}
+
+const char *debug_link_of(const struct elf_file *module, GElf_Word *checksum)
+{
+    return module->elf ? dwelf_elf_gnu_debuglink(module->elf, checksum) : NULL;
 }
 
 enum debug_origin debug_search_module(const struct debug_search *search, const struct elf_file *module,
                                       const char *path, const struct build_id *build_id, struct elf_file *debug)
 {
     GElf_Word checksum = 0;
-    const char *link = module->elf ? dwelf_elf_gnu_debuglink(module->elf, &checksum) : NULL;
-    struct wanted wanted = {search, build_id, &checksum, debug};
-    enum debug_origin origin = link ? follow_link(&wanted, path, link) : DEBUG_NOT_FOUND;
-    return origin == DEBUG_NOT_FOUND && follow_build_id(&wanted) ? DEBUG_FROM_PACKAGE : origin;
+    const char *link = debug_link_of(module, &checksum);
+    struct wanted wanted = {.search = search,
+                            .build_id = build_id,
+                            .checksum = &checksum,
+                            .file = debug,
+                            .symbols_to_beat = symbol_table_size(module),
+                            .spare.fd = -1};
+    if ((link && follow_link(&wanted, path, link)) || follow_build_id(&wanted)) {
+        elf_file_close(&wanted.spare);
+        return wanted.origin;
+    }
+    *debug = wanted.spare;
+    return wanted.spare_origin;
 }
 
 enum debug_origin debug_file_find(const struct elf_file *module, const char *path, const struct build_id *build_id,
@@ -115,13 +156,17 @@ enum debug_origin debug_file_find(const struct elf_file *module, const char *pat
 bool debug_search_supplement(const struct debug_search *search, const struct elf_file *debug, const char *link,
                              const struct build_id *build_id, struct elf_file *supplement)
 {
-    struct wanted wanted = {search, build_id, NULL, supplement};
-    AUTO_FREE char *real_path = search->root[0] ? NULL : realpath(debug->path, NULL);
-    const char *path = real_path ? real_path : debug->path;
+    struct wanted wanted = {.search = search, .build_id = build_id, .file = supplement};
+    const char *root = search->root;
+    if (link[0] != '/') {
+        const char *inside = text_after(debug->path, root);
+        root = inside && inside[0] == '/' ? root : "";
+        char buffer[PATH_MAX];
+        const char *path = rooted_real_path(root, debug->path + strlen(root), buffer);
+        return try_path(&wanted, root, "%.*s%s", directory_length(path), path, link) || follow_build_id(&wanted);
+    }
     const char *in_package = text_after(link, PACKAGE_DIRECTORY);
-    if (link[0] != '/')
-        return try_path(&wanted, "%.*s%s", directory_length(path), path, link) || follow_build_id(&wanted);
-    return (in_package && search->directory[0] && try_path(&wanted, "%s%s", search->directory, in_package)) ||
-           try_path(&wanted, "%s%s", search->root, link) || (search->root[0] && try_path(&wanted, "%s", link)) ||
+    return (in_package && search->directory[0] && try_path(&wanted, "", "%s%s", search->directory, in_package)) ||
+           try_path(&wanted, root, "%s", link) || (root[0] && try_path(&wanted, "", "%s", link)) ||
            follow_build_id(&wanted);
 }

@@ -17,6 +17,9 @@ struct debug_search {
     struct warnings *warnings;
 };
 
+/* The name of the module's debug file, or NULL. */
+const char *debug_link_of(const struct elf_file *module, GElf_Word *checksum);
+
 /* `module` may be closed, if the file has gone and only its build id is known. `path` is as the target knows it. */
 enum debug_origin debug_search_module(const struct debug_search *search, const struct elf_file *module,
                                       const char *path, const struct build_id *build_id, struct elf_file *debug);

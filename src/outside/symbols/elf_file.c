@@ -65,6 +65,16 @@ static int find_no_file(Dwfl_Module *module, void **data, const char *name, Dwar
     return -1;
 }
 
+/* libdwfl leaves behind the relocations that it does not know. In .debug_info some always stay, for thread-locals. */
+bool elf_file_has_unrelocated_dwarf(const struct elf_file *file)
+{
+    GElf_Shdr header;
+    return elf_file_header(file).e_type == ET_REL && elf_file_has_dwarf(file) &&
+           (elf_file_section_named(file, ".rela.debug_line", &header) ||
+            elf_file_section_named(file, ".rel.debug_line", &header)) &&
+           header.sh_size;
+}
+
 void elf_file_relocate(struct elf_file *file)
 {
     static const Dwfl_Callbacks callbacks = {.find_debuginfo = find_no_file,
@@ -119,7 +129,7 @@ GElf_Ehdr elf_file_header(const struct elf_file *file)
     return gelf_getehdr(file->elf, &header) ? header : (GElf_Ehdr){0};
 }
 
-static Elf_Scn *next_section(const struct elf_file *file, Elf_Scn *section, GElf_Shdr *header)
+Elf_Scn *elf_file_next_section(const struct elf_file *file, Elf_Scn *section, GElf_Shdr *header)
 {
     section = elf_nextscn(file->elf, section);
     return gelf_getshdr(section, header) ? section : NULL;
@@ -128,7 +138,7 @@ static Elf_Scn *next_section(const struct elf_file *file, Elf_Scn *section, GElf
 Elf_Scn *elf_file_section(const struct elf_file *file, uint32_t type)
 {
     GElf_Shdr header;
-    for (Elf_Scn *section = NULL; (section = next_section(file, section, &header));)
+    for (Elf_Scn *section = NULL; (section = elf_file_next_section(file, section, &header));)
         if (header.sh_type == type)
             return section;
     return NULL;
@@ -136,22 +146,25 @@ Elf_Scn *elf_file_section(const struct elf_file *file, uint32_t type)
 
 Elf_Scn *elf_file_section_named(const struct elf_file *file, const char *name, GElf_Shdr *header)
 {
-    size_t names;
-    if (elf_getshdrstrndx(file->elf, &names) != 0)
-        return NULL;
     Elf_Scn *last = NULL;
-    for (Elf_Scn *section = NULL; (section = next_section(file, section, header));) {
-        const char *candidate = elf_strptr(file->elf, names, header->sh_name);
+    for (Elf_Scn *section = NULL; (section = elf_file_next_section(file, section, header));) {
+        const char *candidate = elf_section_name(file->elf, header);
         last = candidate && strcmp(candidate, name) == 0 ? section : last;
     }
     return gelf_getshdr(last, header) ? last : NULL;
+}
+
+const char *elf_section_name(Elf *elf, const GElf_Shdr *header)
+{
+    size_t names;
+    return elf_getshdrstrndx(elf, &names) == 0 ? elf_strptr(elf, names, header->sh_name) : NULL;
 }
 
 uint64_t elf_file_code_start(const struct elf_file *file)
 {
     uint64_t start = UINT64_MAX;
     GElf_Shdr header;
-    for (Elf_Scn *section = NULL; (section = next_section(file, section, &header));)
+    for (Elf_Scn *section = NULL; (section = elf_file_next_section(file, section, &header));)
         if ((header.sh_flags & SHF_EXECINSTR) && header.sh_size)
             start = LESSER(start, header.sh_addr);
     return start == UINT64_MAX ? 0 : start;
@@ -168,5 +181,5 @@ bool elf_file_has_dwarf(const struct elf_file *file)
 bool elf_file_is_truncated(const struct elf_file *file)
 {
     GElf_Shdr header;
-    return elf_file_header(file).e_shoff && !next_section(file, NULL, &header);
+    return elf_file_header(file).e_shoff && !elf_file_next_section(file, NULL, &header);
 }

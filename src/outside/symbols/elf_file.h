@@ -31,12 +31,18 @@ enum grapnel_status elf_file_adopt_image(struct elf_file *file, void *image, siz
 /* Gives the sections of an object file or a kernel module addresses, and applies them to its DWARF. Does nothing to
  * any other file. Needs the descriptor. */
 void elf_file_relocate(struct elf_file *file);
+/* Whether that has failed, or is still to be done. */
+bool elf_file_has_unrelocated_dwarf(const struct elf_file *file);
 /* Lets go of the descriptor, which libdw needs only at first. */
 void elf_file_close_descriptor(struct elf_file *file);
 void elf_file_close(struct elf_file *file);
 
 /* Zeroed if the file is closed. */
 GElf_Ehdr elf_file_header(const struct elf_file *file);
+/* NULL starts, and ends. Fills in `header`. */
+Elf_Scn *elf_file_next_section(const struct elf_file *file, Elf_Scn *section, GElf_Shdr *header);
+/* NULL if it is damaged. */
+const char *elf_section_name(Elf *elf, const GElf_Shdr *header);
 /* The first section of a type, or NULL. */
 Elf_Scn *elf_file_section(const struct elf_file *file, uint32_t type);
 /* The last section of a name, or NULL: in a .dwo, gcc puts each type unit in one before it. Fills in `header`. */

@@ -7,13 +7,32 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Not the `!` of a glob's [!a-z], nor that of C++'s operator!=. */
+/* The `]` that closes a bracket expression, or `open` itself if there is none. */
+static const char *skip_brackets(const char *open)
+{
+    const char *at = open + 1 + (open[1] == '!' || open[1] == '^');
+    for (at += *at == ']'; *at && *at != ']'; at++) {
+        const char *class_end = text_after(at, "[:") ? strstr(at + 2, ":]") : NULL;
+        at = class_end ? class_end + 1 : at;
+    }
+    return *at ? at : open;
+}
+
+/* Not a `!` that is escaped or in brackets or parentheses, nor that of C++'s operator!=. */
 static const char *find_separator(const char *text)
 {
     const char word[] = "operator";
-    for (const char *at = text; (at = strchr(at, '!')); at++)
-        if (at > text && at[-1] != '[' && ((size_t)(at - text) < strlen(word) || !text_after(at - strlen(word), word)))
+    int depth = 0;
+    for (const char *at = text; *at; at++) {
+        depth += (*at == '(') - (*at == ')');
+        if (*at == '\\' && at[1])
+            at++;
+        else if (*at == '[')
+            at = skip_brackets(at);
+        else if (*at == '!' && at > text && depth <= 0 &&
+                 ((size_t)(at - text) < strlen(word) || !text_after(at - strlen(word), word)))
             return at;
+    }
     return NULL;
 }
 

@@ -11,7 +11,8 @@ enum symbol_source {
     SOURCE_MODULE,
     SOURCE_DEBUG_FILE,
     SOURCE_MINI_DEBUG_INFO,
-    SOURCE_COUNT
+    SOURCE_COUNT,
+    INDEX_COUNT = SOURCE_MINI_DEBUG_INFO /* whose symbols are indexed with the module's */
 };
 
 enum {
@@ -27,13 +28,13 @@ struct grapnel_symbols {
     struct elf_file files[SOURCE_COUNT];
 
     /* Each is made when it is first needed. */
-    struct symbol_index indexes[SOURCE_COUNT];
-    bool is_indexed[SOURCE_COUNT];
+    struct symbol_index indexes[INDEX_COUNT];
+    bool is_indexed[INDEX_COUNT];
     const struct elf_file *dwarf_file; /* NULL if none has DWARF */
     struct dwarf_index *dwarf;
     struct table locations[PUBLIC_LOOKUP_FLAGS + 1]; /* by flags, and then by address */
     struct table functions;                          /* demangled names, by the pointer to their symbol */
-    struct table addresses;                          /* by the hash of a symbol */
+    struct table addresses, demangled_addresses;     /* by the hash of a name */
 
     struct warnings warnings;
     struct arena arena;

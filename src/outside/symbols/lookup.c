@@ -9,9 +9,10 @@ static const struct code_symbol *find_symbol(struct grapnel_symbols *symbols, si
 {
     const struct code_symbol *symbol = NULL;
     for (size_t i = 0; i < source_count && !symbol; i++) {
+        const struct elf_file *rest = i == SOURCE_MODULE ? &symbols->files[SOURCE_MINI_DEBUG_INFO] : NULL;
         if (!symbols->is_indexed[i])
             allocated(&symbols->warnings,
-                      symbol_index_build(&symbols->indexes[i], &symbols->files[i], &symbols->warnings));
+                      symbol_index_build(&symbols->indexes[i], &symbols->files[i], rest, &symbols->warnings));
         symbols->is_indexed[i] = true;
         symbol = symbol_index_find(&symbols->indexes[i], address, favourite, start);
     }
@@ -46,7 +47,7 @@ static void prefetch(const struct grapnel_symbols *symbols, uint64_t address)
 {
     if (symbols->dwarf)
         dwarf_index_prefetch(symbols->dwarf, address + symbols->bias);
-    for (size_t i = 0; i < SOURCE_COUNT; i++)
+    for (size_t i = 0; i < INDEX_COUNT; i++)
         range_index_prefetch(&symbols->indexes[i].ranges, address + symbols->bias);
 }
 
@@ -64,9 +65,13 @@ static enum grapnel_status locate(struct grapnel_symbols *symbols, uint64_t addr
     struct grapnel_location *innermost =
         dwarf ? dwarf_index_locate(dwarf, inside, arena, outermost, &start) : outermost;
 
-    const struct code_symbol *symbol = find_symbol(symbols, SOURCE_COUNT, inside, outermost->symbol, &start);
-    if (symbol)
+    uint64_t symbol_start = 0;
+    const struct code_symbol *symbol = find_symbol(symbols, INDEX_COUNT, inside, outermost->symbol, &symbol_start);
+    /* A symbol with no size runs on through functions whose own were stripped, unless DWARF knows better. */
+    if (symbol && (symbol->has_size || !outermost->symbol || symbol_start >= start)) {
         apply_symbol(symbol, flags, outermost);
+        start = symbol_start;
+    }
     outermost->function_offset = outermost->symbol ? address - start : 0;
     bool is_raw = (flags & GRAPNEL_RAW_NAMES) || symbols->is_perf_map;
     for (struct grapnel_location *at = innermost; at; at = (struct grapnel_location *)at->outer)

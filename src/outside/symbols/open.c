@@ -3,6 +3,7 @@
 #include "outside/support/files.h"
 #include "outside/symbols/handle.h"
 #include "outside/symbols/perf_map.h"
+#include "outside/symbols/rooted_path.h"
 
 #include <errno.h>
 #include <fnmatch.h>
@@ -52,7 +53,10 @@ static enum grapnel_status gather_files(struct grapnel_symbols *symbols, const s
         elf_file_close_descriptor(file);
         if (file->linker)
             symbols->bias = elf_file_code_start(file);
-        if (elf_file_has_dwarf(file))
+        if (elf_file_has_unrelocated_dwarf(file))
+            warnings_add(&symbols->warnings, "%s: its DWARF cannot be relocated, so no lines are known\n%s", file->path,
+                         "link it, and ask about the result");
+        else if (elf_file_has_dwarf(file))
             symbols->dwarf_file = file;
     }
     return handle_status(symbols, error);
@@ -76,9 +80,10 @@ enum grapnel_status symbols_from_file(struct elf_file *file, const char *path, c
     return symbols_from_place(file, (struct module_place){.path = path}, build_id, symbols, error);
 }
 
-static enum grapnel_status read_perf_map(struct grapnel_symbols *symbols, const char *path, struct grapnel_error *error)
+static enum grapnel_status read_perf_map(struct grapnel_symbols *symbols, struct grapnel_error *error)
 {
-    int fd = file_open_regular(path);
+    char path[PATH_MAX];
+    int fd = rooted_open(symbols->search.root, symbols->path, path);
     FILE *stream = fd >= 0 ? fdopen(fd, "r") : NULL;
     if (!stream) {
         close_at(&fd);
@@ -110,17 +115,18 @@ enum grapnel_status grapnel_symbols_open_with(const struct grapnel_symbols_optio
     char inner_path[PATH_MAX];
     char path[2 * PATH_MAX];
     snprintf(inner_path, sizeof inner_path, "%s%s", needs_slash ? "/" : "", options->path);
-    snprintf(path, sizeof path, "%s%s", options->sysroot ? options->sysroot : "", inner_path);
+    const char *root = options->sysroot ? options->sysroot : "";
+    snprintf(path, sizeof path, "%s%s", root, inner_path);
     struct module_place place = {inner_path, options->sysroot, options->debug_directory};
 
     struct elf_file file;
     enum grapnel_status status = options->image
                                      ? elf_file_adopt_image(&file, copy_of(options->image, options->image_size),
                                                             options->image_size, path, error)
-                                     : elf_file_adopt(&file, file_open_regular(path), path, error);
+                                     : rooted_open_elf(&file, root, inner_path, error);
     if (status == GRAPNEL_BAD_FORMAT && !options->image && fnmatch("*.map", path, FNM_CASEFOLD) == 0) {
         *symbols = create(place);
-        return *symbols ? keep_unless_failed(read_perf_map(*symbols, path, error), symbols) : FAIL_NO_MEMORY(error);
+        return *symbols ? keep_unless_failed(read_perf_map(*symbols, error), symbols) : FAIL_NO_MEMORY(error);
     }
     TRY(status);
     TRY(symbols_from_place(&file, place, &file.build_id, symbols, error));
@@ -145,11 +151,12 @@ void grapnel_symbols_close(struct grapnel_symbols *symbols)
         table_free(&symbols->locations[i], NULL);
     table_free(&symbols->functions, NULL);
     table_free(&symbols->addresses, NULL);
+    table_free(&symbols->demangled_addresses, NULL);
     dwarf_index_free(symbols->dwarf);
-    for (size_t i = 0; i < SOURCE_COUNT; i++) {
+    for (size_t i = 0; i < INDEX_COUNT; i++)
         symbol_index_free(&symbols->indexes[i]);
+    for (size_t i = 0; i < SOURCE_COUNT; i++)
         elf_file_close(&symbols->files[i]);
-    }
     warnings_free(&symbols->warnings);
     arena_free(&symbols->arena);
     free(symbols);
@@ -172,6 +179,18 @@ enum grapnel_status handle_status(const struct grapnel_symbols *symbols, struct 
 const char *grapnel_symbols_warning(const struct grapnel_symbols *symbols, size_t number)
 {
     return symbols && number < symbols->warnings.messages.count ? symbols->warnings.messages.items[number] : NULL;
+}
+
+bool symbols_warn_of_missing_debug_file(struct grapnel_symbols *symbols)
+{
+    GElf_Word checksum;
+    const char *link = debug_link_of(symbols_file(symbols), &checksum);
+    if (!link || symbols->dwarf_file || symbols->origin != DEBUG_NOT_FOUND)
+        return false;
+    if (!symbols->warnings.messages.count) /* which would say why it was refused */
+        warnings_add(&symbols->warnings, "%s: its debug file %s is missing, so lines and some names are unknown\n%s",
+                     symbols->path, link, "put it beside the file, give --debug-dir, or install the debug package");
+    return true;
 }
 
 const struct elf_file *symbols_file(const struct grapnel_symbols *symbols)
@@ -198,4 +217,26 @@ enum grapnel_status symbols_section(const struct grapnel_symbols *symbols, const
     *address = header.sh_addr - symbols->bias;
     *size = header.sh_size;
     return GRAPNEL_OK;
+}
+
+bool symbols_address_in_object(const struct grapnel_symbols *symbols, uint64_t offset, uint64_t *address)
+{
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; (section = elf_file_next_section(symbols_file(symbols), section, &header));) {
+        *address = header.sh_addr - symbols->bias + offset;
+        if ((header.sh_flags & SHF_EXECINSTR) && offset < header.sh_size)
+            return true;
+    }
+    return false;
+}
+
+uint64_t symbols_offset_in_object(const struct grapnel_symbols *symbols, uint64_t address)
+{
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; (section = elf_file_next_section(symbols_file(symbols), section, &header));) {
+        uint64_t offset = address + symbols->bias - header.sh_addr;
+        if ((header.sh_flags & SHF_ALLOC) && offset < header.sh_size)
+            return offset;
+    }
+    return address;
 }

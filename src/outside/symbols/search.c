@@ -75,10 +75,13 @@ static bool collect(struct walk *walk, const struct function_pattern *pattern, u
         struct grapnel_symbol match = {
             .name = walk->symbols->is_perf_map ? found.name : demangle_function(&matches->scratch, found.name),
             .symbol = found.name,
-            .address = user_address(walk->symbols, &found),
+            .address = found.section && found.kind == GRAPNEL_SYMBOL_THREAD_LOCAL ? found.section_offset
+                                                                                  : user_address(walk->symbols, &found),
             .size = found.size,
             .kind = found.kind,
             .is_local = found.is_local,
+            .section = found.section,
+            .section_offset = found.section_offset,
         };
         if (!match.name)
             return false;
@@ -177,6 +180,65 @@ enum grapnel_status symbols_address_of(struct grapnel_symbols *symbols, const ch
     const struct named_address *known = table_find(&symbols->addresses, hash_name(name));
     if (!known)
         return FAIL(error, GRAPNEL_NOT_FOUND, symbols->path, " has no symbol '", name, "'");
+    *address = known->address;
+    return GRAPNEL_OK;
+}
+
+struct demangled_address {
+    uint64_t address;
+    const char *symbol, *rival; /* the second has the same name at another address */
+    bool omits_parameters;      /* which tell C++ functions apart */
+};
+
+static bool add_demangled(struct grapnel_symbols *symbols, const char *name, const struct table_symbol *symbol,
+                          bool omits_parameters)
+{
+    uint64_t address = user_address(symbols, symbol);
+    struct demangled_address *known = table_find(&symbols->demangled_addresses, hash_name(name));
+    if (known && (known->rival || known->address == address))
+        return true;
+    const char *copy = arena_string(&symbols->arena, symbol->name, SIZE_MAX);
+    if (known)
+        return (known->rival = copy) != NULL;
+    known = table_add(&symbols->demangled_addresses, hash_name(name), arena_allocate(&symbols->arena, sizeof *known));
+    if (known)
+        *known = (struct demangled_address){address, copy, NULL, omits_parameters};
+    return known && copy;
+}
+
+static bool index_demangled_names(struct grapnel_symbols *symbols)
+{
+    CLEANUP(walk_end) struct walk walk = walk_start(symbols);
+    CLEANUP(arena_free) struct arena scratch = {0};
+    for (struct table_symbol symbol; walk_next(&walk, &symbol); arena_clear(&scratch)) {
+        const char *full = demangle_in_full(&scratch, symbol.name);
+        const char *plain = demangle_function(&scratch, symbol.name);
+        if (!full || !plain || !add_demangled(symbols, full, &symbol, false))
+            return false;
+        bool is_clone = strchr(symbol.name, '.');
+        if (!is_clone && !add_demangled(symbols, plain, &symbol, true))
+            return false;
+    }
+    return true;
+}
+
+enum grapnel_status symbols_address_of_typed(struct grapnel_symbols *symbols, const char *name, uint64_t *address,
+                                             struct grapnel_error *error)
+{
+    enum grapnel_status status = symbols_address_of(symbols, name, address, error);
+    if (status != GRAPNEL_NOT_FOUND)
+        return status;
+    if (!symbols->demangled_addresses.count && !allocated(&symbols->warnings, index_demangled_names(symbols)))
+        return FAIL_NO_MEMORY(error);
+    const struct demangled_address *known = table_find(&symbols->demangled_addresses, hash_name(name));
+    if (!known) { /* a C or Rust function's parameters are no part of its symbol */
+        known = table_find(&symbols->demangled_addresses, hash_bytes(name, strcspn(name, "("), 0));
+        if (!known || known->omits_parameters)
+            return status;
+    }
+    if (known->rival)
+        return FAIL(error, GRAPNEL_INVALID_ARGUMENT, "'", name, "' is the name of several symbols\n",
+                    "give one of them, such as ", known->symbol, " or ", known->rival);
     *address = known->address;
     return GRAPNEL_OK;
 }

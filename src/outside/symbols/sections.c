@@ -69,8 +69,7 @@ struct section section_read(const struct elf_file *file, Elf_Scn *section, struc
     GElf_Shdr header;
     if (!gelf_getshdr(section, &header) || header.sh_type == SHT_NOBITS || !header.sh_size)
         return (struct section){0};
-    size_t names = 0;
-    const char *name = elf_getshdrstrndx(file->elf, &names) == 0 ? elf_strptr(file->elf, names, header.sh_name) : NULL;
+    const char *name = elf_section_name(file->elf, &header);
     struct section read = contents(file, section, &header, name && !strncmp(name, ".z", 2), warnings);
     if (!read.data)
         warn_of_damage(file, name ? name : "with no name", warnings);

@@ -33,18 +33,24 @@ static void bound_sizeless(struct symbol_index *index)
     }
 }
 
-bool symbol_index_build(struct symbol_index *index, const struct elf_file *file, struct warnings *warnings)
+bool symbol_index_build(struct symbol_index *index, const struct elf_file *file, const struct elf_file *rest,
+                        struct warnings *warnings)
 {
-    index->table = symbol_table_open(file, warnings);
-    for (struct table_symbol symbol; symbol_table_next(&index->table, &symbol);) {
+    struct symbol_table *tables = index->tables;
+    tables[0] = symbol_table_open(file, warnings);
+    if (rest)
+        tables[1] = symbol_table_open(rest, warnings);
+    bool is_full = tables[0].is_full || tables[1].is_full;
+    for (struct table_symbol symbol;
+         symbol_table_next(&tables[0], &symbol) || symbol_table_next(&tables[1], &symbol);) {
         if (!symbol.code_end)
             continue;
         bool is_code = symbol_kind_is_code(symbol.kind);
         /* Without the full table, what follows a size-less symbol may be any function that was stripped. */
-        uint64_t end = !is_code               ? symbol.address
-                       : symbol.size          ? symbol.address + symbol.size
-                       : index->table.is_full ? symbol.code_end
-                                              : symbol.address + 1;
+        uint64_t end = !is_code      ? symbol.address
+                       : symbol.size ? symbol.address + symbol.size
+                       : is_full     ? symbol.code_end
+                                     : symbol.address + 1;
         struct code_symbol kept = {is_code ? symbol.name : NULL, symbol.source_file, symbol.is_local, symbol.size != 0};
         if (!symbol_index_add(index, symbol.address, end, 0, kept))
             return false;
@@ -84,7 +90,8 @@ const struct code_symbol *symbol_index_find(const struct symbol_index *index, ui
 
 void symbol_index_free(struct symbol_index *index)
 {
-    symbol_table_close(&index->table);
+    for (size_t i = 0; i < LENGTH_OF(index->tables); i++)
+        symbol_table_close(&index->tables[i]);
     range_index_free(&index->ranges);
     free(index->symbols.items);
     *index = (struct symbol_index){0};

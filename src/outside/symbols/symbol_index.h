@@ -1,4 +1,4 @@
-/* Finds the symbol that holds an address, in one symbol table or perf map. Starts zeroed. */
+/* Finds the symbol that holds an address, in a file's symbol table or a perf map. Starts zeroed. */
 #pragma once
 
 #include "outside/symbols/range_index.h"
@@ -11,13 +11,15 @@ struct code_symbol {
 };
 
 struct symbol_index {
-    struct symbol_table table;
+    struct symbol_table tables[2];
     struct range_index ranges;
     VECTOR(struct code_symbol) symbols;
 };
 
-/* Borrows `file` until the index is freed. These two give false when out of memory. */
-bool symbol_index_build(struct symbol_index *index, const struct elf_file *file, struct warnings *warnings);
+/* `rest`, unless NULL, has the symbols that `file` lacks, as MiniDebugInfo does. Borrows both until the index is freed.
+ * These two give false when out of memory. */
+bool symbol_index_build(struct symbol_index *index, const struct elf_file *file, const struct elf_file *rest,
+                        struct warnings *warnings);
 /* For symbols from elsewhere; then finish `ranges`. */
 bool symbol_index_add(struct symbol_index *index, uint64_t start, uint64_t end, uint32_t rank,
                       struct code_symbol symbol);

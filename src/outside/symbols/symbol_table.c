@@ -43,11 +43,14 @@ static bool place(struct symbol_table *table, const GElf_Sym *entry, size_t larg
                    : is_in_code && type == STT_GNU_IFUNC                    ? GRAPNEL_SYMBOL_INDIRECT_FUNCTION
                    : is_in_code && (type == STT_FUNC || type == STT_NOTYPE) ? GRAPNEL_SYMBOL_FUNCTION
                                                                             : GRAPNEL_SYMBOL_DATA;
-    if (table->header.e_type == ET_REL)
-        symbol->address += table->section.sh_addr;
     /* The lowest bit selects Thumb or microMIPS. */
     if ((table->header.e_machine == EM_ARM || table->header.e_machine == EM_MIPS) && symbol_kind_is_code(symbol->kind))
         symbol->address &= ~UINT64_C(1);
+    if (table->header.e_type == ET_REL) {
+        symbol->section = elf_section_name(table->elf, &table->section);
+        symbol->section_offset = symbol->address;
+        symbol->address += table->section.sh_addr;
+    }
     return table->section.sh_flags & SHF_ALLOC;
 }
 

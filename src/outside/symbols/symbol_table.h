@@ -22,8 +22,10 @@ struct symbol_table {
 struct table_symbol {
     const char *name;
     const char *source_file; /* which the table records for local symbols only */
+    const char *section;     /* in an object file, and otherwise NULL */
     uint64_t address, size;
-    uint64_t code_end; /* of its section; 0 unless that holds code */
+    uint64_t section_offset; /* in an object file */
+    uint64_t code_end;       /* of its section; 0 unless that holds code */
     enum grapnel_symbol_kind kind;
     bool is_local;
 };

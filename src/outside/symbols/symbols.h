@@ -28,6 +28,9 @@ enum grapnel_status symbols_from_place(struct elf_file *file, struct module_plac
                                        const struct build_id *build_id, struct grapnel_symbols **symbols,
                                        struct grapnel_error *error);
 
+/* Adds a warning if the debug link led nowhere. It is not the default: most of a system's libraries would earn one. */
+bool symbols_warn_of_missing_debug_file(struct grapnel_symbols *symbols);
+
 /* Each is closed if there is none. They last as long as the handle. */
 const struct elf_file *symbols_file(const struct grapnel_symbols *symbols);
 const struct elf_file *symbols_debug_file(const struct grapnel_symbols *symbols);
@@ -44,6 +47,14 @@ enum grapnel_status symbols_locate(struct grapnel_symbols *symbols, uint64_t add
 /* The address of a symbol, by its name in the file. A global one wins. GRAPNEL_NOT_FOUND if there is none. */
 enum grapnel_status symbols_address_of(struct grapnel_symbols *symbols, const char *name, uint64_t *address,
                                        struct grapnel_error *error);
+/* The same, but also by a name as a search prints it. GRAPNEL_INVALID_ARGUMENT if that has several addresses. */
+enum grapnel_status symbols_address_of_typed(struct grapnel_symbols *symbols, const char *name, uint64_t *address,
+                                             struct grapnel_error *error);
 /* Where a section lies, in the addresses that look-ups take. */
 enum grapnel_status symbols_section(const struct grapnel_symbols *symbols, const char *name, uint64_t *address,
                                     uint64_t *size, struct grapnel_error *error);
+
+/* Each section of an object file starts at 0, but look-ups take addresses in which they follow one another. These
+ * convert. As in addr2line, a bare offset is in the first section of code that is long enough; false if none is. */
+bool symbols_address_in_object(const struct grapnel_symbols *symbols, uint64_t offset, uint64_t *address);
+uint64_t symbols_offset_in_object(const struct grapnel_symbols *symbols, uint64_t address);

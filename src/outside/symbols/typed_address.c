@@ -11,9 +11,6 @@
 
 static bool read_offset(const char *text, uint64_t *offset)
 {
-    *offset = 0;
-    if (!text[0])
-        return true;
     const char *digits = text + 1 + strspn(text + 1, BLANKS);
     char *end = NULL;
     errno = 0;
@@ -21,20 +18,25 @@ static bool read_offset(const char *text, uint64_t *offset)
     return isdigit((unsigned char)digits[0]) && !errno && (!*end || *end == '/');
 }
 
-enum grapnel_status typed_address(struct grapnel_symbols *symbols, const char *text, uint64_t *address,
+enum grapnel_status typed_address(struct grapnel_symbols *symbols, const char *text, uint64_t *address, bool *is_symbol,
                                   struct grapnel_error *error)
 {
     const char *rest = typed_hex(text, address);
-    if (rest && !*rest)
+    *is_symbol = !rest || *rest;
+    if (!*is_symbol)
         return GRAPNEL_OK;
-    size_t name_length = strcspn(text, "+");
+    /* A name can have a plus of its own, as operator+ does. */
+    const char *plus = strrchr(text, '+');
     uint64_t offset = 0;
+    bool has_offset = plus && read_offset(plus, &offset);
+    size_t name_length = has_offset ? (size_t)(plus - text) : strlen(text);
     enum grapnel_status status = GRAPNEL_NOT_FOUND;
-    if ((isalpha((unsigned char)text[0]) || text[0] == '_') && read_offset(text + name_length, &offset)) {
+    if (isalpha((unsigned char)text[0]) || strspn(text, "_(<")) {
         AUTO_FREE char *name = strndup(text, name_length);
-        status = name ? symbols_address_of(symbols, typed_trim(name), address, error) : FAIL_NO_MEMORY(error);
+        status = name ? symbols_address_of_typed(symbols, typed_trim(name), address, error) : FAIL_NO_MEMORY(error);
     }
-    *address = status == GRAPNEL_OK ? *address + offset : 0; /* NOLINT(clang-analyzer-unix.Malloc): AUTO_FREE */
+    *address = status == GRAPNEL_OK ? *address + (has_offset ? offset : 0)
+                                    : 0; /* NOLINT(clang-analyzer-unix.Malloc): AUTO_FREE */
     if (status != GRAPNEL_NOT_FOUND)
         return status;
     return FAIL(error, GRAPNEL_INVALID_ARGUMENT, "'", text, "' is neither an address nor a symbol of the file\n",

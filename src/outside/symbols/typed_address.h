@@ -4,6 +4,6 @@
 #include <grapnel/symbols.h>
 
 /* `text` has no blanks at its ends. What can be read as hex is hex. An offset is decimal unless it begins with 0x.
- * GRAPNEL_INVALID_ARGUMENT if it is none of these. */
-enum grapnel_status typed_address(struct grapnel_symbols *symbols, const char *text, uint64_t *address,
+ * SYMBOL may be demangled. GRAPNEL_INVALID_ARGUMENT if it is none of these. */
+enum grapnel_status typed_address(struct grapnel_symbols *symbols, const char *text, uint64_t *address, bool *is_symbol,
                                   struct grapnel_error *error);

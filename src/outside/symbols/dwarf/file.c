@@ -61,7 +61,16 @@ void dwarf_module_free(struct dwarf_module *module)
     VECTOR_FOR_EACH (file, &module->files)
         free_file(*file);
     free(module->files.items);
+    kept_code_free(&module->code);
     arena_free(&module->arena);
+}
+
+void dwarf_module_add_range(struct dwarf_module *module, struct range_index *index, uint64_t start, uint64_t end,
+                            uint32_t rank, size_t item)
+{
+    enum code_fate fate = fate_of_code(&module->code, start, end);
+    if (fate != CODE_DISCARDED)
+        allocated(module->warnings, range_index_add(index, start, end, fate == CODE_KEPT ? rank + 1 : rank, item));
 }
 
 static NOINLINE void read_section(struct dwarf_file *file, enum dwarf_section section)

@@ -8,6 +8,7 @@
 #include "outside/support/arena.h"
 #include "outside/support/table.h"
 #include "outside/symbols/debug_search.h"
+#include "outside/symbols/dwarf/kept_code.h"
 #include "outside/symbols/sections.h"
 
 enum dwarf_section {
@@ -30,9 +31,9 @@ enum dwarf_section {
 struct dwarf_module {
     struct debug_search search;
     struct warnings *warnings;
-    const char *path;    /* of the module itself */
-    uint64_t code_start; /* linkers leave the code that they discarded below it */
-    uint64_t allowance;  /* see dwarf_file_spend */
+    const char *path; /* of the module itself */
+    struct kept_code code;
+    uint64_t allowance; /* see dwarf_file_spend */
     struct arena arena;
     VECTOR(struct dwarf_file *) files;
 };
@@ -63,6 +64,10 @@ struct dwarf_format {
 /* Takes `elf` if `owns_elf`, also on failure. The file lasts as long as the module. NULL when out of memory. */
 struct dwarf_file *dwarf_module_add_file(struct dwarf_module *module, struct elf_file elf, bool owns_elf);
 void dwarf_module_free(struct dwarf_module *module);
+
+/* Adds the range unless the linker discarded its code. */
+void dwarf_module_add_range(struct dwarf_module *module, struct range_index *index, uint64_t start, uint64_t end,
+                            uint32_t rank, size_t item);
 
 const struct section *dwarf_file_section(struct dwarf_file *file, enum dwarf_section section);
 /* The file that dwz moved shared entries and strings to, or NULL. */

@@ -21,7 +21,7 @@ struct code_unit {
 struct dwarf_index {
     struct dwarf_module module;
     struct dwarf_file *file;
-    struct split_package package;
+    struct split_files split_files;
     VECTOR(struct code_unit) units;
     struct range_index ranges;
     bool has_every_unit;
@@ -48,8 +48,7 @@ static bool read_address_table(struct dwarf_index *index, struct cursor *section
     while (table.left >= pair_size) {
         uint64_t start = read_number(format, &table, format.address_size);
         uint64_t end = start + read_number(format, &table, format.address_size);
-        if (start >= index->module.code_start && start < end)
-            allocated(index->module.warnings, range_index_add(&index->ranges, start, end, 0, index->units.count - 1));
+        dwarf_module_add_range(&index->module, &index->ranges, start, end, 0, index->units.count - 1);
     }
     return true;
 }
@@ -89,10 +88,9 @@ struct dwarf_index *dwarf_index_open(const struct elf_file *file, const char *mo
     struct dwarf_index *index = calloc(1, sizeof *index);
     if (!index)
         return NULL;
-    index->module = (struct dwarf_module){
-        .search = *search, .warnings = search->warnings, .path = module_path, .code_start = elf_file_code_start(file)};
+    index->module = (struct dwarf_module){.search = *search, .warnings = search->warnings, .path = module_path};
     index->file = dwarf_module_add_file(&index->module, *file, false);
-    if (!index->file) {
+    if (!index->file || !kept_code_read(&index->module.code, file, search->warnings)) {
         dwarf_index_free(index);
         return NULL;
     }
@@ -116,7 +114,7 @@ static struct unit_tables *tables_at(struct dwarf_index *index, uint64_t address
         struct dwarf_unit *unit = dwarf_unit_at(index->file, entry->offset, 0);
         struct die root;
         if (unit && die_of_unit(unit, &root))
-            entry->tables->functions.unit = split_contents(&root, &index->package);
+            entry->tables->functions.unit = split_contents(&root, &index->split_files);
     }
     return entry->tables->functions.unit ? entry->tables : NULL;
 }
@@ -199,6 +197,7 @@ void dwarf_index_free(struct dwarf_index *index)
     }
     free(index->units.items);
     range_index_free(&index->ranges);
+    split_files_free(&index->split_files);
     dwarf_module_free(&index->module);
     free(index);
 }

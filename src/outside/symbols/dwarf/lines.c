@@ -56,7 +56,8 @@ static void keep_sequence(struct line_table *table, size_t first_row, uint64_t s
     struct dwarf_file *file = table->header.unit->file;
     struct warnings *warnings = file->module->warnings;
     size_t last_row = table->rows.count;
-    bool has_code = last_row > first_row && start >= file->module->code_start && start < end;
+    enum code_fate fate = fate_of_code(&file->module->code, start, end);
+    bool has_code = last_row > first_row && fate != CODE_DISCARDED;
     if (!has_code || !allocated(warnings, VECTOR_ADD(&table->rows, (struct line_row){.address = (uint32_t)end}))) {
         table->rows.count = first_row;
         return;
@@ -67,7 +68,7 @@ static void keep_sequence(struct line_table *table, size_t first_row, uint64_t s
         return;
     }
     /* Where a linker folded identical functions, the first sequence wins throughout. */
-    uint32_t rank = UINT32_MAX - (uint32_t)first_row;
+    uint32_t rank = (fate == CODE_KEPT ? UINT32_MAX : INT32_MAX) - (uint32_t)first_row;
     for (size_t row = first_row, next; row < last_row; row = next) {
         next = LESSER(row + ROWS_PER_RANGE, last_row);
         allocated(warnings, range_index_add(&table->ranges, start + (rows[row].address - (uint32_t)start),

@@ -13,9 +13,7 @@ struct range_sink {
 
 static void add_range(const struct range_sink *sink, uint64_t start, uint64_t end)
 {
-    struct dwarf_module *module = sink->unit->file->module;
-    if (start >= module->code_start && start < end)
-        allocated(module->warnings, range_index_add(sink->index, start, end, sink->rank, sink->item));
+    dwarf_module_add_range(sink->unit->file->module, sink->index, start, end, sink->rank, sink->item);
 }
 
 /* Some linkers give discarded code the highest address, from which offsets would wrap round to real code. */

@@ -1,11 +1,12 @@
 #include "outside/symbols/dwarf/split.h"
 
+#include "core/base/hash.h"
+#include "core/base/macros.h"
 #include "core/base/text.h"
-#include "outside/support/files.h"
 #include "outside/symbols/dwarf/values.h"
+#include "outside/symbols/rooted_path.h"
 
 #include <limits.h>
-#include <stdarg.h>
 #include <stdio.h>
 
 /* The columns of a package's index. GNU's version 2 agrees on the first three, and has no range lists. */
@@ -22,16 +23,16 @@ struct shares {
     uint64_t starts[COLUMN_LIMIT];
 };
 
-__attribute__((format(printf, 2, 3))) static struct dwarf_file *open_split(struct dwarf_module *module,
-                                                                           const char *format, ...)
+/* A .dwo file. After LTO, one can hold thousands of units. */
+struct split_object {
+    struct dwarf_file *file; /* NULL if it cannot be read */
+    struct table units;      /* by id */
+};
+
+static struct dwarf_file *open_split(struct dwarf_module *module, const char *root, const char *path)
 {
-    char path[PATH_MAX];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(path, sizeof path, format, arguments);
-    va_end(arguments);
     struct elf_file elf;
-    if (elf_file_adopt(&elf, file_open_regular(path), path, NULL) != GRAPNEL_OK)
+    if (rooted_open_elf(&elf, root, path, NULL) != GRAPNEL_OK)
         return NULL;
     struct dwarf_file *file = dwarf_module_add_file(module, elf, true);
     if (file)
@@ -89,30 +90,61 @@ static bool find_shares(struct dwarf_file *package, uint64_t id, struct shares *
     return false;
 }
 
-static struct dwarf_unit *find_in_package(struct dwarf_unit *skeleton, struct split_package *package)
+static struct dwarf_file *open_package(struct dwarf_module *module, const char *root, const char *owner)
+{
+    char path[PATH_MAX + sizeof ".dwp"];
+    snprintf(path, sizeof path, "%s.dwp", owner);
+    return open_split(module, root, path);
+}
+
+static struct dwarf_unit *find_in_package(struct dwarf_unit *skeleton, struct split_files *files)
 {
     struct dwarf_module *module = skeleton->file->module;
-    if (!package->is_sought) {
-        AUTO_FREE char *real_path = module->search.root[0] ? NULL : realpath(module->path, NULL);
-        package->is_sought = true;
-        package->file = open_split(module, "%s%s.dwp", module->search.root, real_path ? real_path : module->path);
-        package->file = package->file ? package->file : open_split(module, "%s.dwp", skeleton->file->elf.path);
+    if (!files->has_sought_package) {
+        const char *root = module->search.root;
+        char buffer[PATH_MAX];
+        files->has_sought_package = true;
+        files->package = open_package(module, root, rooted_real_path(root, module->path, buffer));
+        files->package = files->package ? files->package : open_package(module, "", skeleton->file->elf.path);
     }
     struct shares shares = {0};
-    bool is_listed = package->file && find_shares(package->file, skeleton->split_id, &shares);
-    return is_listed ? join(skeleton, package->file, &shares) : NULL;
+    bool is_listed = files->package && find_shares(files->package, skeleton->split_id, &shares);
+    return is_listed ? join(skeleton, files->package, &shares) : NULL;
 }
 
-static struct dwarf_unit *find_in_object(struct dwarf_unit *skeleton, struct dwarf_file *file)
+/* Reads each file once. NULL when out of memory. */
+static struct split_object *object_at(struct dwarf_module *module, struct split_files *files, const char *path)
 {
-    struct dwarf_unit *unit = NULL;
-    struct shares shares = {0};
-    for (size_t i = 0; file && !unit && dwarf_unit_offset(file, i, &shares.starts[COLUMN_INFO]); i++)
-        unit = join(skeleton, file, &shares);
-    return unit;
+    uint64_t key = hash_bytes(path, strlen(path), 0);
+    struct split_object *object = table_find(&files->objects, key);
+    if (object)
+        return object;
+    object = table_add(&files->objects, key, arena_allocate(&module->arena, sizeof *object));
+    if (!allocated(module->warnings, object))
+        return NULL;
+    object->file = open_split(module, module->search.root, path);
+    uint64_t offset = 0;
+    for (size_t i = 0; object->file && dwarf_unit_offset(object->file, i, &offset); i++) {
+        struct dwarf_unit *unit = dwarf_unit_at(object->file, offset, 0);
+        if (unit && !table_find(&object->units, unit->split_id))
+            allocated(module->warnings, table_add(&object->units, unit->split_id, unit));
+    }
+    return object;
 }
 
-struct dwarf_unit *split_contents(const struct die *root, struct split_package *package)
+/* The directory is the first `length` bytes of `directory`. */
+static struct dwarf_unit *find_in_object(struct dwarf_unit *skeleton, struct split_files *files, const char *directory,
+                                         size_t length, const char *name)
+{
+    char path[PATH_MAX];
+    bool needs_slash = length && directory[length - 1] != '/';
+    snprintf(path, sizeof path, "%.*s%s%s", (int)length, directory, needs_slash ? "/" : "", name);
+    struct split_object *object = object_at(skeleton->file->module, files, path);
+    struct dwarf_unit *unit = object ? table_find(&object->units, skeleton->split_id) : NULL;
+    return unit ? join(skeleton, object->file, &(struct shares){.starts[COLUMN_INFO] = unit->offset}) : NULL;
+}
+
+struct dwarf_unit *split_contents(const struct die *root, struct split_files *files)
 {
     struct dwarf_unit *skeleton = root->unit;
     struct dwarf_module *module = skeleton->file->module;
@@ -120,20 +152,28 @@ struct dwarf_unit *split_contents(const struct die *root, struct split_package *
     if (!name)
         return skeleton;
     const char *directory = name[0] == '/' ? NULL : die_string(root, AT_DIRECTORY);
-    const char *prefix = module->search.root;
+    directory = directory ? directory : "";
     const char *path = module->path;
 
-    struct dwarf_unit *unit = find_in_package(skeleton, package);
+    struct dwarf_unit *unit = find_in_package(skeleton, files);
     if (!unit)
-        unit = find_in_object(skeleton, directory ? open_split(module, "%s%s/%s", prefix, directory, name)
-                                                  : open_split(module, "%s%s", prefix, name));
+        unit = find_in_object(skeleton, files, directory, strlen(directory), name);
     /* The build tree may have moved. */
     const char *const names_beside[] = {name, text_file_name(name)};
     for (size_t i = 0; !unit && i < LENGTH_OF(names_beside); i++)
-        unit = find_in_object(skeleton, open_split(module, "%s%.*s%s", prefix, (int)(text_file_name(path) - path), path,
-                                                   names_beside[i]));
+        unit = find_in_object(skeleton, files, path, (size_t)(text_file_name(path) - path), names_beside[i]);
     if (!unit)
         warnings_add(module->warnings, "%s: %s is missing or of another build, so its inlined calls are unknown\n%s",
                      path, name, "put it, or a .dwp package, beside the file");
     return unit ? unit : skeleton;
+}
+
+static void free_object(void *object)
+{
+    table_free(&((struct split_object *)object)->units, NULL);
+}
+
+void split_files_free(struct split_files *files)
+{
+    table_free(&files->objects, free_object);
 }
