@@ -1,10 +1,12 @@
 """`grapnel sym` and the C API beside llvm-symbolizer, addr2line and libbacktrace, as whole processes."""
 
 import os
+import re
 import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -17,6 +19,8 @@ import real_binaries
 ROUNDS = {1: 9, 100: 5, 100_000: 7}
 # A peer that needs longer is stopped, and counted as if it had finished then.
 PATIENCE = 10
+CHECKED_COUNT = 100
+LEAST_AGREEMENT = 0.9
 ENVIRONMENT = {name: value for name, value in os.environ.items() if name != "DEBUGINFOD_URLS"}
 
 
@@ -46,6 +50,23 @@ def peak_megabytes(command: Command, questions: Path) -> float | None:
     return None if run.returncode == 124 else int(run.stderr.split()[-1]) / 1024
 
 
+def source_lines(command: Command, questions: Path) -> Counter[bytes]:
+    """How often each line number is printed. The tools spell names and paths differently."""
+    with questions.open() as lines:
+        output = subprocess.run(command, stdin=lines, capture_output=True, env=ENVIRONMENT, check=True).stdout
+    return Counter(re.findall(rb":([1-9]\d*)(?: \(discriminator \d+\))?$", output, re.MULTILINE))
+
+
+def check_answers(commands: dict[str, Command], questions: Path) -> None:
+    """A tool that finds no DWARF, or no inlined calls, would look fast."""
+    answers = {name: source_lines(command, questions) for name, command in commands.items()}
+    ours = answers["grapnel sym"]
+    for name, theirs in answers.items():
+        shared, most = (ours & theirs).total(), max(ours.total(), theirs.total())
+        if not shared or shared < LEAST_AGREEMENT * most:
+            raise SystemExit(f"{name} and grapnel sym share only {shared} of {most} lines: {commands[name]}")
+
+
 def question_files(path: Path, count: int, scratch: Path) -> Iterator[Path]:
     """Other addresses for each round, so that one lucky address decides nothing."""
     for seed in range(ROUNDS[count]):
@@ -62,6 +83,8 @@ def compare(build: Path, path: Path, count: int, scratch: Path) -> tuple[list[st
     commands = contenders(build, path)
     files = list(question_files(path, count, scratch))
     peaks = {name: peak_megabytes(command, files[0]) for name, command in commands.items()}
+    if count == CHECKED_COUNT:
+        check_answers({name: commands[name] for name in commands if peaks[name]}, files[0])
     timed = {name: partial(next_round, commands[name], iter(files)) for name in commands if peaks[name]}
     times = {name: PATIENCE * 1000.0 for name in commands} | medians(len(files), timed)
     best_peer = min(times["llvm-symbolizer"], times["addr2line"])

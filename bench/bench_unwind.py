@@ -26,13 +26,20 @@ SAMPLED: dict[str, Command] = {
 UNWINDERS = ["grapnel", "libunwind", "glibc"]
 
 
-def capture(build: Path, program: Command, unwinder: str, event: str = "malloc") -> list[int]:
+def capture(build: Path, program: Command, unwinder: str, event: str = "malloc", **settings: str) -> list[int]:
     """Calls, frames, nanoseconds and differences, summed over the program's processes."""
     with tempfile.NamedTemporaryFile("r") as results:
         preload = str(build / "bench/libmalloc_stacks.so")
         variables = {"UNWINDER": unwinder, "UNWIND_ON": event, "UNWIND_RESULTS": results.name}
-        run(program, LD_PRELOAD=preload, PYTHONMALLOC="malloc", **variables)
+        run(program, LD_PRELOAD=preload, PYTHONMALLOC="malloc", **variables, **settings)
         return [sum(map(int, column)) for column in zip(*(line.split() for line in results))]
+
+
+def check_stacks(build: Path, program: Command, event: str, unwinder: str) -> None:
+    """A walk that gives up early would look fast. A few differ where an interrupted instruction has no rules."""
+    calls, _, _, differences = capture(build, program, unwinder, event, UNWIND_CHECK="1")
+    if not calls or differences > calls / 100:
+        raise SystemExit(f"{unwinder} differs from glibc on {differences} of {calls} stacks of {program[0]}")
 
 
 def time_real_stack(build: Path, program: Command, event: str, unwinder: str) -> float:
@@ -54,6 +61,8 @@ def compare(rounds: int, measure: Callable[[str], float], unwinders: list[str], 
 def real_stacks(build: Path, title: str, event: str, programs: dict[str, Command], unwinders: list[str]) -> None:
     table(title, "Program", "Stacks", "Mean depth", *unwinders, "libunwind / grapnel")
     for label, program in programs.items():
+        for unwinder in unwinders:
+            check_stacks(build, program, event, unwinder)
         calls, frames, _, _ = capture(build, program, "grapnel", event)
         cells = compare(5, partial(time_real_stack, build, program, event), unwinders, "libunwind")
         row(label, f"{calls:,}", f"{frames / calls:.0f}", *cells)
@@ -61,7 +70,8 @@ def real_stacks(build: Path, title: str, event: str, programs: dict[str, Command
 
 def main(build: Path) -> None:
     real_stacks(build, "One stack at a malloc, in ns", "malloc", PROGRAMS, UNWINDERS)
-    real_stacks(build, "One stack at a timer's signal, in ns", "timer", SAMPLED, [*UNWINDERS, "libunwind-steps"])
+    in_handler = [*UNWINDERS, "grapnel-context", "libunwind-steps"]
+    real_stacks(build, "One stack at a timer's signal, in ns", "timer", SAMPLED, in_handler)
     table("One made stack, in ns", "Stack", *UNWINDERS, "Peer / grapnel", "Peer")
     for kind, rounds, peer in [("repeated", 5, "libunwind"), ("random", 5, "libunwind"), ("first", 101, "glibc")]:
         row(kind, *compare(rounds, partial(time_made_stack, build, kind), UNWINDERS, peer), peer)

@@ -1,4 +1,5 @@
 /* Times one unwinder (see unwinders.h) on stacks that are made for it, and prints nanoseconds per stack.
+ * It fails unless a last stack, which is not timed, is glibc's.
  *
  *     made_stacks UNWINDER repeated|random|first */
 #include "unwinders.h"
@@ -15,10 +16,15 @@ enum {
 static unwinder *unwind;
 static uint64_t ticks, noise;
 static int repeats = 1;
+static bool is_checking, agrees;
 
 static NOINLINE void capture(void)
 {
     void *addresses[DEPTH];
+    if (is_checking) {
+        agrees = agrees_with_glibc(addresses, unwind(addresses, DEPTH));
+        return;
+    }
     uint64_t before = read_ticks();
     for (int i = 0; i < repeats; i++)
         unwind(addresses, DEPTH);
@@ -62,5 +68,7 @@ int main(int count, char **arguments)
     for (int i = 0; i < rounds; i++)
         functions[noise >> 56](LEVELS - 1);
     printf("%f\n", nanoseconds_of(ticks, start) / rounds / repeats);
-    return 0;
+    is_checking = true;
+    functions[noise >> 56](LEVELS - 1);
+    return !agrees && unwind != with_nothing;
 }

@@ -1,6 +1,7 @@
 /* Preloaded into a real program, captures stacks with the unwinder that UNWINDER names (see unwinders.h): at every
  * malloc, or with UNWIND_ON=timer in a signal handler every 100 microseconds, as a profiler does. There
- * "libunwind-steps" is a contender too. With "compare" it holds grapnel's stacks at each malloc to glibc's.
+ * "grapnel-context" and "libunwind-steps", which start from the signal's context, are contenders too. With UNWIND_CHECK
+ * set, each stack is held to glibc's. "compare" does that for grapnel at each malloc, down to the innermost frame.
  * At exit it appends "CALLS FRAMES NANOSECONDS DIFFERENCES" to the file UNWIND_RESULTS. */
 #include "unwinders.h"
 
@@ -13,7 +14,7 @@
 extern void *libc_malloc(size_t size) __asm__("__libc_malloc");
 
 static unwinder *unwind;
-static bool is_on_malloc;
+static bool is_on_malloc, is_checking;
 static _Atomic uint64_t calls, frames, ticks, differences;
 static struct moment start_moment;
 static __attribute__((tls_model("initial-exec"))) _Thread_local bool is_inside;
@@ -63,6 +64,8 @@ static void measure(void)
     ticks += read_ticks() - before;
     frames += (uint64_t)count;
     calls++;
+    if (is_checking)
+        differences += !agrees_with_glibc(addresses, count);
     is_inside = false;
 }
 
@@ -85,7 +88,7 @@ static void on_tick(int signal, siginfo_t *info, void *context)
 static void start_timer(const char *name)
 {
     unwind((void *[1]){0}, 1); /* libunwind's first call allocates */
-    if (strcmp(name, "grapnel") == 0) {
+    if (strcmp(name, "grapnel-context") == 0) {
         unwind = with_grapnel_from_context;
     } else if (strcmp(name, "libunwind-steps") == 0) {
         init_cursor = libunwind_function("_ULx86_64_init_local2");
@@ -104,6 +107,7 @@ __attribute__((constructor)) static void start(void)
     if (!name)
         return;
     backtrace((void *[1]){0}, 1); /* its first call loads libgcc */
+    is_checking = getenv("UNWIND_CHECK") != NULL;
     start_moment = moment_now();
     unwind = strcmp(name, "compare") == 0 ? with_comparison : unwinder_named(name);
     is_on_malloc = !event || strcmp(event, "timer") != 0;

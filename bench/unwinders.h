@@ -7,6 +7,7 @@
 
 #include <dlfcn.h>
 #include <execinfo.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 #include <x86intrin.h>
@@ -42,6 +43,17 @@ static inline unwinder *unwinder_named(const char *name)
            : !strcmp(name, "glibc")   ? backtrace
            : !strcmp(name, "none")    ? with_nothing
                                       : with_grapnel;
+}
+
+/* Contenders start at different frames of the benchmark's own, so the innermost few are not compared. */
+static inline bool agrees_with_glibc(void *const *addresses, int count)
+{
+    const int own_frames = 4;
+    void *theirs[DEPTH];
+    int their_count = backtrace(theirs, DEPTH);
+    int shared = their_count > own_frames ? their_count - own_frames : 0;
+    return count >= shared && count <= their_count + 1 &&
+           memcmp(addresses + count - shared, theirs + their_count - shared, (size_t)shared * sizeof *theirs) == 0;
 }
 
 static inline uint64_t read_ticks(void)
