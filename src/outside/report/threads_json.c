@@ -38,6 +38,17 @@ static json_t *site_members(const struct site *site)
         "stack_truncated", site->is_truncated);
 }
 
+static json_t *managed_frame_object(const struct managed_frame *frame)
+{
+    return json_pack("{sn sn sn sn so sn so so sb}",
+        "address", "module", "module_offset", "build_id",
+        "function", safe_json(frame->function),
+        "function_offset",
+        "file", safe_json(frame->file),
+        "line", frame->line ? json_integer(frame->line) : json_null(),
+        "inlined", false);
+}
+
 static json_t *process_members(const struct process *process)
 {
     return json_pack("{si so so sb so sI sI sI sI sI sI}",
@@ -81,7 +92,10 @@ static void write_site(struct json_stream *json, const struct site *site)
     json_stream_open_object(json, site_members(site));
     json_stream_frames(json, "start_routine", &site->routine);
     write_stack(json, site);
-    json_stream_value(json, "managed_stack", json_array());
+    json_stream_open_array(json, "managed_stack");
+    for (size_t i = 0; i < site->managed_depth; i++)
+        json_stream_value(json, NULL, managed_frame_object(&site->managed_stack[i]));
+    json_stream_close_array(json);
     json_stream_open_array(json, "threads");
     VECTOR_FOR_EACH (thread, &site->threads)
         json_stream_value(json, NULL, thread_object(thread));

@@ -11,7 +11,13 @@ struct leaked_thread {
     int tid;
     bool is_running, is_detached;
     uint64_t stack_size;
-    char name[THREAD_NAME_SIZE];
+    const char *name;
+};
+
+/* Of Java or Python. */
+struct managed_frame {
+    const char *function, *file; /* `file` may be NULL */
+    uint32_t line;               /* 0 if unknown */
 };
 
 struct thread_counts {
@@ -23,6 +29,8 @@ struct site {
     struct frame *stack;
     size_t depth;
     bool is_truncated;
+    struct managed_frame *managed_stack; /* innermost first */
+    size_t managed_depth;
     struct thread_counts counts;
     uint64_t stack_bytes;
     VECTOR(struct leaked_thread) threads;

@@ -142,7 +142,8 @@ static bool add_thread(struct reader *reader, struct site *site, const struct th
     }
     if (!thread.is_running && (row->flags & (THREAD_DETACHED | THREAD_JOINED)))
         return true;
-    memcpy(thread.name, row->name, sizeof thread.name);
+    if (!(thread.name = arena_string(reader->arena, row->name, sizeof row->name)))
+        return false;
     ++*(thread.is_running ? &site->counts.running : &site->counts.unjoined);
     site->stack_bytes += thread.stack_size;
     return VECTOR_ADD(&site->threads, thread);
