@@ -8,6 +8,7 @@ import socket
 import subprocess
 import tempfile
 import time
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -61,11 +62,16 @@ class Kernel:
             unpack(f"{self.package}-dbg", directory, "./usr/lib/debug/boot/vmlinux-*")
         return directory / f"vmlinux-{self.release}"
 
-    def write_initramfs(self, path: Path) -> None:
+    def write_initramfs(self, path: Path, programs: Sequence[Path]) -> None:
         with tempfile.TemporaryDirectory() as scratch:
             root = Path(scratch)
             (root / "bin").mkdir()
-            shutil.copy(shutil.which("busybox") or "busybox", root / "bin/busybox")
+            for program in (Path(shutil.which("busybox") or "busybox"), *programs):
+                shutil.copy(program, root / "bin")
+                needed = subprocess.run(["ldd", program], text=True, capture_output=True).stdout
+                for library in re.findall(r"\s/(\S+) \(", needed):
+                    (root / library).parent.mkdir(parents=True, exist_ok=True)
+                    shutil.copy(f"/{library}", root / library)
             (root / "init").write_text(INIT)
             (root / "init").chmod(0o755)
             for module in self.directory.glob("*.ko*"):
@@ -81,14 +87,22 @@ class Kernel:
 
 
 class Guest:
-    """Two CPUs with KASLR on, reached only through Unix sockets in `directory`. `stub` is the gdb stub's."""
+    """Two CPUs with KASLR on, reached only through Unix sockets in `directory`. `stub` is the gdb stub's.
+    `qemu` overrides options of QEMU's, and `programs` are put in /bin."""
 
-    def __init__(self, kernel: Kernel, directory: Path, parameters: str = "", cpu: str = "qemu64") -> None:
+    def __init__(
+        self,
+        kernel: Kernel,
+        directory: Path,
+        parameters: str = "",
+        qemu: Sequence[str] = (),
+        programs: Sequence[Path] = (),
+    ) -> None:
         self.kernel, self.directory, self.stub = kernel, directory, directory / "gdb"
-        kernel.write_initramfs(directory / "initramfs")
+        kernel.write_initramfs(directory / "initramfs", programs)
         self.process = subprocess.Popen(
-            ["qemu-system-x86_64", "-accel", "tcg", "-cpu", cpu, "-smp", "2", "-m", "256", "-nodefaults", "-no-reboot"]
-            + ["-display", "none", "-nic", "none", "-device", "vmcoreinfo"]
+            ["qemu-system-x86_64", "-accel", "tcg", "-smp", "2", "-m", "256", "-nodefaults", "-no-reboot"]
+            + ["-display", "none", "-nic", "none", "-device", "vmcoreinfo", *qemu]
             + ["-kernel", str(kernel.image), "-initrd", str(directory / "initramfs")]
             + ["-append", f"console=ttyS0 loglevel=0 no_timer_check nowatchdog cryptomgr.notests {parameters}"]
             + ["-serial", f"unix:{directory}/console,server=on,wait=on"]
@@ -144,7 +158,9 @@ class Guest:
         return bool(self.ask("query-status")["running"])
 
     def dump(self, path: Path, kind: str = "elf") -> Path:
+        path.unlink(missing_ok=True)
         self.ask("dump-guest-memory", paging=False, protocol=f"file:{path}", format=kind)
+        path.chmod(0o600)
         return path
 
     def address_of(self, symbol: str) -> int:

@@ -65,9 +65,10 @@ static unsigned char complete(EditLine *editor, int key)
 {
     (void)key;
     const LineInfo *line = EDIT(el_line)(editor);
-    AUTO_FREE char *typed = strndup(line->buffer, (size_t)(line->cursor - line->buffer));
+    char typed[MAX_LINE];
+    snprintf(typed, sizeof typed, "%.*s", (int)(line->cursor - line->buffer), line->buffer);
     bool has_listed = false;
-    AUTO_FREE char *more = typed ? shell_complete(input.shell, typed, &has_listed) : NULL;
+    AUTO_FREE char *more = shell_complete(input.shell, typed, &has_listed);
     if (more && EDIT(el_insertstr)(editor, more) == 0)
         return CC_REFRESH;
     return has_listed ? CC_REDISPLAY : CC_ERROR;
@@ -140,7 +141,7 @@ static char *plain_line(void)
     char byte = 0;
     while (read_byte(&byte) && byte != '\n')
         if (length < sizeof line)
-            line[length++] = byte ?: '?';
+            line[length++] = (char)(byte ?: '?');
     return (length || byte == '\n') && !shell_is_interrupted(input.shell) ? strndup(line, length) : NULL;
 }
 

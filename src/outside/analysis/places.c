@@ -1,13 +1,18 @@
 #include "outside/analysis/places.h"
 
 #include "core/base/error.h"
-#include "outside/support/files.h"
+#include "core/base/macros.h"
+#include "core/base/text.h"
 #include "outside/support/typed_text.h"
 #include "outside/symbols/function_pattern.h"
 #include "outside/target/registers.h"
 
 #include <ctype.h>
 #include <errno.h>
+
+enum {
+    MAX_ADDRESS_TEXT = 1 << 16
+};
 
 struct search {
     place_visitor *visit;
@@ -119,9 +124,12 @@ static bool consider(const struct module *module, const struct grapnel_symbol *s
 static enum grapnel_status find_symbol(struct target *target, const char *name, uint64_t *address,
                                        struct grapnel_error *error)
 {
-    AUTO_FREE char *pattern = places_literal_pattern(name, "");
+    char *pattern = places_literal_pattern(name, "");
     struct candidates candidates = {0};
-    TRY(pattern ? places_search(target, pattern, 0, consider, &candidates, error) : FAIL_NO_MEMORY(error));
+    enum grapnel_status status =
+        pattern ? places_search(target, pattern, 0, consider, &candidates, error) : FAIL_NO_MEMORY(error);
+    free(pattern);
+    TRY(status);
     if (candidates.is_ambiguous)
         return FAIL(error, GRAPNEL_INVALID_ARGUMENT, "several symbols are named '", name, "'\n",
                     "`x` lists them; give the address of one");
@@ -135,9 +143,8 @@ static enum grapnel_status find_symbol(struct target *target, const char *name, 
 enum grapnel_status places_parse(struct target *target, struct target_thread *thread, const char *text,
                                  uint64_t *address, struct grapnel_error *error)
 {
-    AUTO_FREE char *name = strdup(text);
-    if (!name)
-        return FAIL_NO_MEMORY(error);
+    char name[MAX_ADDRESS_TEXT];
+    text_copy(name, sizeof name, text);
     uint64_t offset = 0;
     char *plus = strrchr(name, '+');
     bool has_offset = plus && isdigit((unsigned char)plus[1]);

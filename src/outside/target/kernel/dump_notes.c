@@ -1,8 +1,5 @@
 #include "outside/target/kernel/dump_notes.h"
 
-#include "core/base/text.h"
-#include "outside/support/files.h"
-
 #include <elf.h>
 
 /* In version 1 of the note that QEMU writes for each CPU, after all their NT_PRSTATUS notes. */
@@ -46,7 +43,7 @@ static uint64_t vmcoreinfo_number(const char *text, const char *key, int base)
 
 static bool apply_vmcoreinfo(struct machine *machine, struct cursor content)
 {
-    AUTO_FREE char *text = strndup(content.left ? (const char *)content.data : "", content.left);
+    char *text = strndup(content.left ? (const char *)content.data : "", content.left);
     if (!text)
         return false;
     uint64_t root = vmcoreinfo_number(text, "SYMBOL(init_top_pgt)=", 16);
@@ -54,6 +51,7 @@ static bool apply_vmcoreinfo(struct machine *machine, struct cursor content)
         machine->kernel_root =
             (struct page_root){root - KERNEL_MAP_START + vmcoreinfo_number(text, "NUMBER(phys_base)=", 10),
                                vmcoreinfo_number(text, "NUMBER(pgtable_l5_enabled)=", 10)};
+    free(text);
     return true;
 }
 

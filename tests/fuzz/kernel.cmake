@@ -1,0 +1,15 @@
+fuzz_target(kallsyms_fuzz 30000 -max_len=48)
+fuzz_target(kdump_fuzz 10000 -max_len=48)
+fuzz_target(kernel_fuzz 20000 -max_len=48)
+fuzz_target(orc_fuzz 100000 -max_len=256)
+fuzz_target(shell_fuzz 5000 -max_len=256 -seed_inputs=${CMAKE_CURRENT_SOURCE_DIR}/shell_seed.txt)
+
+add_library(made_kernel STATIC made_kernel.c)
+target_link_libraries(made_kernel PRIVATE bpf)
+foreach(name kallsyms_fuzz kernel_fuzz shell_fuzz)
+  target_link_libraries(${name} PRIVATE made_kernel)
+endforeach()
+if(GRAPNEL_FUZZ)
+  target_sources(shell_fuzz PRIVATE ${PROJECT_SOURCE_DIR}/src/cli/shell_commands.c
+                                    ${PROJECT_SOURCE_DIR}/src/cli/shell_completion.c)
+endif()
