@@ -71,8 +71,8 @@ _$XDG_STATE_HOME/grapnel/history_
 
 # EXIT STATUS
 
-0; 1 if the target cannot be opened or a command of a script fails; 2 for bad
-usage.
+0; 1 if the target cannot be opened, and for a script also if a command fails or
+an input is wrong or damaged; 2 for bad usage.
 
 # SEE ALSO
 

@@ -73,8 +73,9 @@ def places(thread):
 
 
 def places_in(trace):
-    """Leaves out the frames that the kernel marks as guesses, and the user's address."""
-    return re.findall(r"^\[[^\]]*\] +(?:RIP: 0010:)?([\w.]+\+0x\w+)/0x", trace, re.MULTILINE)
+    """Leaves out the frames that the kernel marks as guesses, the user's address, and suffixes such as .cold."""
+    found = re.findall(r"^\[[^\]]*\] +(?:RIP: 0010:)?(\w+)[\w.]*(\+0x\w+)/0x", trace, re.MULTILINE)
+    return [name + offset for name, offset in found]
 
 
 def is_in_order(wanted, found):

@@ -18,7 +18,7 @@ SERIES = {"6.1": "linux-image-cloud-amd64", "6.12": "linux-image-6.12-cloud-amd6
 TOOLS = ("qemu-system-x86_64", "busybox", "apt-get", "dpkg-deb")
 # pktgen's threads sleep in its own code, and qemu_fw_cfg gives VMCOREINFO to QEMU's dumps.
 MODULES = ("pktgen", "qemu_fw_cfg")
-TIMEOUT = 240
+TIMEOUT = 120
 PROMPT = b"@guest-is-ready@\n"
 INIT = """#!/bin/busybox sh
 /bin/busybox --install -s /bin
@@ -68,10 +68,6 @@ class Kernel:
             (root / "bin").mkdir()
             for program in (Path(shutil.which("busybox") or "busybox"), *programs):
                 shutil.copy(program, root / "bin")
-                needed = subprocess.run(["ldd", program], text=True, capture_output=True).stdout
-                for library in re.findall(r"\s/(\S+) \(", needed):
-                    (root / library).parent.mkdir(parents=True, exist_ok=True)
-                    shutil.copy(f"/{library}", root / library)
             (root / "init").write_text(INIT)
             (root / "init").chmod(0o755)
             for module in self.directory.glob("*.ko*"):
@@ -88,7 +84,7 @@ class Kernel:
 
 class Guest:
     """Two CPUs with KASLR on, reached only through Unix sockets in `directory`. `stub` is the gdb stub's.
-    `qemu` overrides options of QEMU's, and `programs` are put in /bin."""
+    `qemu` overrides options of QEMU's, and `programs`, which are static, are put in /bin."""
 
     def __init__(
         self,

@@ -19,8 +19,8 @@ static const char help[] = "Usage: grapnel shell TARGET [-c COMMAND]...\n"
                            "\n" TARGET_HELP "  -c, --command COMMAND run this, and read no commands from stdin\n"
                            "  -h, --help            show this help\n"
                            "\n"
-                           "Exit status: 0. 1 if the target cannot be opened, or a command of a script\n"
-                           "fails. 2 for bad usage.\n"
+                           "Exit status: 0. 1 if the target cannot be opened; for a script, also if a command\n"
+                           "fails or an input is wrong. 2 for bad usage.\n"
                            "\n"
                            "Commands, one on a line or with semicolons between them:\n";
 
@@ -138,6 +138,7 @@ static int run_session(struct session *session)
         if (!session->script.count)
             run_input(session);
     }
+    session->has_failed |= status == GRAPNEL_OK && !session->is_interactive && session->shell.target->is_partial;
     target_close(session->shell.target);
     fflush(stdout);
     target_signals_release();

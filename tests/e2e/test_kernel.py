@@ -109,7 +109,8 @@ def test_the_kernel_is_found_when_every_cpu_is_in_user_mode(prefix, guest, tmp_p
         guest.run("killall sh")
     assert [[int(frame["address"], 16) for frame in cpu["frames"]] for cpu in live[:2]] == [[a] for a in addresses]
     assert all("user mode" in cpu["stopped_because"] for cpu in live[:2])
-    assert [task["frames"] for task in live if task["name"] == "sh"] == [cpu["frames"] for cpu in live[:2]]
+    assert [task["frames"] for task in live[2:] if task["name"] == "sh"] == [cpu["frames"] for cpu in live[:2]]
+    assert [cpu["name"] for cpu in live[:2]] == ["sh", "sh"]
     assert all("do_idle" in names(task) and task["complete"] for task in live[2:4])
 
 
@@ -163,7 +164,7 @@ def test_gdb_reads_virtual_memory_afterwards(prefix, guest):
     "series, parameter, cpu", [("6.1", "rodata=off", "qemu64"), ("6.12", "pti=off", "qemu64,+la57")], ids=str
 )
 def test_a_panic_on_the_nmi_stack_is_as_the_guest_prints_it(prefix, series, parameter, cpu):
-    with booted(series, "unknown_nmi_panic", parameter, qemu=["-cpu", cpu]) as guest:
+    with booted(series, "unknown_nmi_panic loglevel=1", parameter, qemu=["-cpu", cpu]) as guest:
         assert ("la57" in cpu) == ("57 bits virtual" in guest.run("cat /proc/cpuinfo"))
         with paused_idle(guest):
             guest.ask("inject-nmi")
@@ -171,9 +172,10 @@ def test_a_panic_on_the_nmi_stack_is_as_the_guest_prints_it(prefix, series, para
         guest.ask("stop")
         cpus = stacks(prefix, "--remote", guest.stub)
     printed = places_in(report.partition("<NMI>")[2].partition("</TASK>")[0])
-    truth = printed[next(i for i, place in enumerate(printed) if place.startswith("nmi_panic")) :]
+    # The function that printed this has gone on since.
+    truth = printed[1 + next(i for i, place in enumerate(printed) if "panic" in place) :]
     # The registers of a frame are printed again wherever the kernel's walk meets them.
     truth = list(dict.fromkeys(truth))
     cpu = cpus[int(re.search(r"CPU: (\d+)", report)[1])]
     assert places(cpu)[-len(truth) :] == truth and cpu["complete"]
-    assert is_in_order(["panic", "exc_nmi"], names(cpu))
+    assert is_in_order(["nmi_panic", "exc_nmi"], names(cpu))

@@ -36,8 +36,8 @@ def has_stacks(result):
 def test_a_wrong_vmlinux_is_named_and_kallsyms_serves(prefix, guest, dumps, vmlinux, problem):
     vmlinux = vmlinux or guest.kernel.image
     result = run(prefix, "bt", "--format=json", "--core", dumps["elf"], "--vmlinux", vmlinux)
-    assert str(vmlinux) in result.stderr and problem in result.stderr and "debug package" in result.stderr
-    assert has_stacks(result)
+    assert os.path.basename(vmlinux) in result.stderr and problem in result.stderr and "debug package" in result.stderr
+    assert result.returncode == 1 and has_stacks(result)
 
 
 @pytest.mark.parametrize("kind", ["elf", "kdump-zlib"])
@@ -48,7 +48,7 @@ def test_a_truncated_dump_is_called_that(prefix, dumps, tmp_path, kind, share):
         cut.write_bytes(whole.read(int(share * dumps[kind].stat().st_size)))
     result = run(prefix, "bt", "--tasks", "--core", cut)
     cut.unlink()
-    assert result.returncode in (0, 1) and "cut short" in result.stderr + result.stdout
+    assert result.returncode == 1 and "cut short" in result.stderr
 
 
 @pytest.mark.parametrize(

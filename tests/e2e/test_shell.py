@@ -151,6 +151,8 @@ class Terminal:
 
     def type(self, keys, until="grapnel> "):
         os.write(self.fd, keys.encode())
+        if not until:
+            return ""
         while until not in self.unread:
             assert select.select([self.fd], [], [], TIMEOUT)[0], self.unread
             self.unread += os.read(self.fd, 4096).decode()
@@ -169,7 +171,7 @@ class Terminal:
 def test_a_terminal_has_completion_and_history_and_the_process_runs_meanwhile(prefix, subject, tmp_path):
     with Terminal(prefix, tmp_path, *subject.target) as terminal:
         assert "quit" in terminal.type("hel\t\n")
-        assert {"subject_echo", "subject_wait"} <= set(terminal.type("ln shell_s\tsubject_\t\t").split())
+        assert {"subject_echo", "subject_wait"} <= set(terminal.type("ln shell_s\tsubject_\t").split())
         assert f"{subject.echo:x}" in terminal.type("e\t\n")
         terminal.type("nonsense", until="nonsense")
         terminal.type("\x03")
@@ -192,9 +194,8 @@ def test_a_kernel_has_what_its_kallsyms_holds(prefix, guest):
             (int(a, 16), name)
             for a, name in re.findall(r"(\w+) . (\S+)", guest.run(f"grep '{expression}' /proc/kallsyms"))
         }
-        found = {
-            (int(a, 16), name) for a, name in re.findall(r"(\w+) +\w+!(\S+)", shell(prefix, target, f"x {pattern}"))
-        }
+        listed = re.findall(r"(\w+) +\w+!(\S+)(?: \[(.*)\])?", shell(prefix, target, f"x {pattern}"))
+        found = {(int(address, 16), name + suffix) for address, name, suffix in listed}
         assert found == truth and len(truth) > 2
     assert "lk!runqueues (absolute)" in shell(prefix, target, "x vmlinux!runqueues")
     assert "Linux version 6." in shell(prefix, target, "db lk!linux_banner")

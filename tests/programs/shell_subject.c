@@ -7,6 +7,8 @@
 const char greeting[] = "hello, shell\n";
 uint64_t words[3] = {0x1122334455667788, 2, 3};
 
+int subject_echo(int descriptor, char *byte);
+
 __attribute__((noinline)) int subject_echo(int descriptor, char *byte)
 {
     return read(descriptor, byte, 1) == 1 && write(STDOUT_FILENO, byte, 1) == 1; /* line: echo */

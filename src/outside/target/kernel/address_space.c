@@ -16,7 +16,6 @@ enum {
 
 static const uint8_t *physical_view(struct address_space *space, uint64_t physical)
 {
-    static uint8_t absent;
     uint64_t start = ROUND_DOWN(physical, KERNEL_PAGE);
     uint8_t *page = table_find(&space->pages, start);
     if (!page) {
@@ -24,11 +23,11 @@ static const uint8_t *physical_view(struct address_space *space, uint64_t physic
         page = arena_allocate(&space->arena, KERNEL_PAGE);
         if (page && !space->machine->read(space->machine, start, page, KERNEL_PAGE)) {
             arena_rewind(&space->arena, before);
-            page = &absent;
+            return NULL;
         }
         table_add(&space->pages, start, page);
     }
-    return page && page != &absent ? page + (physical - start) : NULL;
+    return page ? page + (physical - start) : NULL;
 }
 
 static bool is_canonical(uint64_t address, unsigned bits)

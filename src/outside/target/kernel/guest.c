@@ -17,6 +17,7 @@ enum {
 struct guest {
     struct machine machine;
     struct stub stub;
+    int interrupt_fd; /* heeded only while opening and running: a read that it cut short would pass for damage */
     bool resumes;
     bool has_changed_mode; /* QEMU would keep it for the next debugger */
 };
@@ -56,7 +57,10 @@ static enum grapnel_status read_cpus(struct guest *guest, struct grapnel_error *
 static enum grapnel_status run(struct machine *machine, struct grapnel_error *error)
 {
     struct guest *guest = (struct guest *)machine;
-    TRY(stub_run(&guest->stub, error));
+    guest->stub.link.interrupt_fd = guest->interrupt_fd;
+    enum grapnel_status status = stub_run(&guest->stub, error);
+    guest->stub.link.interrupt_fd = -1;
+    TRY(status);
     return read_cpus(guest, error);
 }
 
@@ -116,11 +120,15 @@ enum grapnel_status kernel_open_stub(const struct target_options *options, struc
     *guest = (struct guest){
         .machine = {.read = read_physical, .close = close_guest, .run = run, .name = options->remote},
         .stub = *stub,
+        .interrupt_fd = options->interrupt_fd,
         .resumes = !options->keeps_stopped,
     };
     enum grapnel_status status = prepare(guest, error);
-    if (status == GRAPNEL_OK)
-        return kernel_open(options, &guest->machine, target, error);
-    machine_free(&guest->machine);
-    return status;
+    if (status != GRAPNEL_OK) {
+        machine_free(&guest->machine);
+        return status;
+    }
+    TRY(kernel_open(options, &guest->machine, target, error));
+    guest->stub.link.interrupt_fd = -1;
+    return GRAPNEL_OK;
 }

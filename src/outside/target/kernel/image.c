@@ -55,8 +55,8 @@ enum grapnel_status kernel_open_vmlinux(struct kernel *kernel, struct grapnel_er
         return GRAPNEL_OK;
     if (grapnel_symbols_open(path, &symbols, &reason) == GRAPNEL_OK)
         return (kernel->vmlinux = keep_module(kernel, path, symbols)) ? GRAPNEL_OK : FAIL_NO_MEMORY(error);
-    target_warn(&kernel->target, "%.*s\ngive the uncompressed vmlinux of the kernel's debug package, or no --vmlinux",
-                (int)strcspn(reason.message, "\n"), reason.message);
+    KERNEL_FALL_SHORT(kernel, "%.*s\ngive the uncompressed vmlinux of the kernel's debug package, or no --vmlinux",
+                      (int)strcspn(reason.message, "\n"), reason.message);
     return GRAPNEL_OK;
 }
 
@@ -194,9 +194,9 @@ enum grapnel_status kernel_find_image(struct kernel *kernel, struct grapnel_erro
     struct build_id build_id = build_id_in_memory(kernel);
     read_release(kernel);
     if (kernel->vmlinux && !kernel->file)
-        target_warn(target, "%s is not used: it does not match this kernel, %s with build id %s\n%s",
-                    kernel->vmlinux->path, target->name, build_id.hex[0] ? build_id.hex : "unknown",
-                    "give the vmlinux of that release's debug package");
+        KERNEL_FALL_SHORT(kernel, "%s is not used: its build id does not match this kernel, %s\n%s",
+                          text_file_name(kernel->vmlinux->path), target->name,
+                          "give the vmlinux of that release's debug package");
     if (!kernel->file) {
         kernel->slide = text - USUAL_LINK_ADDRESS;
         look_for_vmlinux(kernel, &build_id, text);

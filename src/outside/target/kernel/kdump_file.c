@@ -78,7 +78,7 @@ static enum grapnel_status read_notes(int fd, struct machine *machine, struct gr
     AUTO_FREE void *bytes = is_placed ? malloc((size_t)place.size) : NULL;
     if (!bytes || pread(fd, bytes, (size_t)place.size, place.offset) != place.size)
         return FAIL(error, GRAPNEL_BAD_FORMAT, "cannot read ", machine->name,
-                    ": its header is damaged, or the CPUs' registers are missing\n", "copy or dump it again");
+                    ": it is cut short or damaged, and has no CPU's registers\n", "copy or dump it again");
     if (!has_text_at(fd, MACHINE_NAME_AT, "x86_64"))
         return FAIL(error, GRAPNEL_UNSUPPORTED, machine->name, " is the dump of another CPU's kernel\n",
                     "only x86-64 kernels are supported");

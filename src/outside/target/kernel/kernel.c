@@ -35,7 +35,7 @@ static bool warn_of_trouble(struct kernel *kernel)
 {
     const struct grapnel_error *trouble = &kernel->machine->trouble;
     if (trouble->status != GRAPNEL_OK)
-        target_warn(&kernel->target, "%s", trouble->message);
+        KERNEL_FALL_SHORT(kernel, "%s", trouble->message);
     return trouble->status != GRAPNEL_OK;
 }
 
@@ -71,8 +71,6 @@ static enum grapnel_status search(struct target *target, const struct target_mod
 
 static void forget(struct kernel *kernel)
 {
-    target_forget(&kernel->target);
-    kernel->target.modules.count = 0;
     address_space_free(&kernel->space);
     symbol_list_free(&kernel->kallsyms);
     kernel->file = NULL;
@@ -98,6 +96,8 @@ static enum grapnel_status run(struct target *target, struct grapnel_error *erro
     if (!kernel->machine->run)
         return FAIL(error, GRAPNEL_UNSUPPORTED, "a dump cannot run\n", "give a live guest, with --remote");
     /* It may even boot another kernel meanwhile. */
+    target_forget(target);
+    target->modules.count = 0;
     forget(kernel);
     TRY(kernel->machine->run(kernel->machine, error));
     return survey(kernel, error);

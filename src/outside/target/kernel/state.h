@@ -24,6 +24,9 @@ struct kernel {
     struct grapnel_error no_layouts; /* why there are none */
 };
 
+/* Warns that something that was asked for is not given, or that an input is wrong. */
+#define KERNEL_FALL_SHORT(kernel, ...) ((kernel)->target.is_partial = true, target_warn(&(kernel)->target, __VA_ARGS__))
+
 /* image.c: opens --vmlinux. */
 enum grapnel_status kernel_open_vmlinux(struct kernel *kernel, struct grapnel_error *error);
 /* Finds the kernel in memory, sets the root of `space`, and makes it the target's first module. */

@@ -61,6 +61,6 @@ uint64_t kernel_list_next(struct kernel *kernel, struct kernel_list *list, struc
     if (is_kernel_address(list->at) && seen->count < MAX_LIST_ENTRIES && !table_find(seen, list->at) &&
         table_add(seen, list->at, seen))
         return list->at - kernel->layouts.members[list->link].offset;
-    target_warn(&kernel->target, "some %s are missing: the kernel's list of them is broken or unreadable", list->what);
+    KERNEL_FALL_SHORT(kernel, "some %s are missing: the kernel's list of them is broken or unreadable", list->what);
     return 0;
 }

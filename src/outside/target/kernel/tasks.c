@@ -5,7 +5,7 @@
 
 struct lister {
     struct kernel *kernel;
-    uint64_t run_queues, cpu_areas;
+    uint64_t first_task, run_queues, cpu_areas;
     uint64_t first_instruction; /* of a task that has never run */
     struct table seen;
     struct table cpus; /* the machine's, by the task that each runs */
@@ -91,46 +91,20 @@ static bool add_process(struct lister *lister, uint64_t leader)
 }
 
 /* The idle tasks all have pid 0, and are on no list but as its head. */
-static bool add_tasks(struct lister *lister, uint64_t first_task)
+static bool add_tasks(struct lister *lister)
 {
     struct kernel *kernel = lister->kernel;
-    size_t cpu_count = kernel->machine->cpus.count;
-    for (size_t i = 0; i < cpu_count; i++) {
-        int number = kernel->target.threads.items[i].tid;
-        uint64_t current = run_queue_member(lister, number, RUN_QUEUE_CURRENT);
-        uint64_t idle = run_queue_member(lister, number, RUN_QUEUE_IDLE);
-        if (!table_find(&lister->cpus, current) && !table_add(&lister->cpus, current, &kernel->machine->cpus.items[i]))
-            return false;
+    for (size_t i = 0; i < kernel->machine->cpus.count; i++) {
+        uint64_t idle = run_queue_member(lister, kernel->target.threads.items[i].tid, RUN_QUEUE_IDLE);
         if (idle && !add_task(lister, idle))
             return false;
     }
-    uint64_t head = kernel_member_address(kernel, first_task, TASK_LINK);
+    uint64_t head = kernel_member_address(kernel, lister->first_task, TASK_LINK);
     struct kernel_list processes = {"tasks", TASK_LINK, head, head};
     for (uint64_t leader; (leader = kernel_list_next(kernel, &processes, &lister->seen));)
         if (!add_process(lister, leader))
             return false;
     return true;
-}
-
-static enum grapnel_status list_tasks(struct kernel *kernel, struct grapnel_error *error)
-{
-    CLEANUP(lister_free)
-    struct lister lister = {
-        .kernel = kernel,
-        .run_queues = kernel_address_of(kernel, "runqueues"),
-        .cpu_areas = kernel_address_of(kernel, "__per_cpu_offset"),
-        .first_instruction =
-            kernel_address_of(kernel, "ret_from_fork_asm") ?: kernel_address_of(kernel, "ret_from_fork"),
-    };
-    uint64_t first_task = kernel_address_of(kernel, "init_task");
-    struct grapnel_error reason;
-    if (!first_task)
-        target_warn(&kernel->target, "tasks are not listed: this kernel's kallsyms has no variables\ngive --vmlinux");
-    else if (kernel_require_members(kernel, TASK_LINK, RUN_QUEUE_IDLE, &reason) != GRAPNEL_OK)
-        target_warn(&kernel->target, "tasks are not listed: %s", reason.message);
-    else if (!add_tasks(&lister, first_task))
-        return FAIL_NO_MEMORY(error);
-    return GRAPNEL_OK;
 }
 
 /* The first CPU from `number` on that is in the mask, or else `number`. */
@@ -142,22 +116,48 @@ static int next_online(struct memory *memory, uint64_t mask, int number)
     return number;
 }
 
-enum grapnel_status kernel_list_threads(struct kernel *kernel, struct grapnel_error *error)
+/* Each is named after the task that it runs, if that is known. */
+static bool add_cpus(struct lister *lister, bool knows_tasks)
 {
-    struct target *target = &kernel->target;
+    struct kernel *kernel = lister->kernel;
     uint64_t online = kernel->machine->omits_offline_cpus ? kernel_address_of(kernel, "__cpu_online_mask") : 0;
     int number = -1;
     VECTOR_FOR_EACH (cpu, &kernel->machine->cpus) {
         number = next_online(&kernel->space.memory, online, number + 1);
+        uint64_t task = knows_tasks ? run_queue_member(lister, number, RUN_QUEUE_CURRENT) : 0;
         struct target_thread thread = {
             .tid = number,
             .kind = "CPU",
+            .name = task ? kernel_member_text(kernel, task, TASK_NAME, &kernel->target.moment) : NULL,
             .registers = cpu->thread.registers,
             .other_registers = cpu->thread.other_registers,
             .unreadable_because = cpu->thread.unreadable_because,
         };
-        if (!VECTOR_ADD(&target->threads, thread))
-            return FAIL_NO_MEMORY(error);
+        if (!VECTOR_ADD(&kernel->target.threads, thread) ||
+            (!table_find(&lister->cpus, task) && !table_add(&lister->cpus, task, cpu)))
+            return false;
     }
-    return target->options.lists_tasks ? list_tasks(kernel, error) : GRAPNEL_OK;
+    return true;
+}
+
+enum grapnel_status kernel_list_threads(struct kernel *kernel, struct grapnel_error *error)
+{
+    CLEANUP(lister_free)
+    struct lister lister = {
+        .kernel = kernel,
+        .first_task = kernel_address_of(kernel, "init_task"),
+        .run_queues = kernel_address_of(kernel, "runqueues"),
+        .cpu_areas = kernel_address_of(kernel, "__per_cpu_offset"),
+        .first_instruction =
+            kernel_address_of(kernel, "ret_from_fork_asm") ?: kernel_address_of(kernel, "ret_from_fork"),
+    };
+    struct grapnel_error reason = {.message = "this kernel's kallsyms has no variables\ngive --vmlinux"};
+    bool knows_tasks =
+        lister.first_task && kernel_require_members(kernel, TASK_LINK, RUN_QUEUE_IDLE, &reason) == GRAPNEL_OK;
+    bool wants_tasks = kernel->target.options.lists_tasks;
+    if (wants_tasks && !knows_tasks)
+        KERNEL_FALL_SHORT(kernel, "tasks are not listed: %s", reason.message);
+    if (!add_cpus(&lister, knows_tasks) || (wants_tasks && knows_tasks && !add_tasks(&lister)))
+        return FAIL_NO_MEMORY(error);
+    return GRAPNEL_OK;
 }
