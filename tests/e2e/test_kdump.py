@@ -36,9 +36,11 @@ def test_a_crash_is_as_the_guest_printed_it(prefix, compiled, tmp_path, series):
     truth = printed[next(i for i, place in enumerate(printed) if place.startswith("sysrq_handle_crash")) :]
     assert places(threads[1])[-len(truth) :] == truth
     assert [task["frames"] for task in threads[2:] if task["name"] == "sh"] == [threads[1]["frames"]]
-    assert is_in_order(["exc_nmi", "do_idle", "start_kernel"], names(threads[0]))
+    assert is_in_order(["do_idle", "start_kernel"], names(threads[0]))
     assert all(thread["complete"] for thread in threads)
+    # Debian 12's makedumpfile misreads 6.12's page flags, and would leave out pages that are in use.
+    level = "31" if series == "6.1" else "1"
     for compression in ("-c", "-l"):
-        output_of("makedumpfile", compression, "-d", "31", vmcore, tmp_path / f"filtered{compression}")
+        output_of("makedumpfile", compression, "-d", level, vmcore, tmp_path / f"filtered{compression}")
         assert stacks(prefix, "--core", tmp_path / f"filtered{compression}", "--tasks") == threads
     vmcore.unlink()

@@ -86,14 +86,30 @@ def test_a_stack_leads_through_a_module(prefix, guest):
     assert int(frame["address"], 16) - int(frame["module_offset"], 16) == start
 
 
-def test_a_stack_leads_off_the_interrupt_stack(prefix, guest):
+def cpus_at_breakpoint(prefix, guest, address):
     need("gdb")
-    commands = [f"target remote {guest.stub}", f"break *{guest.address_of('update_process_times')}", "continue"]
+    commands = [f"target remote {guest.stub}", f"break *{address}", "continue", "delete", "disconnect"]
     try:
-        output_of("gdb", "-nx", "-batch", *(f"-ex={command}" for command in [*commands, "delete", "disconnect"]))
-        cpus = stacks(prefix, "--remote", guest.stub)
+        output_of("gdb", "-nx", "-batch", *(f"-ex={command}" for command in commands))
+        return stacks(prefix, "--remote", guest.stub)
     finally:
         guest.ask("cont")
+
+
+def test_a_stack_leads_out_of_a_retpoline(prefix, guest):
+    assert "Retpolines" in guest.run("cat /sys/devices/system/cpu/vulnerabilities/spectre_v2")
+    thunk = guest.address_of("__x86_indirect_thunk_rax")
+    with paused_idle(guest):
+        code = bytes.fromhex(run(prefix, "shell", "--remote", guest.stub, f"-cdb {thunk:x} 16").stdout[20:67])
+    address = thunk + code.index(bytes.fromhex("48890424"))  # mov %rax,(%rsp)
+    cpu = next(
+        cpu for cpu in cpus_at_breakpoint(prefix, guest, address) if int(cpu["frames"][0]["address"], 16) == address
+    )
+    assert cpu["complete"] and re.search("startup_64|ret_from_fork|entry_SYSCALL|^asm_", names(cpu)[-1])
+
+
+def test_a_stack_leads_off_the_interrupt_stack(prefix, guest):
+    cpus = cpus_at_breakpoint(prefix, guest, guest.address_of("update_process_times"))
     cpu = next(cpu for cpu in cpus if places(cpu)[0] == "update_process_times+0x0")
     handlers = ["__sysvec_apic_timer_interrupt", "sysvec_apic_timer_interrupt", "asm_sysvec_apic_timer_interrupt"]
     assert is_in_order(handlers, names(cpu)) and cpu["complete"]

@@ -70,3 +70,18 @@ def test_the_vmlinux_of_another_kernel_is_not_used(prefix, guest):
         result = run(prefix, "bt", "--remote", guest.stub, "--vmlinux", other.vmlinux())
     assert "does not match this kernel" in result.stderr and guest.kernel.release in result.stderr
     assert "lk!do_idle" in result.stdout and "idle.c" not in result.stdout
+
+
+def test_an_installed_vmlinux_is_found_by_build_id(prefix, guest, vmlinux, tmp_path):
+    need("readelf")
+    build_id = re.search(r"Build ID: (\w+)", output_of("readelf", "-n", vmlinux))[1]
+    link = tmp_path / f"usr/lib/debug/.build-id/{build_id[:2]}/{build_id[2:]}.debug"
+    link.parent.mkdir(parents=True)
+    link.symlink_to(vmlinux)
+    with paused_idle(guest):
+        found = stacks(prefix, "--remote", guest.stub, "--sysroot", tmp_path)
+        given = stacks(prefix, "--remote", guest.stub, "--vmlinux", vmlinux)
+    assert [(f["function"], f["line"]) for f in found[0]["frames"]] == [
+        (f["function"], f["line"]) for f in given[0]["frames"]
+    ]
+    assert found[0]["frames"][0]["build_id"] == build_id

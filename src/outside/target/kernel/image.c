@@ -172,6 +172,7 @@ static void find_orc(struct kernel *kernel)
     uint64_t addresses = kernel_address_of(kernel, "__start_orc_unwind_ip");
     uint64_t count = (kernel_address_of(kernel, "__stop_orc_unwind_ip") - addresses) / sizeof(int32_t);
     kernel->orc = (struct orc_table){addresses, kernel_address_of(kernel, "__start_orc_unwind"), count};
+    kernel->retpolines = kernel_address_of(kernel, "__x86_indirect_thunk_array");
     kernel->orc_format = orc_format_of(&kernel->space.memory, &kernel->orc, kernel_address_of(kernel, "schedule"));
     if (kernel->orc_format == ORC_UNKNOWN)
         target_warn(&kernel->target,

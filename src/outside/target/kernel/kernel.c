@@ -49,8 +49,7 @@ static enum step_result step(struct target *target, const struct target_thread *
                                                                                : "it is not running the kernel";
         return STEP_NO_RULES;
     }
-    struct orc_table table = kernel_orc_at(kernel, unwind_lookup_address(frame));
-    enum step_result result = orc_step(&kernel->space.memory, kernel->orc_format, &table, frame);
+    enum step_result result = kernel_step(kernel, frame);
     if (result != STEP_OK && result != STEP_OUTERMOST && warn_of_trouble(kernel))
         *because = "memory that it needs cannot be read";
     return result;

@@ -199,12 +199,23 @@ static enum step_result apply(struct memory *memory, const struct orc_entry *ent
     return STEP_OK;
 }
 
+bool orc_covers(struct memory *memory, enum orc_format format, const struct orc_table *table, uint64_t address)
+{
+    struct orc_entry entry;
+    return format != ORC_UNKNOWN && find_entry(memory, format, table, address, &entry) && entry.kind != KIND_UNDEFINED;
+}
+
+enum step_result orc_step_from_entry(struct memory *memory, struct unwind_frame *frame)
+{
+    return apply(memory, &at_function_entry, frame);
+}
+
 enum step_result orc_step(struct memory *memory, enum orc_format format, const struct orc_table *table,
                           struct unwind_frame *frame)
 {
     /* Only a call through a bad pointer leads outside the kernel's code, and it faults at once. */
     if (frame->registers.pc < KERNEL_MAP_START)
-        return apply(memory, &at_function_entry, frame);
+        return orc_step_from_entry(memory, frame);
     if (!table->count || format == ORC_UNKNOWN)
         return apply(memory, &by_frame_pointer, frame) == STEP_OK ? STEP_OK : STEP_NO_RULES;
     struct orc_entry entry;

@@ -21,3 +21,6 @@ enum orc_format orc_format_of(struct memory *memory, const struct orc_table *tab
  * to user mode is STEP_OUTERMOST. `frame` changes only on STEP_OK. */
 enum step_result orc_step(struct memory *memory, enum orc_format format, const struct orc_table *table,
                           struct unwind_frame *frame);
+/* The same for a function that has not touched the stack yet, or has put it all back. */
+enum step_result orc_step_from_entry(struct memory *memory, struct unwind_frame *frame);
+bool orc_covers(struct memory *memory, enum orc_format format, const struct orc_table *table, uint64_t address);

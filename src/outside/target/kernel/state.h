@@ -18,6 +18,7 @@ struct kernel {
     uint64_t slide;
     enum orc_format orc_format;
     struct orc_table orc;
+    uint64_t retpolines;
 
     bool has_tried_layouts;
     struct layouts layouts;
@@ -63,6 +64,9 @@ enum grapnel_status kernel_open_module(struct target *target, struct target_modu
                                        struct grapnel_error *error);
 /* Empty for code that has none. */
 struct orc_table kernel_orc_at(struct kernel *kernel, uint64_t address);
+
+/* unwind.c: as unwind_to_caller. */
+enum step_result kernel_step(struct kernel *kernel, struct unwind_frame *frame);
 
 /* tasks.c: CPUs, and tasks if they are asked for. */
 enum grapnel_status kernel_list_threads(struct kernel *kernel, struct grapnel_error *error);
