@@ -101,11 +101,11 @@ def test_a_stack_leads_out_of_a_retpoline(prefix, guest):
     thunk = guest.address_of("__x86_indirect_thunk_rax")
     with paused_idle(guest):
         code = bytes.fromhex(run(prefix, "shell", "--remote", guest.stub, f"-cdb {thunk:x} 16").stdout[20:67])
-    address = thunk + code.index(bytes.fromhex("48890424"))  # mov %rax,(%rsp)
-    cpu = next(
-        cpu for cpu in cpus_at_breakpoint(prefix, guest, address) if int(cpu["frames"][0]["address"], 16) == address
-    )
-    assert cpu["complete"] and re.search("startup_64|ret_from_fork|entry_SYSCALL|^asm_", names(cpu)[-1])
+    store = bytes.fromhex("48890424")  # mov %rax,(%rsp)
+    for address in (thunk, thunk + code.index(store), thunk + code.index(store) + len(store)):
+        cpus = cpus_at_breakpoint(prefix, guest, address)
+        cpu = next(cpu for cpu in cpus if int(cpu["frames"][0]["address"], 16) == address)
+        assert cpu["complete"] and re.search("startup_64|ret_from_fork|entry_SYSCALL|^asm_", names(cpu)[-1])
 
 
 def test_a_stack_leads_off_the_interrupt_stack(prefix, guest):
