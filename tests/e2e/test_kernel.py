@@ -115,9 +115,10 @@ def test_a_stack_leads_off_the_interrupt_stack(prefix, guest):
     assert is_in_order(handlers, names(cpu)) and cpu["complete"]
 
 
-def test_the_kernel_is_found_when_every_cpu_is_in_user_mode(prefix, guest, tmp_path):
+def test_the_kernel_is_found_when_every_cpu_is_in_user_mode(prefix, guest):
     assert "isolation: enabled" in guest.run("dmesg")
     guest.run("for mask in 1 2; do taskset $mask sh -c 'while :; do :; done' & done")
+    await_state(lambda: guest.run("cat /proc/[0-9]*/comm").split().count("sh") == 2)
     try:
         with paused_when(guest, lambda cpu: "CPL=3" in cpu) as addresses:
             live = stacks(prefix, "--remote", guest.stub, "--tasks")
