@@ -124,7 +124,7 @@ static enum grapnel_status parse(int count, char **arguments, struct bt_request 
 
 bool bt_prepare(int count, char **arguments, struct bt_request *request, int *status)
 {
-    *request = (struct bt_request){.target.interrupt_fd = -1};
+    *request = (struct bt_request){.target = {.defers_threads = true, .interrupt_fd = -1}};
     struct running *running = &request->running;
     struct words words = {0};
     struct grapnel_error error;

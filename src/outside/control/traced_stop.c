@@ -55,6 +55,7 @@ static void mark_faulting_thread(struct target *target, int tid)
     ptrace(PTRACE_GETSIGINFO, tid, NULL, &info);
     for (size_t i = 0; i < target->threads.count; i++) {
         if (target->threads.items[i].tid == tid) {
+            target_read_registers(target, &target->threads.items[i], NULL);
             fault_describe(target, cursor_over(&info, sizeof info, 0), &target->threads.items[i]);
             target_put_first(target, i);
             return;

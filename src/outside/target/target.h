@@ -13,6 +13,7 @@ struct target_options {
     bool lists_tasks, keeps_stopped;
     unsigned lookup_flags; /* such as GRAPNEL_SYMBOLS_ONLY */
     bool skips_libc_lines; /* in its debug package, which takes longer to unpack than all the rest takes */
+    bool defers_threads;   /* a process's threads have only their tids until they are walked, which is faster */
     int interrupt_fd;      /* once it is readable, waits end early and `run` returns; or -1 */
 };
 

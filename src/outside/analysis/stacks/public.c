@@ -40,6 +40,7 @@ static enum grapnel_status open_copy(const struct grapnel_target_options *given,
         .keeps_stopped = given->flags & GRAPNEL_TARGET_KEEP_STOPPED,
         .lookup_flags = given->flags & GRAPNEL_TARGET_NO_LINES ? GRAPNEL_SYMBOLS_ONLY : 0,
         .skips_libc_lines = given->flags & GRAPNEL_TARGET_NO_LIBC_LINES,
+        .defers_threads = true,
         .interrupt_fd = handle->interruption = epoll_create1(EPOLL_CLOEXEC),
     };
     const char **strings[] = {&options.core, &options.remote, &options.executable, &options.vmlinux, &options.sysroot};

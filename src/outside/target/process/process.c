@@ -74,6 +74,15 @@ bool process_describe_thread(struct process_target *process, struct target_threa
     return true;
 }
 
+static bool add_described_thread(struct process_target *process, int tid)
+{
+    CLEANUP(task_files_close) struct task_files files = task_files_open(process->tasks, tid);
+    struct task_view view;
+    struct target_thread thread = {.tid = tid};
+    return !task_look(&files, &view) ||
+           (process_describe_thread(process, &thread, &view) && VECTOR_ADD(&process->user.target.threads, thread));
+}
+
 static enum grapnel_status list_threads(struct process_target *process, struct grapnel_error *error)
 {
     struct target *target = &process->user.target;
@@ -83,10 +92,10 @@ static enum grapnel_status list_threads(struct process_target *process, struct g
     if (!tasks_list(process->tasks, &list))
         return FAIL_NO_MEMORY(error);
     VECTOR_FOR_EACH (tid, &list.tids) {
-        struct task_view view;
-        struct target_thread thread = {.tid = *tid};
-        if (task_look(process->tasks, *tid, &view) &&
-            (!process_describe_thread(process, &thread, &view) || !VECTOR_ADD(&target->threads, thread)))
+        /* Only the first can linger as a zombie. */
+        bool is_deferred = target->options.defers_threads && !target->options.keeps_stopped && *tid != target->pid;
+        if (!(is_deferred ? VECTOR_ADD(&target->threads, (struct target_thread){.tid = *tid})
+                          : add_described_thread(process, *tid)))
             return FAIL_NO_MEMORY(error);
     }
     if (target->threads.count)

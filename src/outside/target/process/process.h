@@ -4,7 +4,7 @@
 #include "outside/target/process/tasks.h"
 #include "outside/target/user/user_target.h"
 
-/* A thread's `own` points at its last task_view. */
+/* A thread's `own` points at its last task_view, if it has one. */
 struct process_target {
     struct user_target user;
     int tasks;  /* the folder /proc/PID/task */

@@ -62,30 +62,25 @@ enum peeked {
 static enum grapnel_status peek(struct process_target *process, struct target_thread *thread, enum peeked *peeked,
                                 struct grapnel_error *error)
 {
-    *peeked = PEEKED_PART;
-    thread->stack = NULL;
-    for (int attempt = 0; attempt < PEEK_ATTEMPTS; attempt++) {
-        struct task_view before = *view_of(thread);
-        struct task_view after;
-        enum step_result end = STEP_OK;
-        if (!before.is_off_cpu && attempt > 0)
-            break;
-        if (before.is_off_cpu)
-            TRY(walk_live(&process->user.target, thread, cursor_over(NULL, 0, 0), &end, error));
-        bool is_there = task_look(process->tasks, thread->tid, &after);
+    CLEANUP(task_files_close) struct task_files files = task_files_open(process->tasks, thread->tid);
+    struct task_view before = {0};
+    struct task_view after;
+    enum step_result end = STEP_OK;
+    for (int attempt = 0;; attempt++, before = after) {
+        bool is_there = task_look(&files, &after);
         if (is_there && task_stood_still(&before, &after)) {
             *peeked = end == STEP_OUTERMOST || end == STEP_NULL_RETURN ? PEEKED_WHOLE : PEEKED_PART;
-            break;
+            return GRAPNEL_OK;
         }
         thread->stack = NULL;
-        if (!is_there) {
-            *peeked = PEEKED_GONE;
-            break;
-        }
-        if (!process_describe_thread(process, thread, &after))
+        *peeked = is_there ? PEEKED_PART : PEEKED_GONE;
+        if (is_there && !process_describe_thread(process, thread, &after))
             return FAIL_NO_MEMORY(error);
+        if (!is_there || attempt == PEEK_ATTEMPTS)
+            return GRAPNEL_OK;
+        if (after.is_off_cpu)
+            TRY(walk_live(&process->user.target, thread, cursor_over(NULL, 0, 0), &end, error));
     }
-    return GRAPNEL_OK;
 }
 
 /* NULL if nothing speaks against stopping it. */
@@ -194,5 +189,6 @@ enum grapnel_status process_read_registers(struct target *target, struct target_
     if (take_registers(target, capture, thread))
         return GRAPNEL_OK;
     return FAIL(error, status_from_errno(capture->failure), "cannot read the thread's registers: ",
-                view_of(thread)->tracer ? "another debugger traces it" : reason_of_failure(capture->failure));
+                thread->own && view_of(thread)->tracer ? "another debugger traces it"
+                                                       : reason_of_failure(capture->failure));
 }

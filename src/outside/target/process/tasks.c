@@ -32,24 +32,37 @@ void tid_list_free(struct tid_list *list)
     free(list->tids.items);
 }
 
-/* file_read costs half as much again, in system calls that these small files do not need. */
-static size_t read_small(int tasks, int tid, const char *name, char *into, size_t capacity)
+static int open_task_file(int tasks, int tid, const char *name)
 {
     char path[32];
     struct text text = TEXT_IN(path);
     text_add_number(&text, (uint64_t)tid, 10);
     text_add(&text, name);
-    AUTO_CLOSE int fd = openat(tasks, path, O_RDONLY | O_CLOEXEC);
-    ssize_t size = fd >= 0 ? read(fd, into, capacity - 1) : 0;
+    return openat(tasks, path, O_RDONLY | O_CLOEXEC);
+}
+
+struct task_files task_files_open(int tasks, int tid)
+{
+    return (struct task_files){open_task_file(tasks, tid, "/syscall"), open_task_file(tasks, tid, "/status")};
+}
+
+void task_files_close(struct task_files *files)
+{
+    close_at(&files->system_call);
+    close_at(&files->status);
+}
+
+static void read_afresh(int fd, char *into, size_t capacity)
+{
+    ssize_t size = pread(fd, into, capacity - 1, 0);
     into[GREATER(size, 0)] = '\0';
-    return (size_t)GREATER(size, 0);
 }
 
 /* "running", or the call's number, its arguments if there is one, the stack pointer and the pc. */
-static void read_system_call(int tasks, int tid, struct task_view *view)
+static void read_system_call(int fd, struct task_view *view)
 {
     char line[256];
-    read_small(tasks, tid, "/syscall", line, sizeof line);
+    read_afresh(fd, line, sizeof line);
     char *end = line;
     view->system_call = strtoll(line, &end, 10);
     view->is_off_cpu = end != line;
@@ -71,16 +84,16 @@ static void copy_name(const char *from, char name[TASK_NAME_SIZE])
     }
 }
 
-bool task_look(int tasks, int tid, struct task_view *view)
+bool task_look(const struct task_files *files, struct task_view *view)
 {
     *view = (struct task_view){0};
-    read_system_call(tasks, tid, view);
+    read_system_call(files->system_call, view);
     char status[16 << 10];
-    read_small(tasks, tid, "/status", status, sizeof status);
+    read_afresh(files->status, status, sizeof status);
     const char *state = proc_field(status, "State:");
     copy_name(text_after(status, "Name:\t"), view->name);
     view->state = *(state ? state : "X");
-    view->tracer = (int)proc_number(proc_field(status, "TracerPid:"), 0);
+    view->tracer = (int)proc_number(proc_field(strstr(status, "\nTracerPid:"), "TracerPid:"), 0);
     const char *counts = strstr(status, "\nvoluntary_ctxt_switches:");
     view->switches = proc_number(proc_field(counts, "voluntary_ctxt_switches:"), 0) +
                      proc_number(proc_field(counts, "nonvoluntary_ctxt_switches:"), 0);

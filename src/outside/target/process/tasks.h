@@ -28,8 +28,16 @@ struct tid_list {
 bool tasks_list(int tasks, struct tid_list *list);
 void tid_list_free(struct tid_list *list);
 
+/* Opening them costs as much as reading them. */
+struct task_files {
+    int system_call, status;
+};
+
+struct task_files task_files_open(int tasks, int tid);
+void task_files_close(struct task_files *files);
+
 /* False if the thread has gone, or is only a zombie. */
-bool task_look(int tasks, int tid, struct task_view *view);
+bool task_look(const struct task_files *files, struct task_view *view);
 /* Whether the thread cannot have run between two looks. */
 bool task_stood_still(const struct task_view *before, const struct task_view *after);
 

@@ -22,11 +22,12 @@ enum {
 
 static const char dropped[] = "closed the connection\ncheck that it is still running, and connect again";
 
-enum grapnel_status link_connect(struct link *link, const char *address, int interrupt_fd, struct grapnel_error *error)
+enum grapnel_status link_open(struct link *link, int fd, const char *address, int interrupt_fd,
+                              struct grapnel_error *error)
 {
-    *link = (struct link){.address = address, .fd = -1, .interrupt_fd = interrupt_fd, .acknowledges = true};
+    *link = (struct link){.address = address, .fd = fd, .interrupt_fd = interrupt_fd, .acknowledges = true};
     link->input = malloc(INPUT_SIZE);
-    return link->input ? connect_to_stub(address, &link->fd, error) : FAIL_NO_MEMORY(error);
+    return link->input ? GRAPNEL_OK : FAIL_NO_MEMORY(error);
 }
 
 static enum grapnel_status link_status(const struct link *link, struct grapnel_error *error)

@@ -19,8 +19,9 @@ struct link {
     char *input;
 };
 
-/* To HOST:PORT or a Unix socket. Close it also after a failure. */
-enum grapnel_status link_connect(struct link *link, const char *address, int interrupt_fd, struct grapnel_error *error);
+/* Takes the socket, and borrows `address` for messages. Close it also after a failure. */
+enum grapnel_status link_open(struct link *link, int fd, const char *address, int interrupt_fd,
+                              struct grapnel_error *error);
 void link_close(struct link *link);
 
 /* Makes the link dead, with `problem` as the reason. */

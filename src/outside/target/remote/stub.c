@@ -5,6 +5,7 @@
 #include "core/base/system.h"
 #include "core/base/text.h"
 #include "outside/support/files.h"
+#include "outside/target/remote/connect.h"
 #include "outside/target/remote/description.h"
 
 #include <inttypes.h>
@@ -76,7 +77,16 @@ static enum grapnel_status negotiate(struct stub *stub, struct grapnel_error *er
 enum grapnel_status stub_open(struct stub *stub, const char *address, int interrupt_fd, struct grapnel_error *error)
 {
     *stub = (struct stub){0};
-    TRY(link_connect(&stub->link, address, interrupt_fd, error));
+    int fd = -1;
+    TRY(connect_to_stub(address, &fd, error));
+    return stub_adopt(stub, fd, address, interrupt_fd, error);
+}
+
+enum grapnel_status stub_adopt(struct stub *stub, int fd, const char *address, int interrupt_fd,
+                               struct grapnel_error *error)
+{
+    *stub = (struct stub){0};
+    TRY(link_open(&stub->link, fd, address, interrupt_fd, error));
     TRY(negotiate(stub, error));
     const char *reply = NULL;
     TRY(stub_request(stub, &reply, error, "?"));

@@ -34,6 +34,9 @@ struct stub {
 /* Connects to HOST:PORT or a Unix socket, which stops the target, and reads its description. Borrows `address`. Close
  * the stub also after a failure. It may be moved. */
 enum grapnel_status stub_open(struct stub *stub, const char *address, int interrupt_fd, struct grapnel_error *error);
+/* The same on a socket that is connected already, which it takes. */
+enum grapnel_status stub_adopt(struct stub *stub, int fd, const char *address, int interrupt_fd,
+                               struct grapnel_error *error);
 /* Lets the target go if `resumes`, even after an interruption, and hangs up. */
 void stub_close(struct stub *stub, bool resumes);
 

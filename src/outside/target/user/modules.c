@@ -163,7 +163,8 @@ static bool shape_of(struct user_target *user, const struct mapping_list *list, 
     if (user->target.memory.view(&user->target.memory, first->start, sizeof(Elf64_Ehdr)))
         return user_shape_in_memory(user, first->start, shape) && is_laid_out(list, first, shape);
     bool is_program = user->auxiliary.entry - first->start < run.end[-1].end - first->start;
-    if (user_shape_in_file(user, first->path, is_program, first->start, shape) && is_laid_out(list, first, shape))
+    if (user->dumped_at && user_shape_in_file(user, first->path, is_program, first->start, shape) &&
+        is_laid_out(list, first, shape))
         return true;
     *shape = (struct module_shape){.start = first->start, .end = run.end[-1].end, .bias = first->start};
     return run.is_executable;
