@@ -47,7 +47,10 @@ def riscv_core(bt, *command):
     emulator = bt.under_qemu("riscv64", *command)
     with socket.socket(socket.AF_UNIX) as stub, open(f"/proc/{emulator.pid}/mem", "rb") as memory:
         stub.connect(str(bt.directory / "stub"))
-        ask(stub, b"Hg" + re.search(rb"thread:([^;]+)", ask(stub, b"c"))[1])
+        stop = ask(stub, b"c")
+        while not stop.startswith(b"T0b"):  # passes on each signal before the SIGSEGV
+            stop = ask(stub, b"C" + stop[1:3])
+        ask(stub, b"Hg" + re.search(rb"thread:([^;]+)", stop)[1])
         *integers, pc = struct.unpack_from("<33Q", bytes.fromhex(ask(stub, b"g").decode()))
         status = struct.pack("<12xH18xI76x32Q8x", signal.SIGSEGV, emulator.pid, pc, *integers[1:])
         notes = [(1, status), (6, ask(stub, b"qXfer:auxv:read::0,800")[1:])]  # NT_PRSTATUS and NT_AUXV

@@ -5,12 +5,10 @@
 
 #include <stdlib.h>
 
-/* Paths come from the input, so files are looked for only where there are none. */
 static inline struct target_options fuzz_options(void)
 {
-    unsetenv("DEBUGINFOD_URLS");
-    return (struct target_options){
-        .sysroot = "/proc/self/fdinfo", .lookup_flags = GRAPNEL_SYMBOLS_ONLY, .interrupt_fd = -1};
+    unsetenv("DEBUGINFOD_URLS"); /* build ids come from the input */
+    return (struct target_options){.lookup_flags = GRAPNEL_SYMBOLS_ONLY, .interrupt_fd = -1};
 }
 
 static inline void print_stacks_of(struct target *target)

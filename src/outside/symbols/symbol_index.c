@@ -2,6 +2,10 @@
 
 #include "core/base/macros.h"
 
+/* For an empty vector. If it fails, the vector grows as usual. */
+#define VECTOR_START(vector, room)                                                                                     \
+    ((vector)->capacity = ((vector)->items = reallocarray(NULL, room, sizeof *(vector)->items)) ? (room) : 0)
+
 enum {
     MAX_UNDERSCORES = 7,
     MAX_ALIASES = 256, /* a linker that folds identical code makes thousands */
@@ -33,6 +37,17 @@ static void bound_sizeless(struct symbol_index *index)
     }
 }
 
+/* Growing step by step would touch twice the pages, which shows in a short command's time. */
+static void make_room(struct symbol_index *index)
+{
+    size_t count = 1;
+    for (size_t i = 0; i < LENGTH_OF(index->tables); i++)
+        count += index->tables[i].entries ? index->tables[i].entries->d_size / sizeof(Elf64_Sym) : 0;
+    VECTOR_START(&index->symbols, count);
+    VECTOR_START(&index->ranges.ranges, count);
+    VECTOR_START(&index->ranges.spans, 2 * count);
+}
+
 bool symbol_index_build(struct symbol_index *index, const struct elf_file *file, const struct elf_file *rest,
                         struct warnings *warnings)
 {
@@ -40,6 +55,7 @@ bool symbol_index_build(struct symbol_index *index, const struct elf_file *file,
     tables[0] = symbol_table_open(file, warnings);
     if (rest)
         tables[1] = symbol_table_open(rest, warnings);
+    make_room(index);
     bool is_full = tables[0].is_full || tables[1].is_full;
     for (struct table_symbol symbol;
          symbol_table_next(&tables[0], &symbol) || symbol_table_next(&tables[1], &symbol);) {

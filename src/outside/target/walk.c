@@ -67,10 +67,10 @@ static bool walk_frames(struct target *target, const struct target_thread *threa
         walked->entries.count--;
         *end = STEP_BAD_STACK;
     }
-    if (gap || *end == STEP_OUTERMOST)
-        walked->because = gap;
-    else if (thread->unreadable_because)
+    if (thread->unreadable_because && *end != STEP_OUTERMOST)
         walked->because = thread->unreadable_because;
+    else if (gap || *end == STEP_OUTERMOST)
+        walked->because = gap;
     else if (!walked->because)
         walked->because = grapnel_walk_end_text((enum grapnel_walk_end) * end);
     return true;

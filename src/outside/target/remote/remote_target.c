@@ -125,6 +125,7 @@ static enum grapnel_status hold_remote(struct target *target, struct grapnel_err
     stub_request(stub, &reply, NULL, "vFile:setfs:0");
     if (!note_failure(target))
         TRY(list_modules(target, error));
+    note_failure(target);
     remote->is_listed = true;
     return GRAPNEL_OK;
 }

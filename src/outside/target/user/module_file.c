@@ -114,6 +114,9 @@ static void warn_of_loss(const struct search *search, bool is_rebuilt)
 {
     struct target *target = &search->user->target;
     const char *id = search->loaded->build_id.hex;
+    /* The file may be fine: it is the target that is damaged, and that has been said. */
+    if (target->is_partial && !search->loaded->has_header_in_memory && !target->options.executable)
+        return;
     target_warn(target, "%s %s, so %s\nuse %s to give the file that was loaded%s%s", search->module->path,
                 search->met_other_build || search->loaded->is_deleted ? "has changed since it was loaded"
                                                                       : "is missing",
