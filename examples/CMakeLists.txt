@@ -6,5 +6,5 @@ target_compile_options(leaky-server PRIVATE -g -fno-optimize-sibling-calls)
 if(GRAPNEL_TESTS)
   add_library(library_examples OBJECT count_allocations.c crash_handler.c
               api_table/app.c api_table/backend.c api_table/front.c api_table/hijack.c
-              preload/acme.c preload/app.c preload/hijack.c)
+              preload/acme.c preload/app.c preload/hijack.c riscv64_sum/main.c)
 endif()

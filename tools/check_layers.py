@@ -10,8 +10,10 @@ SOURCE = Path(__file__).resolve().parent.parent / "src"
 CORE = ["core/base", "core/arch", "core/image", "core/unwind", "core/layout"]
 INSIDE = ["inside/hook", "inside/record", "inside/agent"]
 OUTSIDE = [f"outside/{name}" for name in ("support", "symbols", "target", "control", "analysis", "report")]
+DRIVER = ["compiler/rules", "compiler/driver"]
+PLUGIN = [f"compiler/{name}" for name in ("rules", "bridge", "pass", "machine", "ir", "plugin")]
 # A layer may include itself, and those before it in its stack.
-STACKS = [CORE + INSIDE, CORE + OUTSIDE + ["cli"]]
+STACKS = [CORE + INSIDE, CORE + OUTSIDE + DRIVER + ["cli"], CORE + OUTSIDE[:2] + PLUGIN]
 
 
 def layer_of(path: str) -> str:
@@ -23,7 +25,7 @@ def may_include(user: str, used: str) -> bool:
 
 
 def problems() -> Iterator[str]:
-    for file in sorted(SOURCE.rglob("*.[chS]")):
+    for file in sorted([*SOURCE.rglob("*.[chS]"), *SOURCE.rglob("*.cpp")]):
         path = str(file.relative_to(SOURCE))
         text = file.read_text()
         for header in re.findall(r'^#include "(.*)"', text, re.MULTILINE):

@@ -1,0 +1,18 @@
+/* What a clang command line asks for. */
+#pragma once
+
+#include "compiler/driver/child.h"
+
+struct clang_line {
+    const char *compiler[3]; /* perhaps a launcher, then clang, then NULL */
+    char *const *arguments;  /* as given */
+    char **expanded;         /* with the contents of response files */
+};
+
+void clang_line_read(struct clang_line *line, char **command);
+void clang_line_free(struct clang_line *line);
+
+/* The option that leaves code generation to another program, such as -flto; or NULL. */
+const char *clang_line_defers_code(const struct clang_line *line);
+/* Whether it ends in a program or a shared library. */
+enum grapnel_status clang_line_links(const struct clang_line *line, bool *links, struct grapnel_error *error);

@@ -1,0 +1,122 @@
+#include "compiler/driver/wrap.h"
+
+#include "compiler/driver/callee_object.h"
+#include "compiler/driver/plugin_file.h"
+#include "core/base/error.h"
+#include "outside/support/files.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+struct wrapping {
+    struct rule_set rules;
+    struct words command;
+};
+
+static void wrapping_free(struct wrapping *wrapping)
+{
+    rule_set_free(&wrapping->rules);
+    words_free(&wrapping->command);
+}
+
+/* `word` is from the arena, which may have run out. */
+static void add_made(struct wrapping *wrapping, const char *word)
+{
+    wrapping->command.is_short |= !word;
+    WORDS_ADD(&wrapping->command, word);
+}
+
+static void keep_calls_to(struct wrapping *wrapping, const char *name, const char *suffix)
+{
+    static const char prefix[] = "-fno-builtin-";
+    char option[64];
+    snprintf(option, sizeof option, "%s%s%s", prefix, name, suffix);
+    const char *function = option + strlen(prefix);
+    FOR_EACH_RULE (rule, &wrapping->rules) {
+        if (rule->place == PLACE_CALL && rule_pattern_matches(&rule->target, function, function)) {
+            add_made(wrapping, arena_string(&wrapping->rules.arena, option, sizeof option));
+            return;
+        }
+    }
+}
+
+/* clang turns calls of these into instructions before any pass runs, and a memcpy then looks like any assignment. */
+static void keep_library_calls(struct wrapping *wrapping)
+{
+    static const char *const plain[] = {"memcpy", "memmove", "mempcpy", "memset", "bzero",
+                                        "bcopy",  "abs",     "labs",    "llabs"};
+    static const char *const mathematical[] = {
+        "acos",  "asin",      "atan",  "atan2",  "ceil",   "copysign", "cos",       "cosh", "exp",
+        "exp10", "exp2",      "fabs",  "floor",  "fma",    "fmax",     "fmin",      "fmod", "log",
+        "log10", "log2",      "lrint", "llrint", "lround", "llround",  "nearbyint", "pow",  "rint",
+        "round", "roundeven", "sin",   "sinh",   "sqrt",   "tan",      "tanh",      "trunc"};
+    for (size_t i = 0; i < LENGTH_OF(plain); i++)
+        keep_calls_to(wrapping, plain[i], "");
+    for (size_t i = 0; i < LENGTH_OF(mathematical); i++) {
+        keep_calls_to(wrapping, mathematical[i], "");
+        keep_calls_to(wrapping, mathematical[i], "f");
+        keep_calls_to(wrapping, mathematical[i], "l");
+    }
+}
+
+static bool needs_locations(const struct settings *settings, const struct rule_set *rules)
+{
+    FOR_EACH_RULE (rule, rules) {
+        bool sees_inlined = rule_is_for_machine(rule) && rule->scope.text;
+        if (sees_inlined || rule_passes(rule, ARGUMENT_LINE) || rule_passes(rule, ARGUMENT_FILE))
+            return true;
+    }
+    return settings->values[SETTING_LIST];
+}
+
+static void add_own_options(struct wrapping *wrapping, const struct settings *settings, const char *plugin_option)
+{
+    /* They are of no use to a link or to assembly, which is not worth a warning. */
+    WORDS_ADD(&wrapping->command, "--start-no-unused-arguments", plugin_option);
+    /* clang ignores this. A compiler cache, which cannot see the rules, takes it into its key. */
+    add_made(wrapping, arena_print(&wrapping->rules.arena, "-frandom-seed=%" PRIx64, settings_hash(settings)));
+    /* Asking for remarks, of which there are none, makes clang track lines without emitting debug info. */
+    if (needs_locations(settings, &wrapping->rules))
+        WORDS_ADD(&wrapping->command, "-Rpass=^grapnel");
+    if (!settings->values[SETTING_LATE])
+        keep_library_calls(wrapping);
+    WORDS_ADD(&wrapping->command, "--end-no-unused-arguments");
+}
+
+static enum grapnel_status refuse_deferred_code(const struct rule_set *rules, const struct clang_line *line,
+                                                struct grapnel_error *error)
+{
+    const char *option = clang_line_defers_code(line);
+    FOR_EACH_RULE (rule, rules)
+        if (option && rule_is_for_machine(rule))
+            return rule_refuse_deferred_code(rule, option, error);
+    return GRAPNEL_OK;
+}
+
+enum grapnel_status wrap_compiler(const struct settings *settings, const char *callees, char **command,
+                                  struct grapnel_error *error)
+{
+    CLEANUP(wrapping_free) struct wrapping wrapping = {0};
+    TRY(settings_parse(settings, &wrapping.rules, error));
+    CLEANUP(clang_line_free) struct clang_line line;
+    clang_line_read(&line, command);
+    char plugin[PATH_MAX];
+    TRY(plugin_file_find(line.compiler, plugin, error));
+    TRY(refuse_deferred_code(&wrapping.rules, &line, error));
+    const char *plugin_option = arena_print(&wrapping.rules.arena, "-fpass-plugin=%s", plugin);
+    if (!plugin_option)
+        return FAIL_NO_MEMORY(error);
+
+    words_add_all(&wrapping.command, line.compiler);
+    add_own_options(&wrapping, settings, plugin_option);
+    AUTO_CLOSE int object = -1;
+    if (callees)
+        TRY(callee_object_build(&line, callees, plugin_option, *settings, &object, error));
+    /* First, so that no -x applies to it, and every library comes after it. */
+    if (object >= 0)
+        add_made(&wrapping, arena_print(&wrapping.rules.arena, "/proc/self/fd/%d", object));
+    words_add_all(&wrapping.command, (const char *const *)line.arguments);
+    TRY(settings_export(settings, error));
+    return words_exec(&wrapping.command, error);
+}

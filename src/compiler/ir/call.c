@@ -1,0 +1,173 @@
+#include "compiler/ir/call.h"
+
+#include "compiler/pass/attributes.h"
+#include "compiler/pass/callee.h"
+#include "compiler/rules/sense.h"
+#include "core/base/error.h"
+
+/* A value, and the parameter or result whose attributes say whether it has a sign; `holder` may be NULL. */
+struct passed {
+    LLVMValueRef value, holder;
+    LLVMAttributeIndex index;
+};
+
+static LLVMValueRef as_call(LLVMValueRef instruction)
+{
+    return LLVMIsACallInst(instruction) || LLVMIsAInvokeInst(instruction) ? instruction : NULL;
+}
+
+static bool is_at_boundary(const struct ir_site *at)
+{
+    return at->site.rule->place == PLACE_ENTRY || at->site.rule->place == PLACE_EXIT;
+}
+
+/* clang promises `noundef` for every scalar, and never for the registers that a small struct is spread over. Two such
+ * in a row may be one argument or two, so later ones cannot be numbered. */
+static bool may_follow_split_struct(const struct job *job, LLVMValueRef holder, unsigned number, unsigned count)
+{
+    if (job->settings.values[SETTING_LATE] || !LLVMGetNamedMetadataNumOperands(job->module, "llvm.ident"))
+        return false;
+    bool was_piece = false;
+    for (unsigned i = 0; i <= number + 1 && i < count; i++) {
+        bool is_piece =
+            !attribute_is_set(holder, PARAMETER(i), "noundef") && !attribute_is_set(holder, PARAMETER(i), "sret");
+        if (is_piece && was_piece)
+            return true;
+        was_piece = is_piece;
+    }
+    return false;
+}
+
+static enum grapnel_status find_numbered(struct job *job, const struct ir_site *at,
+                                         const struct rule_argument *argument, struct passed *passed)
+{
+    unsigned number = (unsigned)argument->number;
+    LLVMValueRef holder = is_at_boundary(at) ? at->site.function : as_call(at->instruction);
+    unsigned count = is_at_boundary(at) ? LLVMCountParams(holder)
+                     : holder           ? LLVMGetNumArgOperands(holder)
+                                        : (unsigned)LLVMGetNumOperands(at->instruction);
+    /* The place for a large result is not an argument in the source. */
+    number += holder && count && attribute_is_set(holder, PARAMETER(0), "sret");
+    bool is_intrinsic = holder && LLVMIsAIntrinsicInst(holder);
+    if (number < count && holder && !is_intrinsic && may_follow_split_struct(job, holder, number, count))
+        return RULE_FAIL(&job->error, at->site.rule, argument->column, "cannot tell which value ", argument->text,
+                         " is in ", site_describe(job, &at->site), ": a struct is passed in pieces there\n",
+                         "take an argument that comes before the struct, or narrow the rule");
+    if (number < count)
+        *passed =
+            (struct passed){is_at_boundary(at) ? LLVMGetParam(holder, number) : LLVMGetOperand(at->instruction, number),
+                            holder, PARAMETER(number)};
+    return GRAPNEL_OK;
+}
+
+static struct passed find_result(const struct ir_site *at)
+{
+    if (!is_at_boundary(at))
+        return (struct passed){at->instruction, as_call(at->instruction), LLVMAttributeReturnIndex};
+    LLVMTypeRef type = LLVMGetReturnType(LLVMGlobalGetValueType(at->site.function));
+    if (LLVMGetTypeKind(type) == LLVMVoidTypeKind)
+        return (struct passed){0};
+    LLVMValueRef value = LLVMIsAReturnInst(at->instruction) ? LLVMGetOperand(at->instruction, 0) : LLVMConstNull(type);
+    return (struct passed){value, at->site.function, LLVMAttributeReturnIndex};
+}
+
+static bool can_be_passed(LLVMValueRef value)
+{
+    LLVMTypeKind kind = value ? LLVMGetTypeKind(LLVMTypeOf(value)) : LLVMVoidTypeKind;
+    return kind != LLVMVoidTypeKind && kind != LLVMLabelTypeKind && kind != LLVMMetadataTypeKind &&
+           kind != LLVMTokenTypeKind;
+}
+
+static enum grapnel_status find_value(struct job *job, const struct ir_site *at, const struct rule_argument *argument,
+                                      struct passed *passed)
+{
+    const struct rule *rule = at->site.rule;
+    *passed = (struct passed){.value = site_constant(job, &at->site, argument)};
+    if (argument->kind == ARGUMENT_CALLEE)
+        passed->value = job_string(job, at->called);
+    if (argument->kind == ARGUMENT_ADDRESS)
+        passed->value = LLVMGetOperand(at->instruction, rule->opcode->address_operand);
+    if (argument->kind == ARGUMENT_RESULT)
+        *passed = find_result(at);
+    if (argument->kind == ARGUMENT_NUMBERED)
+        TRY(find_numbered(job, at, argument, passed));
+    if (can_be_passed(passed->value))
+        return GRAPNEL_OK;
+    return RULE_FAIL(&job->error, rule, argument->column, "there is no ", argument->text,
+                     at->site.subject ? " for " : "", at->site.subject ? at->site.subject : "", " in ",
+                     site_describe(job, &at->site), "\n", "narrow the rule's patterns to the places that have it");
+}
+
+static unsigned integer_bits(LLVMValueRef value)
+{
+    LLVMTypeRef type = LLVMTypeOf(value);
+    return LLVMGetTypeKind(type) == LLVMIntegerTypeKind ? LLVMGetIntTypeWidth(type) : 0;
+}
+
+/* RISC-V extends the sign of every 32-bit integer. A narrower one is unsigned unless something says otherwise. */
+static bool is_signed(const struct passed *passed)
+{
+    return integer_bits(passed->value) == 32 ||
+           (passed->holder && attribute_is_set(passed->holder, passed->index, "signext"));
+}
+
+/* C's default promotions. */
+static LLVMValueRef promote(struct job *job, const struct passed *passed)
+{
+    unsigned bits = integer_bits(passed->value);
+    if (bits && bits < 32)
+        return LLVMBuildIntCast2(job->builder, passed->value, job->int_type, is_signed(passed), "");
+    if (LLVMGetTypeKind(LLVMTypeOf(passed->value)) == LLVMFloatTypeKind)
+        return LLVMBuildFPExt(job->builder, passed->value, LLVMDoubleTypeInContext(job->context), "");
+    return passed->value;
+}
+
+static void build(struct job *job, LLVMValueRef callee, struct passed *passed, unsigned count)
+{
+    LLVMTypeRef type = LLVMGlobalGetValueType(callee);
+    unsigned fixed = LLVMCountParamTypes(type);
+    LLVMTypeRef types[MOST_ARGUMENTS];
+    LLVMValueRef values[MOST_ARGUMENTS];
+    LLVMGetParamTypes(type, types);
+    for (unsigned i = 0; i < count; i++) {
+        values[i] = i >= fixed ? promote(job, &passed[i])
+                    : LLVMTypeOf(passed[i].value) == types[i]
+                        ? passed[i].value
+                        : LLVMBuildPointerCast(job->builder, passed[i].value, types[i], "");
+        passed[i].value = values[i];
+    }
+    LLVMValueRef call = LLVMBuildCall2(job->builder, type, callee, values, count, "");
+    bool is_function = LLVMIsAFunction(callee);
+    if (is_function)
+        LLVMSetInstructionCallConv(call, LLVMGetFunctionCallConv(callee));
+    for (unsigned i = 0; i < count; i++) {
+        bool is_declared = is_function && i < fixed;
+        bool has_sign = (is_declared && attribute_is_set(callee, PARAMETER(i), "signext")) || is_signed(&passed[i]);
+        has_sign &= !(is_declared && attribute_is_set(callee, PARAMETER(i), "zeroext"));
+        if (integer_bits(values[i]) && integer_bits(values[i]) <= 32)
+            attribute_set(call, PARAMETER(i), has_sign ? "signext" : "zeroext", 0);
+    }
+    attribute_set(call, WHOLE_FUNCTION, "nounwind", 0);
+    /* Inlined, the callee's body would be within reach of the machine rules. */
+    if (rule_set_has(&job->rules, PLACE_MACHINE))
+        attribute_set(call, WHOLE_FUNCTION, "noinline", 0);
+}
+
+enum grapnel_status call_insert(struct job *job, struct ir_site *at)
+{
+    const struct rule *rule = at->site.rule;
+    site_accept(job, &at->site);
+    struct passed passed[MOST_ARGUMENTS];
+    LLVMTypeRef types[MOST_ARGUMENTS];
+    unsigned count = rule->argument_count;
+    for (unsigned i = 0; i < count; i++) {
+        TRY(find_value(job, at, &rule->arguments[i], &passed[i]));
+        types[i] = LLVMTypeOf(passed[i].value);
+    }
+    LLVMValueRef callee = NULL;
+    TRY(callee_find(job, &at->site, types, &callee));
+    LLVMPositionBuilderBefore(job->builder, at->point);
+    LLVMSetCurrentDebugLocation2(job->builder, at->site.location);
+    build(job, callee, passed, count);
+    return GRAPNEL_OK;
+}
