@@ -47,6 +47,7 @@ enum grapnel_status supervisor_start(struct supervisor *supervisor, const struct
 {
     *supervisor = (struct supervisor){
         .host = {.memory_fd = -1, .socket_fd = -1, .bell_fd = -1},
+        .wake_fd = -1,
         .relay.fd = -1,
         .waits_for_descendants = options->wait_for_descendants,
     };
@@ -132,13 +133,15 @@ bool supervisor_serve(struct supervisor *supervisor, int milliseconds)
         SIGNALS,
         WITNESS,
         REQUESTS,
-        BELL
+        BELL,
+        WAKE
     };
     struct pollfd inputs[] = {
         [SIGNALS] = {.fd = supervisor->relay.fd, .events = POLLIN},
         [WITNESS] = {.fd = supervisor->relay.witness.fd, .events = POLLIN},
         [REQUESTS] = {.fd = supervisor->host.socket_fd, .events = POLLIN},
         [BELL] = {.fd = supervisor->host.bell_fd, .events = POLLIN},
+        [WAKE] = {.fd = supervisor->wake_fd, .events = POLLIN},
     };
     poll(inputs, LENGTH_OF(inputs), milliseconds);
     if (inputs[SIGNALS].revents) {
@@ -150,7 +153,7 @@ bool supervisor_serve(struct supervisor *supervisor, int milliseconds)
     if (inputs[REQUESTS].revents)
         recording_host_answer(&supervisor->host);
     eventfd_t rings = 0;
-    return inputs[BELL].revents && eventfd_read(supervisor->host.bell_fd, &rings) == 0;
+    return (inputs[BELL].revents && eventfd_read(supervisor->host.bell_fd, &rings) == 0) || inputs[WAKE].revents;
 }
 
 static bool is_over(struct supervisor *supervisor)
@@ -168,11 +171,14 @@ static bool is_over(struct supervisor *supervisor)
     return !supervisor->waits_for_descendants || has_other_strangers || !has_children();
 }
 
-bool supervisor_wait(struct supervisor *supervisor)
+bool supervisor_wait(struct supervisor *supervisor, int milliseconds)
 {
-    while (!is_over(supervisor))
-        if (supervisor_serve(supervisor, -1))
+    uint64_t deadline = system_milliseconds() + (uint64_t)milliseconds;
+    while (!is_over(supervisor)) {
+        int left = milliseconds < 0 ? -1 : GREATER((int)(deadline - system_milliseconds()), 0);
+        if (supervisor_serve(supervisor, left) || left == 0)
             return true;
+    }
     return false;
 }
 

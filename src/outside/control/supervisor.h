@@ -20,6 +20,7 @@ struct supervisor {
     int pid;
     int wait_status; /* once `has_ended` */
     bool has_ended;
+    int wake_fd; /* the caller's, which it may set after the start; or -1 */
 
     bool waits_for_descendants;
     unsigned requests_to_end;
@@ -32,9 +33,10 @@ struct supervisor {
 enum grapnel_status supervisor_start(struct supervisor *supervisor, const struct supervisor_options *options,
                                      struct grapnel_error *error);
 
-/* Relays signals, answers agents and reaps, until the doorbell rings (true) or it is time to report (false). */
-bool supervisor_wait(struct supervisor *supervisor);
-/* One round of the same, for at most `milliseconds`. Returns whether the doorbell rang. */
+/* Relays signals, answers agents and reaps, until it is time to report (false), or until the doorbell rings, `wake_fd`
+ * is readable or `milliseconds`, unless -1, have passed. */
+bool supervisor_wait(struct supervisor *supervisor, int milliseconds);
+/* One round of the same, for at most `milliseconds`. Returns whether the doorbell rang or `wake_fd` is readable. */
 bool supervisor_serve(struct supervisor *supervisor, int milliseconds);
 
 /* The program, and its descendants that are alive. */

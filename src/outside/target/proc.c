@@ -93,7 +93,7 @@ bool proc_list_read(struct proc_list *list)
     return is_whole;
 }
 
-/* The ancestor of `process` that is our child, or NULL. */
+/* The ancestor of `process` that is a child of `own`, or NULL. */
 static const struct proc_process *branch_of(const struct proc_list *list, const struct proc_process *process, int own)
 {
     /* The list was not read in one instant, so reused pids could form a loop. */
@@ -106,6 +106,22 @@ static const struct proc_process *branch_of(const struct proc_list *list, const 
     return NULL;
 }
 
+static void keep_alive(struct proc_list *list)
+{
+    size_t kept = 0;
+    VECTOR_FOR_EACH (process, &list->processes)
+        if (process->is_alive)
+            list->processes.items[kept++] = *process;
+    list->processes.count = kept;
+}
+
+void proc_list_keep_tree(struct proc_list *list, int proc_pid)
+{
+    VECTOR_FOR_EACH (process, &list->processes)
+        process->is_alive &= process->proc_pid == proc_pid || branch_of(list, process, proc_pid);
+    keep_alive(list);
+}
+
 void proc_list_keep_descendants(struct proc_list *list, const int *strangers, size_t stranger_count)
 {
     int own = proc_own_pid();
@@ -115,11 +131,7 @@ void proc_list_keep_descendants(struct proc_list *list, const int *strangers, si
         for (size_t i = 0; branch && i < stranger_count; i++)
             process->is_alive &= branch->pid != strangers[i];
     }
-    size_t kept = 0;
-    VECTOR_FOR_EACH (process, &list->processes)
-        if (process->is_alive)
-            list->processes.items[kept++] = *process;
-    list->processes.count = kept;
+    keep_alive(list);
 }
 
 const struct proc_process *proc_list_find(const struct proc_list *list, int inner_pid)

@@ -27,6 +27,8 @@ int proc_own_pid(void);
 bool proc_list_read(struct proc_list *list);
 /* Keeps only our live descendants, less the `strangers` among our children (by pid) and theirs. */
 void proc_list_keep_descendants(struct proc_list *list, const int *strangers, size_t stranger_count);
+/* Keeps only that process and its descendants, of those that are alive. */
+void proc_list_keep_tree(struct proc_list *list, int proc_pid);
 /* The live process that calls itself `inner_pid`, or NULL. */
 const struct proc_process *proc_list_find(const struct proc_list *list, int inner_pid);
 void proc_list_free(struct proc_list *list);

@@ -14,13 +14,24 @@ static const double nearly_full = 0.9;
 struct survey {
     struct limit fullest;
     double fullness;
+    struct limit nearest;
+    uint64_t room; /* for threads, under the nearest */
 };
 
 static void consider(struct survey *survey, struct limit limit, uint64_t needed)
 {
     double fullness = ((double)limit.used + (double)needed) / ((double)limit.maximum + 0.5);
-    if (limit.maximum != UNLIMITED && fullness > survey->fullness)
-        *survey = (struct survey){limit, fullness};
+    if (limit.maximum == UNLIMITED)
+        return;
+    if (fullness > survey->fullness) {
+        survey->fullest = limit;
+        survey->fullness = fullness;
+    }
+    uint64_t room = (limit.maximum - LESSER(limit.used, limit.maximum)) / GREATER(needed, (uint64_t)1);
+    if (limit.used && room < survey->room) {
+        survey->nearest = limit;
+        survey->room = room;
+    }
 }
 
 static uint64_t number_in_file(const char *directory, const char *name, uint64_t otherwise)
@@ -134,12 +145,24 @@ static void survey_machine(struct survey *survey, uint64_t stack_size)
     consider(survey, limit, stack_size);
 }
 
-struct limit limit_reached(const struct proc_process *process, uint64_t stack_size)
+static struct survey survey_all(const struct proc_process *process, uint64_t stack_size)
 {
-    struct survey survey = {.fullness = nearly_full};
+    struct survey survey = {.fullness = nearly_full, .room = UNLIMITED};
     survey_cgroups(&survey, process->proc_pid);
     survey_resource_limits(&survey, process, stack_size);
     survey_machine(&survey, stack_size);
     survey_mappings(&survey, process->proc_pid);
-    return survey.fullest;
+    return survey;
+}
+
+struct limit limit_reached(const struct proc_process *process, uint64_t stack_size)
+{
+    return survey_all(process, stack_size).fullest;
+}
+
+struct limit limit_ahead(const struct proc_process *process, uint64_t stack_size, uint64_t *room)
+{
+    struct survey survey = survey_all(process, stack_size);
+    *room = survey.room;
+    return survey.nearest;
 }

@@ -1,4 +1,4 @@
-/* Tells which limit keeps a live process from starting another thread. The kernel only says EAGAIN. */
+/* Tells which limit keeps a live process from starting another thread, or will. The kernel only says EAGAIN. */
 #pragma once
 
 #include "outside/target/proc.h"
@@ -12,3 +12,5 @@ struct limit {
 };
 
 struct limit limit_reached(const struct proc_process *process, uint64_t stack_size);
+/* The one that leaves room for the fewest more threads with such a stack, and how many. */
+struct limit limit_ahead(const struct proc_process *process, uint64_t stack_size, uint64_t *room);

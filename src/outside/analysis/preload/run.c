@@ -17,7 +17,7 @@ static enum grapnel_status supervise(const struct preload_options *options, stru
     CLEANUP(supervisor_close) struct supervisor supervisor;
     TRY(supervisor_start(&supervisor, &launch, error));
     struct recording *recording = supervisor.host.recording;
-    while (supervisor_wait(&supervisor)) {
+    while (supervisor_wait(&supervisor, -1)) {
         survey_answer(survey, recording);
         absences_take_rows(absences, recording, NULL);
     }

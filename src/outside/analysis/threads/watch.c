@@ -84,7 +84,7 @@ static enum grapnel_status run(struct watch *watch, struct thread_result *result
 
     /* Whatever goes wrong here, the program still needs its signals relayed until it ends. */
     enum grapnel_status status = GRAPNEL_OK;
-    while (supervisor_wait(&watch->supervisor))
+    while (supervisor_wait(&watch->supervisor, -1))
         if (status == GRAPNEL_OK)
             status = answer_doorbell(watch, error);
     return status == GRAPNEL_OK ? finish(watch, result, error) : status;

@@ -215,7 +215,7 @@ static void sweep(struct drainer *drainer, bool flushes)
 
 static void take_snapshot(struct drainer *drainer)
 {
-    AUTO_CLOSE int client = snapshot_accept(drainer->options.snapshot_socket);
+    AUTO_CLOSE int client = handout_accept(drainer->options.snapshot_socket);
     if (client < 0)
         return;
     sweep(drainer, true);

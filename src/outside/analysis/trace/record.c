@@ -55,7 +55,7 @@ static int start_recording(struct recorder *recorder, struct clock_reading start
     const struct record_options *options = recorder->options;
     struct sink *sink = &recorder->result->sink;
     if (options->keeps_last)
-        recorder->snapshot_socket = snapshot_listen();
+        recorder->snapshot_socket = handout_listen(TRACE_TOPIC);
     else if ((recorder->fd = options->open_file(recorder->supervisor.pid, options->context)) < 0)
         return errno;
     if (!sink_open(sink, &(struct sink_options){recorder->fd, options->size, options->on_stop}) ||
@@ -96,7 +96,7 @@ static enum grapnel_status supervise(struct recorder *recorder, struct grapnel_e
     /* Whatever goes wrong here, the program still needs its signals relayed until it ends. */
     int failure = start_recording(recorder, start);
     recording->closed = failure != 0;
-    while (supervisor_wait(supervisor)) {
+    while (supervisor_wait(supervisor, -1)) {
         if (failure)
             continue;
         planner_answer(&recorder->planner, recording);

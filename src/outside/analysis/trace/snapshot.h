@@ -1,14 +1,13 @@
-/* Hands what a flight recorder holds to another grapnel of the same user, or of root, while the program runs. */
+/* Hands what a flight recorder holds to another grapnel, while the program runs. */
 #pragma once
 
 #include "outside/analysis/trace/sink.h"
+#include "outside/control/handout.h"
 
 #include <grapnel/error.h>
 
-/* A socket that is named for this process, and does not block. -1 with errno set. */
-int snapshot_listen(void);
-/* A client that may have it; -1 if none waits. */
-int snapshot_accept(int listener);
+#define TRACE_TOPIC "trace"
+
 /* `end` is the head of the last block. */
 void snapshot_send(int client, struct sink *sink, const struct bytes *end);
 
