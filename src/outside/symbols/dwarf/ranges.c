@@ -31,7 +31,7 @@ static void add_pairs(const struct range_sink *sink, uint64_t offset)
     offset += skeleton != sink->unit ? skeleton->split_ranges_base : 0;
     struct cursor list = dwarf_file_cursor(skeleton->file, SECTION_RANGES, offset);
     uint64_t base = skeleton->base_address;
-    while (dwarf_file_spend(skeleton->file, 1)) {
+    while (format_has_address_size(format) && dwarf_file_spend(skeleton->file, 1)) {
         uint64_t start = read_number(format, &list, format.address_size);
         uint64_t end = read_number(format, &list, format.address_size);
         if (list.failed || (!start && !end))
