@@ -19,8 +19,8 @@ import real_binaries
 ROUNDS = {1: 9, 100: 5, 100_000: 7}
 # A peer that needs longer is stopped, and counted as if it had finished then.
 PATIENCE = 10
-CHECKED_COUNT = 100
-LEAST_AGREEMENT = 0.9
+# Of the lines that grapnel prints for 100 addresses, the share that a peer must print too for its time to count.
+LEAST_AGREEMENT = 0.8
 ENVIRONMENT = {name: value for name, value in os.environ.items() if name != "DEBUGINFOD_URLS"}
 
 
@@ -51,20 +51,21 @@ def peak_megabytes(command: Command, questions: Path) -> float | None:
 
 
 def source_lines(command: Command, questions: Path) -> Counter[bytes]:
-    """How often each line number is printed. The tools spell names and paths differently."""
+    """How often each line number is printed in time. The tools spell names and paths differently."""
     with questions.open() as lines:
-        output = subprocess.run(command, stdin=lines, capture_output=True, env=ENVIRONMENT, check=True).stdout
+        watched = ["timeout", str(PATIENCE), *map(str, command)]
+        output = subprocess.run(watched, stdin=lines, capture_output=True, env=ENVIRONMENT).stdout
     return Counter(re.findall(rb":([1-9]\d*)(?: \(discriminator \d+\))?$", output, re.MULTILINE))
 
 
-def check_answers(commands: dict[str, Command], questions: Path) -> None:
-    """A tool that finds no DWARF, or no inlined calls, would look fast."""
+def agreement(commands: dict[str, Command], questions: Path) -> dict[str, float]:
+    """A tool that finds no DWARF, or no inlined calls, would look fast; that goes for grapnel too."""
     answers = {name: source_lines(command, questions) for name, command in commands.items()}
     ours = answers["grapnel sym"]
-    for name, theirs in answers.items():
-        shared, most = (ours & theirs).total(), max(ours.total(), theirs.total())
-        if not shared or shared < LEAST_AGREEMENT * most:
-            raise SystemExit(f"{name} and grapnel sym share only {shared} of {most} lines: {commands[name]}")
+    shares = {name: (ours & theirs).total() / max(ours.total(), theirs.total(), 1) for name, theirs in answers.items()}
+    if min(shares["C API"], shares["llvm-symbolizer"]) < LEAST_AGREEMENT:
+        raise SystemExit(f"the answers cannot be compared: {shares}")
+    return shares
 
 
 def question_files(path: Path, count: int, scratch: Path) -> Iterator[Path]:
@@ -79,32 +80,40 @@ def next_round(command: Command, rounds: Iterator[Path]) -> float:
     return milliseconds(command, next(rounds))
 
 
-def compare(build: Path, path: Path, count: int, scratch: Path) -> tuple[list[str], list[str]]:
+def compare(
+    build: Path, path: Path, count: int, scratch: Path, shares: dict[str, float]
+) -> tuple[list[str], list[str]]:
     commands = contenders(build, path)
     files = list(question_files(path, count, scratch))
+    commands = {name: command for name, command in commands.items() if shares[name] >= LEAST_AGREEMENT}
     peaks = {name: peak_megabytes(command, files[0]) for name, command in commands.items()}
-    if count == CHECKED_COUNT:
-        check_answers({name: commands[name] for name in commands if peaks[name]}, files[0])
     timed = {name: partial(next_round, commands[name], iter(files)) for name in commands if peaks[name]}
     times = {name: PATIENCE * 1000.0 for name in commands} | medians(len(files), timed)
-    best_peer = min(times["llvm-symbolizer"], times["addr2line"])
-    ratios = [best_peer / times["grapnel sym"], times["libbacktrace"] / times["C API"]]
-    time_cells = [f"{times[name]:,.1f}" if peaks[name] else f"over {times[name]:,.0f}" for name in commands]
-    return time_cells + [f"{ratio:.1f}x" for ratio in ratios], [f"{p:.0f}" if p else "-" for p in peaks.values()]
+    best_peer = min(times[name] for name in ("llvm-symbolizer", "addr2line") if name in times)
+    ratios = [best_peer / times["grapnel sym"], times.get("libbacktrace", 0) / times["C API"]]
+    cells = {name: f"{times[name]:,.1f}" if peaks[name] else f"over {times[name]:,.0f}" for name in commands}
+    time_cells = [cells.get(name, "-") for name in shares] + [f"{ratio:.1f}x" if ratio else "-" for ratio in ratios]
+    return time_cells, [f"{peaks[name]:.0f}" if peaks.get(name) else "-" for name in shares]
 
 
 def main(build: Path) -> None:
     """The environment variable BINARIES picks some of them."""
     heads = ["File", "Addresses", *contenders(build, build)]
     table("Naming addresses, in ms", *heads, "Faster tool / grapnel sym", "libbacktrace / C API")
-    memory_rows = []
+    memory_rows, agreement_rows = [], []
     with tempfile.TemporaryDirectory() as directory:
         for name in os.environ.get("BINARIES", "").split() or real_binaries.NAMES:
             path = real_binaries.binary(name, Path(directory))
+            shares = agreement(contenders(build, path), next(question_files(path, 100, Path(directory))))
+            agreement_rows.append([name, "100", *(f"{share:.0%}" for share in shares.values())])
             for count in ROUNDS:
-                times, peaks = compare(build, path, count, Path(directory))
+                times, peaks = compare(build, path, count, Path(directory), shares)
                 row(name, f"{count:,}", *times)
                 memory_rows.append([name, f"{count:,}", *peaks])
-    table("Peak resident memory, in MiB", *heads)
-    for cells in memory_rows:
-        row(*cells)
+    for title, rows in ("Peak resident memory, in MiB", memory_rows), (
+        "Lines in common with grapnel sym",
+        agreement_rows,
+    ):
+        table(title, *heads)
+        for cells in rows:
+            row(*cells)

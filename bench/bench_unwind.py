@@ -1,7 +1,9 @@
 """grapnel_backtrace beside libunwind and glibc, on real programs' stacks and on made ones."""
 
+import subprocess
 import tempfile
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -24,6 +26,7 @@ SAMPLED: dict[str, Command] = {
     "clang": ["clang", *COMPILE, SOURCE / "bench/made_stacks.c"],
 }
 UNWINDERS = ["grapnel", "libunwind", "glibc"]
+GLIBC_RETRIES = 5
 
 
 def capture(build: Path, program: Command, unwinder: str, event: str = "malloc", **settings: str) -> list[int]:
@@ -35,15 +38,23 @@ def capture(build: Path, program: Command, unwinder: str, event: str = "malloc",
         return [sum(map(int, column)) for column in zip(*(line.split() for line in results))]
 
 
+def capture_patiently(build: Path, program: Command, unwinder: str, event: str, **settings: str) -> list[int]:
+    """Now and then glibc's faults at an interrupted instruction of clang's."""
+    for _ in range(GLIBC_RETRIES if unwinder == "glibc" else 0):
+        with suppress(subprocess.CalledProcessError):
+            return capture(build, program, unwinder, event, **settings)
+    return capture(build, program, unwinder, event, **settings)
+
+
 def check_stacks(build: Path, program: Command, event: str, unwinder: str) -> None:
     """A walk that gives up early would look fast. A few differ where an interrupted instruction has no rules."""
-    calls, _, _, differences = capture(build, program, unwinder, event, UNWIND_CHECK="1")
+    calls, _, _, differences = capture_patiently(build, program, unwinder, event, UNWIND_CHECK="1")
     if not calls or differences > calls / 100:
-        raise SystemExit(f"{unwinder} differs from glibc on {differences} of {calls} stacks of {program[0]}")
+        raise SystemExit(f"{unwinder} differs from grapnel on {differences} of {calls} stacks of {program[0]}")
 
 
 def time_real_stack(build: Path, program: Command, event: str, unwinder: str) -> float:
-    calls, _, nanoseconds, _ = capture(build, program, unwinder, event)
+    calls, _, nanoseconds, _ = capture_patiently(build, program, unwinder, event)
     return nanoseconds / calls
 
 

@@ -1,5 +1,5 @@
 /* Times one unwinder (see unwinders.h) on stacks that are made for it, and prints nanoseconds per stack.
- * It fails unless a last stack, which is not timed, is glibc's.
+ * It fails unless a last stack, which is not timed, agrees with grapnel's.
  *
  *     made_stacks UNWINDER repeated|random|first */
 #include "unwinders.h"
@@ -22,7 +22,7 @@ static NOINLINE void capture(void)
 {
     void *addresses[DEPTH];
     if (is_checking) {
-        agrees = agrees_with_glibc(addresses, unwind(addresses, DEPTH));
+        agrees = agrees_with_grapnel(addresses, unwind(addresses, DEPTH));
         return;
     }
     uint64_t before = read_ticks();

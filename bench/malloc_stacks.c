@@ -1,7 +1,7 @@
 /* Preloaded into a real program, captures stacks with the unwinder that UNWINDER names (see unwinders.h): at every
  * malloc, or with UNWIND_ON=timer in a signal handler every 100 microseconds, as a profiler does. There
  * "grapnel-context" and "libunwind-steps", which start from the signal's context, are contenders too. With UNWIND_CHECK
- * set, each stack is held to glibc's. "compare" does that for grapnel at each malloc, down to the innermost frame.
+ * set, each stack is compared with grapnel's. "compare" holds grapnel's stacks at each malloc to glibc's.
  * At exit it appends "CALLS FRAMES NANOSECONDS DIFFERENCES" to the file UNWIND_RESULTS. */
 #include "unwinders.h"
 
@@ -65,7 +65,7 @@ static void measure(void)
     frames += (uint64_t)count;
     calls++;
     if (is_checking)
-        differences += !agrees_with_glibc(addresses, count);
+        differences += !agrees_with_grapnel(addresses, count);
     is_inside = false;
 }
 

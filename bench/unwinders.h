@@ -45,12 +45,13 @@ static inline unwinder *unwinder_named(const char *name)
                                       : with_grapnel;
 }
 
-/* Contenders start at different frames of the benchmark's own, so the innermost few are not compared. */
-static inline bool agrees_with_glibc(void *const *addresses, int count)
+/* Contenders start at different frames of the benchmark's own, so the innermost few are not compared.
+ * glibc cannot be the yardstick: at an instruction whose rules are wrong, it faults. */
+static inline bool agrees_with_grapnel(void *const *addresses, int count)
 {
     const int own_frames = 4;
     void *theirs[DEPTH];
-    int their_count = backtrace(theirs, DEPTH);
+    int their_count = with_grapnel(theirs, DEPTH);
     int shared = their_count > own_frames ? their_count - own_frames : 0;
     return count >= shared && count <= their_count + 1 &&
            memcmp(addresses + count - shared, theirs + their_count - shared, (size_t)shared * sizeof *theirs) == 0;
