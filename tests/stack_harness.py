@@ -33,7 +33,7 @@ class Stacks:
 
     def spawn(self, *command, **options):
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-        process = subprocess.Popen(command, cwd=self.directory, text=True, start_new_session=True, **pipes, **options)
+        process = subprocess.Popen(command, cwd=self.directory, text=True, process_group=0, **pipes, **options)
         self.started.append(process)
         return process
 

@@ -53,10 +53,8 @@ static int read_target(struct bt_request *request)
     print_warnings(&result);
     if (status != GRAPNEL_OK)
         cli_complain(&error);
-    bool has_failed = status != GRAPNEL_OK || result.is_partial;
-    stack_result_free(&result);
-    target_close(target);
-    return has_failed;
+    /* Exit frees the rest at once. Unmapping each file first would add a twentieth to a short run. */
+    return status != GRAPNEL_OK || result.is_partial;
 }
 
 struct crashes {

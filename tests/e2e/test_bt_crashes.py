@@ -83,6 +83,14 @@ def test_signals_reach_the_program_and_it_outlives_grapnel(bt, compiled):
     assert launcher.communicate("alive\n")[0] == "alive\n"
 
 
+def test_job_stops_and_continues_as_one(bt):
+    launcher = bt.start(bt.path, "bt", "--", "sh", "-c", "echo ready; read line; echo $line")
+    os.killpg(launcher.pid, signal.SIGTSTP)
+    assert os.WSTOPSIG(os.waitpid(launcher.pid, os.WUNTRACED)[1]) == signal.SIGTSTP
+    os.killpg(launcher.pid, signal.SIGCONT)
+    assert (launcher.communicate("alive\n")[0], launcher.returncode) == ("alive\n", 0)
+
+
 def test_wait_covers_a_descendant_that_crashes_later(bt, compiled):
     script = 'p=$$; (while kill -0 $p 2>/dev/null; do :; done; exec "$0" crash write_nowhere) &'
     assert (

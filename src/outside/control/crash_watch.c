@@ -96,7 +96,8 @@ static bool serve_tracees(struct watch *watch)
             continue;
         if (stop) {
             relay_signals(watch);
-            signal_relay_follow_stop(&watch->relay, tid, stop);
+            /* The witness is not asked to watch it: a tracee does not look stopped, and cannot go on without us. */
+            signal_relay_follow_stop(&watch->relay, 0, stop);
         } else if (!WIFSTOPPED(status)) {
             watch->wait_status = status;
             watch->has_ended = true;

@@ -48,11 +48,6 @@ static enum grapnel_status walk_live(struct target *target, struct target_thread
     return target_walk_from(target, thread, &stack.memory, end, error);
 }
 
-static const struct task_view *view_of(const struct target_thread *thread)
-{
-    return (const struct task_view *)thread->own;
-}
-
 enum peeked {
     PEEKED_WHOLE,
     PEEKED_PART, /* or nothing */
@@ -84,15 +79,14 @@ static enum grapnel_status peek(struct process_target *process, struct target_th
 }
 
 /* NULL if nothing speaks against stopping it. */
-static const char *reason_to_leave(struct process_target *process, const struct target_thread *thread)
+static const char *reason_to_leave(struct process_target *process, const struct task_view *view, bool is_blocked)
 {
-    const struct task_view *view = view_of(thread);
     if (process->is_our_tracee)
         return NULL;
     if (view->tracer)
         return arena_print(&process->user.target.moment, "it cannot be stopped to read more: pid %d traces it",
                            view->tracer);
-    if (thread->stack && view->state == 'S' && system_call_may_fall_short(view->system_call))
+    if (is_blocked && view->state == 'S' && system_call_may_fall_short(view->system_call))
         return "it was not stopped to read more, since that could cut its write short";
     return NULL;
 }
@@ -163,10 +157,10 @@ enum grapnel_status process_walk(struct target *target, struct target_thread *th
     for (struct target_thread *thread = threads; thread < threads + count; thread++) {
         enum peeked peeked = PEEKED_PART;
         TRY(peek(process, thread, &peeked, error));
-        /* The registers of a thread that faulted say more than its stack. */
-        if (peeked != PEEKED_PART && !thread->signal)
+        /* A thread that faulted may be anywhere, and only all its registers lead out of there for certain. */
+        if (peeked == PEEKED_GONE || (peeked == PEEKED_WHOLE && !thread->signal))
             continue;
-        const char *reason = reason_to_leave(process, thread);
+        const char *reason = reason_to_leave(process, (const struct task_view *)thread->own, thread->stack);
         if (reason)
             TRY(give_up(target, thread, reason, error));
         else if (!batch_add(&batch, thread))
@@ -181,14 +175,19 @@ enum grapnel_status process_walk(struct target *target, struct target_thread *th
 enum grapnel_status process_read_registers(struct target *target, struct target_thread *thread,
                                            struct grapnel_error *error)
 {
+    static const char cannot[] = "cannot read the thread's registers: ";
+    struct process_target *process = (struct process_target *)target;
+    CLEANUP(task_files_close) struct task_files files = task_files_open(process->tasks, thread->tid);
+    struct task_view view;
+    const char *reason = task_look(&files, &view) ? reason_to_leave(process, &view, true) : NULL;
+    if (reason)
+        return FAIL(error, GRAPNEL_UNSAFE, cannot, reason);
     CLEANUP(batch_free) struct batch batch = {0};
     if (!batch_add(&batch, thread))
         return FAIL_NO_MEMORY(error);
-    batch_capture(&batch, (struct process_target *)target);
+    batch_capture(&batch, process);
     const struct capture *capture = batch.captures.items;
     if (take_registers(target, capture, thread))
         return GRAPNEL_OK;
-    return FAIL(error, status_from_errno(capture->failure), "cannot read the thread's registers: ",
-                thread->own && view_of(thread)->tracer ? "another debugger traces it"
-                                                       : reason_of_failure(capture->failure));
+    return FAIL(error, status_from_errno(capture->failure), cannot, reason_of_failure(capture->failure));
 }
