@@ -24,14 +24,14 @@ static NOINLINE long wait_for_ever(long way)
     if (events < 0)
         events = epoll_create1(0);
     started++;
-    while (way == 0)
+    while (started && way == 0)
         sleep(1000);
-    while (way == 1)
+    while (started && way == 1)
         poll(NULL, 0, -1);
-    while (way == 2)
+    while (started && way == 2)
         epoll_wait(events, &(struct epoll_event){0}, 1, -1);
     pthread_mutex_lock(&mutex);
-    while (way == 3)
+    while (started)
         pthread_cond_wait(&never, &mutex);
     return way;
 }

@@ -118,7 +118,7 @@ static void hidden_long_write(void)
 static void pause_in_handler(int signal)
 {
     in_pause();
-    MUST(signal);
+    never = !signal;
 }
 
 static void in_handler(void)
@@ -151,7 +151,7 @@ static void in_library(void)
 
 static void count_signal(int signal)
 {
-    signals_taken += signal == SIGRTMIN;
+    signals_taken += signal != 0;
 }
 
 static void take_signals(void)

@@ -94,12 +94,12 @@ static bool has_leak_sanitizer(int pid)
     if (elf_file_adopt(&file, file_open_regular(path), path, NULL) != GRAPNEL_OK)
         return false;
     struct section names = section_read_named(&file, ".dynstr", NULL);
-    AUTO_FREE void *buffer = names.buffer;
     static const char *const marks[] = {"__asan_init", "__lsan_init", "liblsan.so"};
+    bool is_marked = false;
     for (size_t i = 0; names.size && i < LENGTH_OF(marks); i++)
-        if (memmem(names.data, names.size, marks[i], strlen(marks[i])))
-            return true;
-    return false;
+        is_marked |= memmem(names.data, names.size, marks[i], strlen(marks[i])) != NULL;
+    free(names.buffer);
+    return is_marked;
 }
 
 static void leave_to_sanitizer(const struct crash_watch_options *options, int pid)

@@ -133,7 +133,8 @@ static size_t segment_count(const struct core_file *core, const Elf64_Ehdr *head
 static enum grapnel_status read_segments(struct core_file *core, const Elf64_Ehdr *header, struct grapnel_error *error)
 {
     size_t size = segment_count(core, header) * sizeof(Elf64_Phdr);
-    AUTO_FREE Elf64_Phdr *segments = malloc(size + 1);
+    CLEANUP(arena_free) struct arena scratch = {0};
+    Elf64_Phdr *segments = arena_allocate(&scratch, size);
     if (!segments)
         return FAIL_NO_MEMORY(error);
     core->promised_size = header->e_phoff + size;

@@ -131,7 +131,7 @@ static enum grapnel_status read_modules(struct core_target *dumped, struct grapn
 }
 
 enum grapnel_status core_target_open(const struct target_options *options, struct core_file *core,
-                                     struct target **opened, struct grapnel_error *error)
+                                     struct target **target, struct grapnel_error *error)
 {
     static const struct target_operations operations = {
         .read = read_core, .close = close_core, .walk = walk_core, .open_module = user_open_module};
@@ -140,26 +140,26 @@ enum grapnel_status core_target_open(const struct target_options *options, struc
         core_file_close(core);
         return FAIL_NO_MEMORY(error);
     }
-    struct target *target = *opened = &dumped->user.target;
+    struct target *opened = *target = &dumped->user.target;
     dumped->core = *core;
-    target->cpu = core->cpu;
+    opened->cpu = core->cpu;
     struct stat file;
     dumped->user.dumped_at = stat(core->path, &file) == 0 ? GREATER(file.st_mtime, 1) : INT64_MAX;
-    read_process_info(target, core_file_note(core, "CORE", NT_PRPSINFO));
-    if (!read_threads(target, core))
+    read_process_info(opened, core_file_note(core, "CORE", NT_PRPSINFO));
+    if (!read_threads(opened, core))
         return FAIL_NO_MEMORY(error);
 
     static const char advice[] = "check `ulimit -c`, the free space where it was written, and how it was copied";
-    target->is_partial = core->size < core->promised_size;
-    if (!target->threads.count)
+    opened->is_partial = core->size < core->promised_size;
+    if (!opened->threads.count)
         return FAIL(error, GRAPNEL_BAD_FORMAT, "cannot read ", core->path, ": it is ",
-                    target->is_partial ? "truncated" : "damaged", ", and has no thread's registers\n", advice);
-    if (target->is_partial)
-        target_warn(target, "%s is truncated: it has %" PRIu64 " of %" PRIu64 " bytes\n%s", core->path, core->size,
+                    opened->is_partial ? "truncated" : "damaged", ", and has no thread's registers\n", advice);
+    if (opened->is_partial)
+        target_warn(opened, "%s is truncated: it has %" PRIu64 " of %" PRIu64 " bytes\n%s", core->path, core->size,
                     core->promised_size, advice);
     TRY(read_modules(dumped, error));
     dumped->has_modules = true;
     /* Pages that were not there may now come from files. */
-    table_free(&target->pages, NULL);
+    table_free(&opened->pages, NULL);
     return GRAPNEL_OK;
 }

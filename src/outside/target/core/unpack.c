@@ -2,6 +2,7 @@
 
 #include "core/base/error.h"
 #include "core/base/system.h"
+#include "outside/support/arena.h"
 #include "outside/support/files.h"
 
 #include <elf.h>
@@ -50,8 +51,9 @@ static bool write_sparsely(int fd, const char *bytes, size_t size, uint64_t offs
 static bool unpack(int from, int to)
 {
     CLEANUP(free_decoder) ZSTD_DCtx *decoder = ZSTD_createDCtx();
-    AUTO_FREE char *packed = malloc(CHUNK);
-    AUTO_FREE char *plain = malloc(CHUNK);
+    CLEANUP(arena_free) struct arena arena = {0};
+    char *packed = arena_allocate(&arena, CHUNK);
+    char *plain = arena_allocate(&arena, CHUNK);
     if (!decoder || !packed || !plain)
         return false;
     uint64_t size = 0;

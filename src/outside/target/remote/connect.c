@@ -41,9 +41,9 @@ static const char *connect_to_path(const char *path, int *fd)
 static const char *connect_to_host(const char *address, const char *colon, int *fd)
 {
     size_t brackets = address[0] == '[' && colon[-1] == ']';
-    AUTO_FREE char *host = strndup(address + brackets, (size_t)(colon - address) - 2 * brackets);
-    if (!host)
-        return strerror(errno);
+    char host[NI_MAXHOST];
+    struct text text = TEXT_IN(host);
+    text_add_bytes(&text, address + brackets, (size_t)(colon - address) - 2 * brackets);
     const struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV};
     struct addrinfo *found = NULL;
     int problem = getaddrinfo(host[0] ? host : NULL, colon + 1, &hints, &found);

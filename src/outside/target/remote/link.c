@@ -152,7 +152,7 @@ static inline char next_byte(struct link *link, uint64_t *deadline)
 {
     if (UNLIKELY(link->input_at == link->input_end) && !link->failure.status)
         refill(link, deadline);
-    return link->input_at < link->input_end ? link->input[link->input_at++] : (char)'#';
+    return (char)(link->input_at < link->input_end ? link->input[link->input_at++] : '#');
 }
 
 /* After its '$'. False if it is damaged or too long. */

@@ -3,6 +3,7 @@
 #include "core/base/system.h"
 #include "core/base/text.h"
 #include "outside/support/files.h"
+#include "outside/symbols/rooted_path.h"
 #include "outside/target/user/rebuild.h"
 #include "outside/target/user/user_target.h"
 
@@ -61,6 +62,11 @@ __attribute__((format(printf, 2, 3))) static bool try_path(struct search *search
     return elf_file_adopt(&search->file, file_open_regular(path), path, NULL) == GRAPNEL_OK && keep_if_same(search);
 }
 
+static bool try_under(struct search *search, const char *root)
+{
+    return rooted_open_elf(&search->file, root, search->module->path, NULL) == GRAPNEL_OK && keep_if_same(search);
+}
+
 static bool try_given_executable(struct search *search)
 {
     struct target *target = &search->user->target;
@@ -92,8 +98,9 @@ static bool find_file(struct search *search)
         return true;
     if (loaded->is_deleted && !loaded->build_id.hex[0])
         return false;
-    return (options->sysroot && try_path(search, "%s%s", options->sysroot, path)) ||
-           (pid && try_path(search, "/proc/%d/root%s", pid, path)) ||
+    char root[32];
+    snprintf(root, sizeof root, "/proc/%d/root", pid);
+    return (options->sysroot && try_under(search, options->sysroot)) || (pid && try_under(search, root)) ||
            ((loaded->has_header_in_memory || !options->sysroot) && try_path(search, "%s", path)) ||
            (user->fetch && user->fetch(user, path, &search->file) && keep_if_same(search));
 }

@@ -4,10 +4,10 @@
 #include "core/base/system.h"
 #include "core/base/text.h"
 #include "outside/support/files.h"
+#include "outside/symbols/rooted_path.h"
 #include "outside/target/user/user_target.h"
 
 #include <limits.h>
-#include <stdio.h>
 
 enum {
     MAX_SEGMENTS = 256,
@@ -78,11 +78,10 @@ bool user_shape_in_file(struct user_target *user, const char *path, bool is_prog
                         struct module_shape *shape)
 {
     const struct target_options *options = &user->target.options;
-    char rooted[2 * PATH_MAX];
-    snprintf(rooted, sizeof rooted, "%s%s", options->sysroot ? options->sysroot : "", path);
-    const char *chosen = is_program && options->executable ? options->executable : rooted;
-    CLEANUP(elf_file_close) struct elf_file file;
-    if (elf_file_adopt(&file, file_open_regular(chosen), chosen, NULL) != GRAPNEL_OK)
+    bool is_given = is_program && options->executable;
+    const char *root = options->sysroot && !is_given ? options->sysroot : "";
+    CLEANUP(elf_file_close) struct elf_file file = {0};
+    if (rooted_open_elf(&file, root, is_given ? options->executable : path, NULL) != GRAPNEL_OK)
         return false;
     GElf_Ehdr header = elf_file_header(&file);
     size_t size = 0;
