@@ -94,7 +94,7 @@ enum grapnel_status target_walk_from(struct target *target, struct target_thread
 enum grapnel_status target_walk(struct target *target, struct target_thread *threads, size_t count,
                                 struct grapnel_error *error)
 {
-    if (target->operations->walk)
+    if (count && target->operations->walk)
         return target->operations->walk(target, threads, count, error);
     for (size_t i = 0; i < count; i++)
         TRY(target_walk_from(target, &threads[i], &target->memory, NULL, error));

@@ -93,7 +93,8 @@ enum grapnel_status stack_result_take(struct target *target, struct target_threa
         return FAIL_NO_MEMORY(error);
     TRY(target_walk(target, threads, count, error));
     CLEANUP(namer_free) struct namer namer = {.target = target, .result = result};
-    for (const struct target_thread *thread = threads; thread < threads + count; thread++) {
+    for (size_t i = 0; i < count; i++) {
+        const struct target_thread *thread = &threads[i];
         struct stack_group *group = NULL;
         if (!thread->stack)
             continue;

@@ -119,7 +119,7 @@ static enum grapnel_status hold_remote(struct target *target, struct grapnel_err
                     "start gdbserver with a program, or with --attach");
     target->pid = stub->stop_pid ? stub->stop_pid : stub->threads.items[0].tid;
     VECTOR_FOR_EACH (listed, &stub->threads)
-        if (listed->pid == stub->stop_pid && !add_thread(target, listed))
+        if ((!stub->stop_pid || listed->pid == stub->stop_pid) && !add_thread(target, listed))
             return FAIL_NO_MEMORY(error);
     const char *reply = NULL;
     stub_request(stub, &reply, NULL, "vFile:setfs:0");
