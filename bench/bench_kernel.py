@@ -1,24 +1,26 @@
 """A kernel's stacks beside gdb and drgn, and `x` on its vmlinux beside gdb, as whole processes."""
 
 import contextlib
+import math
 import os
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 
 from measure import Command, medians, row, run, table
 
 sys.path.append(str(Path(__file__).parent.parent / "tools"))
-from kernel_guest import SERIES, Guest, Kernel
+from kernel_guest import SERIES, Guest, Kernel, compress, crash
 
 ROUNDS = 3
+COLUMNS = ["grapnel", "with vmlinux", "gdb", "drgn"]
 GDB = ["gdb", "-nx", "-batch"]
 DRGN_CPUS = """from drgn.helpers.linux import *
-for cpu in for_each_online_cpu(prog): print(prog.stack_trace(per_cpu(prog["runqueues"], cpu).curr))"""
+for cpu in (0, 2): print(prog.stack_trace(per_cpu(prog["runqueues"], cpu).curr))"""
 DRGN_TASKS = """from drgn.helpers.linux import *
 for task in for_each_task(prog): print(prog.stack_trace(task))"""
 
@@ -35,47 +37,37 @@ def milliseconds(command: Command, wanted: str) -> float:
 
 def compare(title: str, wanted: str, ours: Mapping[str, Command], peers: Mapping[str, Command]) -> None:
     times = medians(ROUNDS, {name: partial(milliseconds, line, wanted) for name, line in {**ours, **peers}.items()})
-    answered = {name: value for name, value in times.items() if value == value}
+    answered = {name: value for name, value in times.items() if not math.isnan(value)}
     best = min((answered[name] for name in peers if name in answered), default=None)
     cells = [f"{answered[n]:,.0f}" if n in answered else "fails" if n in times else "" for n in COLUMNS]
     row(title, *cells, *(f"{best / times[name]:.1f}x" if best and name in ours else "" for name in COLUMNS[:2]))
 
 
-COLUMNS = ["grapnel", "with vmlinux", "gdb", "drgn"]
-
-
-@contextlib.contextmanager
-def idle_guest(kernel: Kernel) -> Iterator[Guest]:
-    with tempfile.TemporaryDirectory() as directory, contextlib.closing(Guest(kernel, Path(directory))) as guest:
-        yield guest
-
-
-def measure_series(grapnel: Path, series: str) -> None:
+def measure_series(build: Path, series: str, scratch: Path) -> None:
+    grapnel = build / "bin/grapnel"
     kernel = Kernel(series)
     vmlinux = kernel.vmlinux()
 
     def ours(*options: str | Path) -> dict[str, Command]:
         return {"grapnel": [grapnel, "bt", *options], "with vmlinux": [grapnel, "bt", *options, "--vmlinux", vmlinux]}
 
-    with idle_guest(kernel) as guest:
+    with contextlib.closing(Guest(kernel, scratch)) as guest:
         # gdb cannot find the slide, so it is told.
         linked = int(run([*GDB, "-ex=p/x &_text", vmlinux]).split()[-1], 16)
         told = [*GDB, f"-ex=symbol-file -o {guest.address_of('_text') - linked} {vmlinux}"]
         every_stack = "-ex=thread apply all bt"
         live = [*told, f"-ex=target remote {guest.stub}", every_stack]
         compare(f"{series}, CPUs, live", "do_idle", ours("--remote", guest.stub), {"gdb": live})
-        guest.ask("stop")
-        for kind, name in [("elf", "ELF"), ("kdump-zlib", "kdump")]:
-            dump = guest.dump(guest.directory / kind, kind)
-            if name == "kdump":  # drgn cannot read QEMU's flattened form
-                with dump.open("rb") as flattened:
-                    dump = guest.directory / "rearranged"
-                    subprocess.run(["makedumpfile", "-R", dump], stdin=flattened, capture_output=True, check=True)
-            for what, script, wanted in [("CPUs", DRGN_CPUS, "do_idle"), ("tasks", DRGN_TASKS, "kthreadd")]:
-                (guest.directory / "script.py").write_text(script)
-                drgn: Command = ["drgn", "-q", "-c", dump, "-s", vmlinux, guest.directory / "script.py"]
-                options = ["--tasks"] if what == "tasks" else []
-                compare(f"{series}, {what}, {name} dump", wanted, ours("--core", dump, *options), {"drgn": drgn})
+
+    vmcore, script = scratch / "vmcore", scratch / "script.py"
+    crash(kernel, build / "bench/crash_kernel_loader", vmcore)
+    for name, dump in [("ELF", vmcore), ("kdump", compress(vmcore, series, "-c"))]:
+        for what, code, wanted in [("CPUs", DRGN_CPUS, "do_idle"), ("tasks", DRGN_TASKS, "kthreadd")]:
+            script.write_text(code)
+            drgn: Command = ["drgn", "-q", "-c", dump, "-s", vmlinux, script]
+            options = ["--tasks"] if what == "tasks" else []
+            compare(f"{series}, {what}, {name} dump", wanted, ours("--core", dump, *options), {"drgn": drgn})
+
     search: Command = [grapnel, "shell", vmlinux, "-c", "x *startup_64"]
     listing: Command = [*GDB, "-ex=info functions startup_64$", vmlinux]
     compare(f"{series}, `x *startup_64`", "boot_params", {"with vmlinux": search}, {"gdb": listing})
@@ -85,4 +77,5 @@ def main(build: Path) -> None:
     """The environment variable SERIES picks one of the kernels."""
     table("Kernel stacks and symbols, in ms", "Task", *COLUMNS, "Faster peer / grapnel", "/ with vmlinux")
     for series in os.environ.get("SERIES", "").split() or SERIES:
-        measure_series(build / "bin/grapnel", series)
+        with tempfile.TemporaryDirectory() as scratch:
+            measure_series(build, series, Path(scratch))

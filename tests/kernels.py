@@ -20,10 +20,14 @@ ALL_SERIES = list(SERIES)
 SLOW = [pytest.mark.slow, pytest.mark.skipif(os.environ.get("GRAPNEL_SLOW") != "1", reason="runs with ./dev test slow")]
 
 
-@contextlib.contextmanager
-def booted(series, *parameters, **options):
+def need_guests():
     require(platform.machine() == "x86_64", "Debian's packages for amd64")
     need(*TOOLS)
+
+
+@contextlib.contextmanager
+def booted(series, *parameters, **options):
+    need_guests()
     with tempfile.TemporaryDirectory(prefix="guest-") as directory:  # short, for the sockets
         with contextlib.closing(Guest(Kernel(series), Path(directory), " ".join(parameters), **options)) as guest:
             yield guest

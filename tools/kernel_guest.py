@@ -1,5 +1,6 @@
 """Fetches Debian's kernels and boots them under QEMU, for the tests and the benchmark. Needs neither root nor KVM."""
 
+import contextlib
 import json
 import lzma
 import re
@@ -165,3 +166,32 @@ class Guest:
     def close(self) -> None:
         self.process.kill()
         self.process.wait()
+
+
+def crash(kernel: Kernel, loader: Path, vmcore: Path) -> str:
+    """Panics CPU 2 of a guest whose CPU 1 is offline, and saves /proc/vmcore from the kernel that takes over. Gives
+    what the guest printed. `loader` is built from guest_kexec.c."""
+    with vmcore.open("wb") as disk:
+        disk.truncate(512 << 20)
+    qemu = ["-m", "512", "-smp", "3", "-drive", f"file={vmcore},format=raw,if=none,id=disk"]
+    qemu += ["-device", "nvme,drive=disk,serial=disk"]
+    parameters = "console=ttyS0 loglevel=0 nr_cpus=1 reset_devices no_timer_check"
+    with tempfile.TemporaryDirectory() as directory:
+        guest = Guest(kernel, Path(directory), "crashkernel=192M loglevel=1", qemu, [loader, kernel.image])
+        with contextlib.closing(guest):
+            guest.run("echo 0 >/sys/devices/system/cpu/cpu1/online; find init bin | cpio -o -H newc >/initramfs")
+            if problem := guest.run(f"{loader.name} /bin/{kernel.image.name} /initramfs '{parameters}'"):
+                raise RuntimeError(problem)
+            printed = guest.run("taskset 4 sh -c 'echo c >/proc/sysrq-trigger'")
+            guest.run("until [ -b /dev/nvme0n1 ]; do sleep 0.1; done")
+            if problem := guest.run("dd if=/proc/vmcore of=/dev/nvme0n1 bs=1M conv=fsync status=none"):
+                raise RuntimeError(problem)
+    return printed
+
+
+def compress(vmcore: Path, series: str, method: str) -> Path:
+    """`method` is makedumpfile's option. Debian 12's misreads 6.12's page flags, and would drop pages that are in use."""
+    path = vmcore.with_name(f"compressed{method}")
+    level = "31" if series == "6.1" else "1"
+    subprocess.run(["makedumpfile", method, "-d", level, vmcore, path], check=True, capture_output=True)
+    return path
