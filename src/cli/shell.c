@@ -19,8 +19,8 @@ static const char help[] = "Usage: grapnel shell TARGET [-c COMMAND]...\n"
                            "\n" TARGET_HELP "  -c, --command COMMAND run this, and read no commands from stdin\n"
                            "  -h, --help            show this help\n"
                            "\n"
-                           "Exit status: 0. 1 if the target cannot be opened; for a script, also if a command\n"
-                           "fails or an input is wrong. 2 for bad usage.\n"
+                           "Exit status: 0; 1 if the target cannot be opened, or in a script if a command\n"
+                           "fails or an input is wrong; 2 for bad usage.\n"
                            "\n"
                            "Commands, one on a line or with semicolons between them:\n";
 
@@ -87,7 +87,8 @@ static bool heed_signals(struct session *session)
 static void run_line(struct session *session, char *line)
 {
     struct shell *shell = &session->shell;
-    line[strcspn(line, "#")] = '\0';
+    for (char *comment = line; (comment = strchr(comment, '#'));)
+        memset(comment, ' ', strcspn(comment, "\r\n"));
     for (char *command; !shell->is_over && (command = strsep(&line, ";\r\n"));) {
         struct grapnel_error error;
         if (shell_execute(shell, command, &error) != GRAPNEL_OK) {

@@ -134,7 +134,7 @@ def test_bad_usage_exits_with_2(prefix, arguments):
 
 
 def test_a_script_on_stdin_may_come_from_any_editor(prefix, subject):
-    script = "\ufeff# look around\r\n\r\n  LN\twords ; ln greeting # both\r\nq\r\nln main"
+    script = "\ufeff# look around\r  LN\twords ; ln greeting # both\r\nq\r\nln main"
     result = run(prefix, "shell", *subject.target, input=script)
     assert (result.returncode, result.stderr, re.findall(r"!(\w+)", result.stdout)) == (0, "", ["words", "greeting"])
 

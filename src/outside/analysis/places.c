@@ -104,21 +104,27 @@ static bool find_module(struct target *target, const char *name, bool has_offset
 
 struct candidates {
     uint64_t address;
-    bool is_found, is_ambiguous;
+    /* A clone or a cold part has its function's name too. */
+    enum merit {
+        NOT_FOUND,
+        CLONE,
+        LOCAL,
+        GLOBAL
+    } merit;
+    bool is_ambiguous;
 };
 
 static bool consider(const struct module *module, const struct grapnel_symbol *symbol, void *context)
 {
     (void)module;
-    struct candidates *candidates = context;
-    /* A clone or a cold part has its function's name too, but is not that function. */
-    if (symbol->kind == GRAPNEL_SYMBOL_THREAD_LOCAL || (candidates->is_found && strchr(symbol->symbol, '.')))
+    struct candidates *best = context;
+    enum merit merit = strchr(symbol->symbol, '.') ? CLONE : symbol->is_local ? LOCAL : GLOBAL;
+    if (symbol->kind == GRAPNEL_SYMBOL_THREAD_LOCAL)
         return true;
-    candidates->is_ambiguous = symbol->is_local && (candidates->is_ambiguous ||
-                                                    (candidates->is_found && candidates->address != symbol->address));
-    candidates->address = symbol->address;
-    candidates->is_found = true;
-    return symbol->is_local;
+    if (merit > best->merit)
+        *best = (struct candidates){symbol->address, merit, false};
+    best->is_ambiguous |= merit == best->merit && symbol->address != best->address;
+    return merit != GLOBAL;
 }
 
 static enum grapnel_status find_symbol(struct target *target, const char *name, uint64_t *address,
@@ -133,7 +139,7 @@ static enum grapnel_status find_symbol(struct target *target, const char *name, 
     if (candidates.is_ambiguous)
         return FAIL(error, GRAPNEL_INVALID_ARGUMENT, "several symbols are named '", name, "'\n",
                     "`x` lists them; give the address of one");
-    if (!candidates.is_found)
+    if (candidates.merit == NOT_FOUND)
         return FAIL(error, GRAPNEL_NOT_FOUND, "'", name, "' is not an address, a symbol or a known register\n",
                     "give up to 16 hex digits, or a name as in libc!malloc+0x10; `x` searches for names");
     *address = candidates.address;
