@@ -30,6 +30,7 @@ enum chunk_kind {
     CHUNK_RELEASED, /* struct thread_row, each written once */
     CHUNK_RECORDS,  /* struct site_record and struct module_record */
     CHUNK_REQUEST,  /* one request */
+    CHUNK_RELEASED_NAMED, /* struct named_thread_row, each written once */
 };
 
 /* What the command wants of the agent. */

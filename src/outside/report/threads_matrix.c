@@ -1,5 +1,6 @@
 /* The file that Tencent Matrix's thread hook writes, for the tools that read it. Every scalar in it is a string. */
 #include "core/base/hash.h"
+#include "outside/analysis/threads/managed_frames.h"
 #include "outside/report/json_stream.h"
 #include "outside/report/safe_text.h"
 #include "outside/report/threads_formats.h"
@@ -7,7 +8,7 @@
 
 #include <inttypes.h>
 
-/* Matrix groups by creator stack alone, so the sites of several routines and processes may share a group. */
+/* Matrix groups by creator stacks alone, so the sites of several routines and processes may share a group. */
 struct group {
     uint64_t hash;
     const struct site *site;
@@ -38,7 +39,7 @@ static uint64_t offset_of(const struct frame *frame)
 
 static struct group *group_for(struct groups *groups, const struct site *site)
 {
-    uint64_t hash = 0;
+    uint64_t hash = managed_frames_hash(site->managed_stack, site->managed_depth, 0);
     for (size_t i = 0; i < site->depth; i++) {
         const char *path = site->stack[i].module ? site->stack[i].module->path : "";
         hash = hash_bytes(path, strlen(path), hash ^ offset_of(&site->stack[i]));
@@ -70,17 +71,32 @@ static bool add_site(struct groups *groups, const struct site *site, bool runnin
     return true;
 }
 
-static json_t *native_stack(const struct site *site)
+static void print_native_stack(FILE *stream, const struct site *site)
+{
+    for (const struct frame *frame = site->stack; frame < site->stack + site->depth; frame++)
+        for (const struct grapnel_location *at = frame->location; at; at = at->outer)
+            fprintf(stream, "#pc %" PRIx64 " %s (%s);", offset_of(frame), at->function ? at->function : "(null)",
+                    frame->module ? frame->module->path : "(null)");
+}
+
+/* Python's frames too: the format has no other place for them, and their groups would all look alike. */
+static void print_managed_stack(FILE *stream, const struct site *site)
+{
+    for (size_t i = 0; i < site->managed_depth; i++) {
+        const struct managed_frame *frame = &site->managed_stack[i];
+        fprintf(stream, "%s(%s:%" PRIu32 ");", frame->function, frame->file ? frame->file : "Unknown Source",
+                frame->line);
+    }
+}
+
+static json_t *stack_text(const struct site *site, void (*print)(FILE *, const struct site *))
 {
     AUTO_FREE char *text = NULL;
     size_t size = 0;
     FILE *stream = open_memstream(&text, &size);
     if (!stream)
         return NULL;
-    for (const struct frame *frame = site->stack; frame < site->stack + site->depth; frame++)
-        for (const struct grapnel_location *at = frame->location; at; at = at->outer)
-            fprintf(stream, "#pc %" PRIx64 " %s (%s);", offset_of(frame), at->function ? at->function : "(null)",
-                    frame->module ? frame->module->path : "(null)");
+    print(stream, site);
     return fclose(stream) == 0 ? safe_json(text) : NULL;
 }
 
@@ -104,10 +120,10 @@ static void write_groups(struct json_stream *json, const char *key, const struct
     VECTOR_FOR_EACH (entry, &groups.list) {
         const struct group *group = *entry;
         // clang-format off
-        json_stream_value(json, NULL, json_pack("{so so ss so sO}",
+        json_stream_value(json, NULL, json_pack("{so so so so sO}",
             "hash", json_sprintf("%" PRIu64, group->hash),
-            "native", native_stack(group->site),
-            "java", "",
+            "native", stack_text(group->site, print_native_stack),
+            "java", stack_text(group->site, print_managed_stack),
             "count", json_sprintf("%zu", json_array_size(group->threads)),
             "threads", group->threads));
         // clang-format on

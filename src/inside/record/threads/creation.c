@@ -215,7 +215,8 @@ int tracked_create(pthread_t *handle, const pthread_attr_t *attributes, void *(*
         return result;
     }
     struct creation call = {(uintptr_t)routine, (uintptr_t)__builtin_return_address(0)};
-    struct site_record *site = site_of_creation(process, call, take_outer_call(handle));
+    struct managed_origin origin;
+    struct site_record *site = site_of_creation(process, call, take_outer_call(handle), &origin);
     bool has_attributes = attributes && attributes != C11_ATTRIBUTES;
     size_t stack_size = 0;
     libc.pthread_attr_getstacksize(has_attributes ? attributes : &plain_attributes, &stack_size);
@@ -227,6 +228,8 @@ int tracked_create(pthread_t *handle, const pthread_attr_t *attributes, void *(*
         thread->routine = routine;
         thread->argument = argument;
         thread->detached_at_birth = has_attributes ? is_detached(attributes) : detached_by_default;
+        thread->only_runtime_renames = origin.only_runtime_renames;
+        tracked_thread_set_whole_name(thread, origin.name);
         describe(thread, site, stack_size);
         result = create_tracked(thread, attributes);
     } else {

@@ -5,6 +5,9 @@
 #include "core/base/macros.h"
 #include "inside/record/modules.h"
 #include "inside/record/recorder.h"
+#include "inside/record/threads/exports.h"
+#include "inside/record/threads/known_records.h"
+#include "inside/record/threads/managed.h"
 
 #include <grapnel/unwind.h>
 
@@ -13,12 +16,12 @@ enum {
     SPARE_FRAMES = 16
 };
 
-static struct record_index *known;
+struct record_index *known_records;
 
 enum grapnel_status sites_start(struct grapnel_error *error)
 {
-    known = recorder_allocate_per_process(sizeof *known);
-    return known ? GRAPNEL_OK : FAIL_NO_MEMORY(error);
+    known_records = recorder_allocate_per_process(sizeof *known_records);
+    return known_records ? GRAPNEL_OK : FAIL_NO_MEMORY(error);
 }
 
 /* `addresses[0]` is the start routine, and the rest are return addresses. Leaves `module` alone if it holds that
@@ -26,16 +29,16 @@ enum grapnel_status sites_start(struct grapnel_error *error)
 static bool enters_module(const uintptr_t *addresses, size_t index, struct own_module *module)
 {
     uintptr_t address = addresses[index] - (index > 0);
-    if (address - module->start < module->end - module->start)
+    if (module_holds(module, address))
         return false;
     if (!own_module_find(address, module))
         *module = (struct own_module){0};
     return true;
 }
 
-static uint64_t site_hash(const uintptr_t *addresses, size_t count)
+static uint64_t site_hash(const uintptr_t *addresses, size_t count, uint32_t managed_stack)
 {
-    uint64_t modules = 0;
+    uint64_t modules = managed_stack;
     struct own_module module = {0};
     for (size_t i = 0; i < count; i++)
         if (enters_module(addresses, i, &module) && module.map)
@@ -43,21 +46,49 @@ static uint64_t site_hash(const uintptr_t *addresses, size_t count)
     return hash_bytes(addresses, count * sizeof *addresses, modules);
 }
 
-static NOINLINE uint32_t write_site(struct process_row *row, const uintptr_t *addresses, size_t count, bool truncated)
+static NOINLINE uint32_t write_site(struct process_row *row, const uintptr_t *addresses, size_t count, bool truncated, uint32_t managed_stack)
 {
     struct site_record *site = recorder_new_record(row, sizeof *site + count * sizeof *site->frames);
     if (!site)
         return 0;
     site->depth = (uint32_t)count - 1;
     site->truncated = truncated;
+    site->managed_stack = managed_stack;
     struct own_module module = {0};
     uint32_t module_offset = 0;
     for (size_t i = 0; i < count; i++) {
         if (enters_module(addresses, i, &module))
-            module_offset = module.map ? module_record(row, known, &module) : 0;
+            module_offset = module.map ? module_record(row, known_records, &module) : 0;
         site->frames[i] = (struct recorded_frame){addresses[i], module_offset};
     }
     return recorder_link_record(&row->sites, site);
+}
+
+static NOINLINE bool finds_new_runtime(const uintptr_t *addresses, size_t count)
+{
+    bool is_found = false;
+    struct own_module module = {0};
+    for (size_t i = 0; i < count; i++)
+        if (enters_module(addresses, i, &module) && module.map)
+            is_found |= managed_examine(&module);
+    return is_found;
+}
+
+/* The offset of its record, or 0. */
+static uint32_t find_site(struct process_row *row, const uintptr_t *addresses, size_t count, bool truncated,
+                          struct managed_origin *origin)
+{
+    size_t kept = count;
+    managed_origin_find(row, addresses, &kept, origin);
+    _Atomic uint32_t *place = record_index_place(known_records, site_hash(addresses, kept, origin->stack));
+    if (!place || *place)
+        return place ? *place : 0;
+    if (finds_new_runtime(addresses, kept) && !origin->stack)
+        return find_site(row, addresses, count, truncated, origin);
+    uint32_t offset = write_site(row, addresses, kept, truncated && kept == count, origin->stack);
+    if (offset)
+        *place = offset;
+    return offset;
 }
 
 /* 0 if it is not there: the first frame is always our own. */
@@ -70,7 +101,7 @@ static size_t find_frame(const uintptr_t *addresses, size_t count, uintptr_t ret
 }
 
 /* Not inlined, so that its buffer is off the stack again before libc needs any. */
-NOINLINE struct site_record *site_of_creation(struct process_row *row, struct creation inner, struct creation outer)
+NOINLINE struct site_record *site_of_creation(struct process_row *row, struct creation inner, struct creation outer, struct managed_origin *origin)
 {
     uintptr_t addresses[SPARE_FRAMES + SITE_MAX_DEPTH];
     size_t count = grapnel_backtrace((void **)addresses, LENGTH_OF(addresses));
@@ -86,11 +117,9 @@ NOINLINE struct site_record *site_of_creation(struct process_row *row, struct cr
     count = LESSER(count - first, (size_t)SITE_MAX_DEPTH) + 1;
     addresses[--first] = routine;
 
-    _Atomic uint32_t *place = record_index_place(known, site_hash(addresses + first, count));
-    if (!place)
-        return NULL;
-    uint32_t offset = *place;
-    if (!offset && (offset = write_site(row, addresses + first, count, truncated)))
-        *place = offset;
+    origin->stack = 0;
+    origin->only_runtime_renames = false;
+    origin->name[0] = '\0';
+    uint32_t offset = find_site(row, addresses + first, count, truncated, origin);
     return offset ? recording_at(recorder.recording, offset) : NULL;
 }

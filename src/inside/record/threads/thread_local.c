@@ -17,10 +17,19 @@ struct tracked_thread *thread_local_record(pthread_t handle)
     return tracked_thread_is(thread, handle) ? thread : NULL;
 }
 
+/* From 3.14 on, Python gives the kernel as much of the name as fits. */
+static bool is_cut_from(const char *name, const char *whole_name)
+{
+    return memcmp(name, whole_name, THREAD_NAME_SIZE - 1) == 0;
+}
+
 void thread_local_rename(pthread_t handle, const char *name)
 {
     text_copy(thread_local_of(handle)->name, THREAD_NAME_SIZE, name);
     struct tracked_thread *thread = thread_local_record(handle);
-    if (thread)
-        text_copy(thread->row->name, THREAD_NAME_SIZE, name);
+    if (!thread)
+        return;
+    text_copy(thread->row->name, THREAD_NAME_SIZE, name);
+    if (thread->whole_name && !thread->only_runtime_renames && !is_cut_from(thread->row->name, thread->whole_name->text))
+        tracked_thread_set_whole_name(thread, "");
 }

@@ -2,6 +2,7 @@
 
 #include "core/base/error.h"
 #include "core/base/system.h"
+#include "core/base/text.h"
 #include "inside/record/recorder.h"
 
 enum {
@@ -17,7 +18,7 @@ static struct {
     /* The first free record in the low half. The high half counts changes, or a pop could succeed on a stale link. */
     _Atomic uint64_t free_list;
     _Atomic uint32_t used;
-    _Atomic uint32_t row_cursor, released_cursor;
+    _Atomic uint32_t row_cursor, released_cursor, named_cursor;
 } * pool;
 
 enum grapnel_status tracked_threads_start(struct grapnel_error *error)
@@ -35,7 +36,7 @@ static uint64_t next_list(uint64_t list, uint32_t first)
 static struct thread_row *new_row(struct process_row *process, _Atomic uint32_t *cursor, enum chunk_kind kind)
 {
     return recording_allocate(recorder.recording, cursor, kind, recording_chunk_of(recorder.recording, process),
-                              sizeof(struct thread_row));
+thread_row_size(kind));
 }
 
 static struct tracked_thread *take_record(void)
@@ -49,6 +50,7 @@ static struct tracked_thread *take_record(void)
     if (!index || index > CAPACITY)
         return NULL;
     threads[index].row = NULL;
+    threads[index].whole_name = NULL;
     return &threads[index];
 }
 
@@ -89,6 +91,19 @@ bool tracked_thread_is(const struct tracked_thread *thread, pthread_t handle)
            tracked_thread_is_ours(thread);
 }
 
+void tracked_thread_set_whole_name(struct tracked_thread *thread, const char *name)
+{
+    if (!tracked_thread_is_ours(thread))
+        return;
+    if (*name && !thread->whole_name)
+        thread->whole_name = recorder_new_record(thread->process, sizeof *thread->whole_name + WHOLE_NAME_SIZE);
+    struct text_record *record = *name ? thread->whole_name : NULL;
+    if (record)
+        text_copy(record->text, WHOLE_NAME_SIZE, name);
+    atomic_store_explicit(&thread->row->whole_name, record ? recording_offset_of(recorder.recording, record) : 0,
+                          memory_order_release);
+}
+
 static uint64_t tick(struct process_row *process)
 {
     return recorder.recording->keep_released ? ++process->clock : 0;
@@ -113,9 +128,13 @@ void tracked_thread_born(struct tracked_thread *thread)
 }
 
 /* Only the command can match names against a pattern, so it is left a copy of the row that is about to be reused. */
-static void keep_released(struct process_row *process, const struct thread_row *row)
+static void keep_released(const struct tracked_thread *thread)
 {
-    struct thread_row *copy = new_row(process, &pool->released_cursor, CHUNK_RELEASED);
+    struct process_row *process = thread->process;
+    const struct thread_row *row = thread->row;
+    bool is_named = thread->whole_name && row->whole_name;
+    struct thread_row *copy = is_named ? new_row(process, &pool->named_cursor, CHUNK_RELEASED_NAMED)
+                                       : new_row(process, &pool->released_cursor, CHUNK_RELEASED);
     if (!copy) {
         process->dropped++;
         return;
@@ -124,6 +143,8 @@ static void keep_released(struct process_row *process, const struct thread_row *
     copy->born = row->born;
     copy->finished = row->finished;
     memcpy(copy->name, row->name, sizeof copy->name);
+    if (is_named)
+        text_copy(((struct named_thread_row *)copy)->whole_name, WHOLE_NAME_SIZE, thread->whole_name->text);
     copy->flags = row->flags;
 }
 
@@ -133,7 +154,7 @@ static void advance(struct tracked_thread *thread, enum tracked_state step)
     if ((before & ALL_DONE) == ALL_DONE || ((before | step) & ALL_DONE) != ALL_DONE || !tracked_thread_is_ours(thread))
         return;
     if (recorder.recording->keep_released && !recorder.recording->closed)
-        keep_released(thread->process, thread->row);
+        keep_released(thread);
     atomic_store_explicit(&thread->row->flags, 0, memory_order_release);
     tracked_thread_give_back(thread);
 }

@@ -2,6 +2,7 @@
  * Signal-safe and lock-free, after tracked_threads_start. */
 #pragma once
 
+#include "core/layout/managed_records.h"
 #include "core/layout/process_row.h"
 #include "core/layout/thread_rows.h"
 
@@ -30,7 +31,8 @@ struct tracked_thread {
     void *(*routine)(void *);
     void *argument;
     struct site_record *site;
-    bool detached_at_birth;
+    struct text_record *whole_name; /* made on first need, and then reused with the row */
+    bool detached_at_birth, only_runtime_renames;
 };
 
 enum grapnel_status tracked_threads_start(struct grapnel_error *error);
@@ -44,6 +46,9 @@ void tracked_thread_give_back(struct tracked_thread *thread);
 bool tracked_thread_is_ours(const struct tracked_thread *thread);
 /* Whether `thread`, which may be any value at all, is the record of `handle`. */
 bool tracked_thread_is(const struct tracked_thread *thread, pthread_t handle);
+
+/* Its name in Java or Python. Empty for none, so that the kernel's counts. */
+void tracked_thread_set_whole_name(struct tracked_thread *thread, const char *name);
 
 /* These count the event and show it in the row. After the last three, the record may be another thread's. */
 void tracked_thread_born(struct tracked_thread *thread);

@@ -9,9 +9,11 @@ enum {
     LEAST_STEPS_TO_COMPACT = 4096
 };
 
-bool follower_keeps(const struct follower *follower, const char *name)
+bool follower_keeps(const struct follower *follower, const char *name, const char *whole_name)
 {
     const struct pattern *pattern = follower->name;
+    if (pattern && *whole_name)
+        return pattern_matches(pattern, whole_name);
     /* Linux cuts a name short, and the user may have given it whole. */
     return !pattern || pattern_matches(pattern, name) ||
            (!pattern->is_regex && strlen(name) == THREAD_NAME_SIZE - 1 && text_after(pattern->text, name));
@@ -51,22 +53,27 @@ static bool count_released(struct follower *follower, const struct thread_row *t
     return count && timeline_add(&follower->timeline, thread->born, thread->finished);
 }
 
-static bool read_released(struct follower *follower)
+static bool read_released_from(struct follower *follower, enum chunk_kind kind)
 {
-    struct row_walk walk = {.recording = follower->recording, .owner = follower->chunk, .kind = CHUNK_RELEASED};
+    struct row_walk walk = {.recording = follower->recording, .owner = follower->chunk, .kind = kind};
     struct thread_row copy;
     size_t seen = 0;
     uint32_t seen_in = 0;
     for (struct thread_row *row; (row = row_walk_next(&walk, &copy));) {
-        if (!(copy.flags & THREAD_COUNTED) && follower_keeps(follower, copy.name) && !count_released(follower, &copy))
+        if (!(copy.flags & THREAD_COUNTED) && follower_keeps(follower, copy.name, walk.whole_name) && !count_released(follower, &copy))
             return false;
         row->flags |= THREAD_COUNTED;
         seen = walk.chunk == seen_in ? seen + 1 : 1;
         seen_in = walk.chunk;
-        if (seen == CHUNK_SIZE / sizeof copy)
+        if (seen == CHUNK_SIZE / thread_row_size(kind))
             recording_release(follower->recording, walk.chunk);
     }
     return true;
+}
+
+static bool read_released(struct follower *follower)
+{
+    return read_released_from(follower, CHUNK_RELEASED) && read_released_from(follower, CHUNK_RELEASED_NAMED);
 }
 
 static int compare_times(const void *left, const void *right)

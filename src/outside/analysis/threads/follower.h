@@ -29,7 +29,8 @@ static inline struct process_row *follower_row(const struct follower *follower)
     return recording_chunk(follower->recording, follower->chunk);
 }
 
-bool follower_keeps(const struct follower *follower, const char *name);
+/* `whole_name` counts instead of the kernel's `name`, unless it is empty. */
+bool follower_keeps(const struct follower *follower, const char *name, const char *whole_name);
 
 /* False when out of memory. */
 bool follower_read_modules(struct follower *follower, struct module_set *modules);

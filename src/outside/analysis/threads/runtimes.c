@@ -65,14 +65,32 @@ static bool holds_callbacks(const struct site *site)
     return is_all_libc && !matches_any(ANY_OF("handle_fildes_io", "handle_requests"), site->routine.location->function);
 }
 
+/* The JDK starts these on first need, and no program can stop them. Only the calls within the program's own count. */
+static bool is_jdk_service(const struct site *site)
+{
+    size_t count = site_first_own_managed_frame(site);
+    for (size_t i = 0; i < count; i++)
+        if (matches_any(ANY_OF("jdk.internal.ref.CleanerFactory.*", "java.lang.ProcessHandleImpl.*",
+                               "jdk.internal.misc.Signal.*", "java.lang.VirtualThread.*", "sun.nio.ch.Poller*",
+                               "sun.net.www.http.KeepAliveCache*", "jdk.jfr.internal.*", "jdk.internal.agent.*"),
+                        site->managed_stack[i].function))
+            return true;
+    return false;
+}
+
 /* Thread.start goes through the JVM too. The JDK uses it while the JVM starts, and for a few threads later. */
 static bool is_from_java_program(const struct site *site)
 {
     bool has_only_jdk_names = site->threads.count > 0;
     VECTOR_FOR_EACH (thread, &site->threads)
-        has_only_jdk_names &=
-            matches_any(ANY_OF("Common-Cleaner", "process reaper", "Reference Handl", "Finalizer"), thread->name);
-    return passes_through(site, "JVM_StartThread") && !passes_through(site, "JNI_CreateJavaVM") && !has_only_jdk_names;
+        has_only_jdk_names &= matches_any(ANY_OF("Common-Cleaner", "process reaper*", "Reference Handl*", "Finalizer",
+                                                 "ForkJoinPool.commonPool-*"),
+                                          thread->name);
+    if (has_only_jdk_names || !site_is_java(site))
+        return false;
+    if (site->managed_depth)
+        return !is_jdk_service(site);
+    return passes_through(site, "JVM_StartThread") && !passes_through(site, "JNI_CreateJavaVM");
 }
 
 const char *runtime_of_site(const struct site *site)
@@ -100,4 +118,50 @@ bool module_is_system_library(const struct module *module)
 {
     return matches_any(ANY_OF("/lib/*.so*", "/lib64/*.so*", "/usr/lib/*.so*", "/usr/lib64/*.so*"), module->path) ||
            matches_any(ANY_OF("libc", "ld-linux-*", "libstdc++"), module->short_name);
+}
+
+static bool module_is_python(const struct module *module)
+{
+    return module && matches_any(ANY_OF("python", "python[0-9]*", "libpython[0-9]*"), module->short_name);
+}
+
+static bool module_is_jvm(const struct module *module)
+{
+    return module && strcmp(module->short_name, "libjvm") == 0;
+}
+
+bool module_is_interpreter(const struct module *module)
+{
+    return module_is_jvm(module) || module_is_python(module);
+}
+
+bool site_is_java(const struct site *site)
+{
+    return module_is_jvm(site->routine.module);
+}
+
+bool managed_frame_is_plumbing(const struct site *site, const struct managed_frame *frame)
+{
+    if (site_is_java(site))
+        return matches_any(ANY_OF("java.*", "javax.*", "jdk.*", "sun.*", "com.sun.tools.javac.*"), frame->function);
+    return matches_any(ANY_OF("*/lib/python3.*/*", "*/lib64/python3.*/*", "*/Lib/*", "<frozen *>"), frame->file) &&
+           !matches_any(ANY_OF("*/site-packages/*", "*/dist-packages/*"), frame->file);
+}
+
+size_t site_first_own_managed_frame(const struct site *site)
+{
+    size_t first = 0;
+    while (first < site->managed_depth && managed_frame_is_plumbing(site, &site->managed_stack[first]))
+        first++;
+    return first;
+}
+
+const char *site_missing_language(const struct site *site)
+{
+    if (site->managed_depth || site->runtime)
+        return NULL;
+    for (size_t i = 0; i < site->depth; i++)
+        if (module_is_interpreter(site->stack[i].module))
+            return module_is_jvm(site->stack[i].module) ? "Java" : "Python";
+    return NULL;
 }

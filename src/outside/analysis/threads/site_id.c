@@ -47,8 +47,41 @@ static void add_frame(struct hasher *hasher, const struct frame *frame, bool is_
         add_name(hasher, at->function ? at->function : module->short_name);
 }
 
+/* Less what compilers and frameworks number: lambda$run$3, Outer$1, $Proxy12, jdk.proxy2, Bean$$Enhancer$$5f3a. */
+static void add_managed_name(struct hasher *hasher, const char *name)
+{
+    const char *proxy = strstr(name, ".$Proxy");
+    if (proxy)
+        name = proxy + 1 + strcspn(proxy + 1, ".");
+    while (*name) {
+        size_t length = strcspn(name, "$");
+        hasher->hash = hash_bytes(name, length, hasher->hash + 1);
+        name += length;
+        if (*name)
+            name += name[1] == '$' ? strcspn(name, ".") : 1 + strspn(name + 1, "0123456789");
+    }
+}
+
+/* The interpreter's frames, and the standard library's, change with its version. */
+static uint64_t managed_site_id(const struct site *site)
+{
+    struct hasher hasher = {0};
+    if (!module_is_interpreter(site->routine.module))
+        add_frame(&hasher, &site->routine, false);
+    for (size_t i = 0; i < site->depth; i++)
+        if (!module_is_interpreter(site->stack[i].module))
+            add_frame(&hasher, &site->stack[i], true);
+    bool has_own_frame = site_first_own_managed_frame(site) < site->managed_depth;
+    for (size_t i = 0; i < site->managed_depth; i++)
+        if (!has_own_frame || !managed_frame_is_plumbing(site, &site->managed_stack[i]))
+            add_managed_name(&hasher, site->managed_stack[i].function);
+    return hasher.hash;
+}
+
 uint64_t site_id(const struct site *site)
 {
+    if (site->managed_depth)
+        return managed_site_id(site);
     struct hasher hasher = {0};
     add_frame(&hasher, &site->routine, false);
     hasher.last_library = NULL;

@@ -3,6 +3,7 @@
 #include "core/base/error.h"
 #include "core/base/hash.h"
 #include "core/base/text.h"
+#include "outside/analysis/threads/managed_frames.h"
 #include "outside/analysis/threads/rows.h"
 #include "outside/control/expected.h"
 #include "outside/support/files.h"
@@ -14,13 +15,20 @@ struct reader {
     struct arena *arena;
     struct process *process;
     struct table sites_by_offset, sites_by_frames;
+    struct managed_reader managed;
     struct timeline timeline;
+};
+
+struct copied_thread {
+    struct thread_row row;
+    const char *whole_name; /* or empty */
 };
 
 static void reader_free(struct reader *reader)
 {
     table_free(&reader->sites_by_offset, NULL);
     table_free(&reader->sites_by_frames, NULL);
+    table_free(&reader->managed.texts, NULL);
     free(reader->timeline.steps.items);
 }
 
@@ -68,7 +76,10 @@ static struct frame frame_from(const struct follower *follower, struct recorded_
 static struct site *site_for(struct reader *reader, const struct site_record *record)
 {
     struct frame frames[SITE_MAX_DEPTH + 1];
-    uint64_t key = 0;
+    struct managed_frames managed;
+    if (!managed_frames_read(&reader->managed, record->managed_stack, &managed))
+        return NULL;
+    uint64_t key = managed_frames_hash(managed.frames, managed.depth, 0);
     for (size_t i = 0; i <= record->depth; i++) {
         frames[i] = frame_from(reader->follower, record->frames[i]);
         uint64_t place[] = {(uintptr_t)frames[i].module,
@@ -78,14 +89,18 @@ static struct site *site_for(struct reader *reader, const struct site_record *re
     struct site *site = table_find(&reader->sites_by_frames, key);
     if (site)
         return site;
-    site = arena_allocate(reader->arena, sizeof *site + record->depth * sizeof *frames);
+    size_t native_size = record->depth * sizeof *frames;
+    size_t managed_size = managed.depth * sizeof *managed.frames;
+    site = arena_allocate(reader->arena, sizeof *site + native_size + managed_size);
     if (!site || !VECTOR_ADD(&reader->process->sites, site))
         return NULL;
     *site = (struct site){
         .routine = frames[0],
-        .stack = memcpy(site + 1, frames + 1, record->depth * sizeof *frames),
+        .stack = memcpy(site + 1, frames + 1, native_size),
         .depth = record->depth,
-        .is_truncated = record->truncated,
+        .is_truncated = record->truncated || managed.is_truncated,
+        .managed_stack = memcpy((char *)(site + 1) + native_size, managed.frames, managed_size),
+        .managed_depth = managed.depth,
     };
     return table_add(&reader->sites_by_frames, key, site);
 }
@@ -127,8 +142,9 @@ static void refresh_name(const struct proc_process *live, struct thread_row *row
     text_add_bytes(&text, name, strlen(name) - 1);
 }
 
-static bool add_thread(struct reader *reader, struct site *site, const struct thread_row *row)
+static bool add_thread(struct reader *reader, struct site *site, const struct copied_thread *copy)
 {
+    const struct thread_row *row = &copy->row;
     struct leaked_thread thread = {
         .tid = row->tid,
         .is_running = !(row->flags & THREAD_FINISHED),
@@ -142,7 +158,8 @@ static bool add_thread(struct reader *reader, struct site *site, const struct th
     }
     if (!thread.is_running && (row->flags & (THREAD_DETACHED | THREAD_JOINED)))
         return true;
-    if (!(thread.name = arena_string(reader->arena, row->name, sizeof row->name)))
+    thread.name = *copy->whole_name ? copy->whole_name : arena_string(reader->arena, row->name, sizeof row->name);
+    if (!thread.name)
         return false;
     ++*(thread.is_running ? &site->counts.running : &site->counts.unjoined);
     site->stack_bytes += thread.stack_size;
@@ -150,14 +167,14 @@ static bool add_thread(struct reader *reader, struct site *site, const struct th
 }
 
 /* `threads` was copied before the sites were read, so that each one's site is among them. */
-static bool add_threads(struct reader *reader, struct thread_row *threads, size_t count)
+static bool add_threads(struct reader *reader, struct copied_thread *threads, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
-        struct site *site = table_find(&reader->sites_by_offset, threads[i].site);
-        refresh_name(reader->live, &threads[i]);
+        struct site *site = table_find(&reader->sites_by_offset, threads[i].row.site);
+        refresh_name(reader->live, &threads[i].row);
         if (!site)
             reader->process->dropped++;
-        else if (follower_keeps(reader->follower, threads[i].name) && !add_thread(reader, site, &threads[i]))
+        else if (follower_keeps(reader->follower, threads[i].row.name, threads[i].whole_name) && !add_thread(reader, site, &threads[i]))
             return false;
     }
     return true;
@@ -167,10 +184,12 @@ static bool read_sites_and_threads(struct reader *reader, const struct process_r
 {
     struct follower *follower = reader->follower;
     struct row_walk walk = {.recording = follower->recording, .owner = follower->chunk, .kind = CHUNK_THREADS};
-    VECTOR(struct thread_row) threads = {0};
+    VECTOR(struct copied_thread) threads = {0};
     bool is_whole = follower_catch_up(follower, reader->modules, NULL) == GRAPNEL_OK;
-    for (struct thread_row copy; is_whole && row_walk_next(&walk, &copy);)
-        is_whole = VECTOR_ADD(&threads, copy);
+    for (struct copied_thread copy; is_whole && row_walk_next(&walk, &copy.row);) {
+        copy.whole_name = *walk.whole_name ? arena_string(reader->arena, walk.whole_name, sizeof walk.whole_name) : "";
+        is_whole = copy.whole_name && VECTOR_ADD(&threads, copy);
+    }
     uint32_t newest_site = row->sites;
     is_whole = is_whole && follower_read_modules(follower, reader->modules) && read_sites(reader, newest_site) &&
                add_threads(reader, threads.items, threads.count);
@@ -212,6 +231,7 @@ enum grapnel_status snapshot_process(struct follower *follower, const struct pro
 {
     CLEANUP(reader_free)
     struct reader reader = {.follower = follower, .live = live, .modules = modules, .arena = arena, .process = process};
+    reader.managed = (struct managed_reader){.recording = follower->recording, .owner = follower->chunk, .arena = arena};
     const struct process_row *row = follower_row(follower);
     if (!read_header(&reader, row) || !read_sites_and_threads(&reader, row))
         return FAIL_NO_MEMORY(error);

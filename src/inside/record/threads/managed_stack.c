@@ -1,0 +1,51 @@
+#include "inside/record/threads/managed_stack.h"
+
+#include "core/base/hash.h"
+#include "core/base/macros.h"
+#include "inside/record/recorder.h"
+#include "inside/record/threads/known_records.h"
+
+static uint32_t text_record(struct process_row *row, const char *text)
+{
+    size_t length = strlen(text);
+    length = LESSER(length, (size_t)MANAGED_TEXT_SIZE - 1);
+    _Atomic uint32_t *place = record_index_place(known_records, hash_bytes(text, length, SEED_OF_TEXT));
+    if (!place || *place)
+        return place ? *place : 0;
+    struct text_record *record = recorder_new_record(row, sizeof *record + length + 1);
+    if (!record)
+        return 0;
+    memcpy(record->text, text, length);
+    return *place = recording_offset_of(recorder.recording, record);
+}
+
+bool managed_stack_add(struct managed_stack *stack, const char *function, const char *file, uint32_t line)
+{
+    if (stack->depth == MANAGED_MAX_DEPTH) {
+        stack->is_truncated = true;
+        return false;
+    }
+    struct recorded_managed_frame frame = {text_record(stack->row, function), file ? text_record(stack->row, file) : 0,
+                                           line};
+    stack->frames[stack->depth++] = frame;
+    stack->has_failed |= !frame.function || (file && !frame.file);
+    return !stack->has_failed;
+}
+
+uint32_t managed_stack_record(const struct managed_stack *stack)
+{
+    if (!stack->depth || stack->has_failed)
+        return 0;
+    size_t size = stack->depth * sizeof *stack->frames;
+    uint64_t seed = stack->is_truncated ? SEED_OF_TRUNCATED_STACK : SEED_OF_WHOLE_STACK;
+    _Atomic uint32_t *place = record_index_place(known_records, hash_bytes(stack->frames, size, seed));
+    if (!place || *place)
+        return place ? *place : 0;
+    struct managed_stack_record *record = recorder_new_record(stack->row, sizeof *record + size);
+    if (!record)
+        return 0;
+    record->depth = stack->depth;
+    record->truncated = stack->is_truncated;
+    memcpy(record->frames, stack->frames, size);
+    return *place = recording_offset_of(recorder.recording, record);
+}
