@@ -7,6 +7,7 @@ import time
 from functools import partial
 from pathlib import Path
 
+from managed_threads import managed_creation
 from measure import Command, medians, row, run, table
 
 
@@ -83,6 +84,7 @@ def memory(build: Path, watched: Command) -> None:
 def main(build: Path) -> None:
     watched: Command = [build / "bin/grapnel", "threads", "--"]
     creation(build, watched)
+    managed_creation(watched)
     start_up(watched)
     report(build)
     memory(build, watched)
