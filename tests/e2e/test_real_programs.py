@@ -30,7 +30,7 @@ def tasks_of(pid):
     return {int(task.name): (task / "comm").read_text()[:-1] for task in Path(f"/proc/{pid}/task").iterdir()}
 
 
-def check_against_proc(grapnel, started, least):
+def check_against_proc(grapnel, started, least, has_kernels_names=True):
     """Freezes the program so that the two views are of one moment, and kills it there."""
     pid = grapnel.program_pid(started)
     await_state(lambda: len(tasks_of(pid)) > least and all(state_of(tid) == "S" for tid in tasks_of(pid)))
@@ -40,7 +40,8 @@ def check_against_proc(grapnel, started, least):
     del truth[pid]
     os.kill(pid, signal.SIGKILL)
     process = grapnel.finish(started).processes[-1]
-    assert {t["tid"]: t["name"] for t in threads(process) if t["state"] == "running"} == truth
+    names = {t["tid"]: t["name"][:15] for t in threads(process) if t["state"] == "running"}
+    assert names == truth if has_kernels_names else names.keys() == truth.keys()
     assert (process["running"], process["unjoined"], process["dropped"]) == (len(truth), 0, 0)
     return process
 
@@ -79,7 +80,8 @@ def test_xz(grapnel):
 
 
 def test_python(grapnel):
-    assert check_against_proc(grapnel, grapnel.start_until_ready("/usr/bin/python3", "-c", PYTHON), 5)["running"] == 5
+    started = grapnel.start_until_ready("/usr/bin/python3", "-c", PYTHON)
+    assert check_against_proc(grapnel, started, 5, has_kernels_names=False)["running"] == 5
 
 
 def test_node(grapnel):

@@ -105,11 +105,14 @@ def test_a_forked_child_has_stacks_of_its_own(grapnel, python):
 
 
 def test_libpython_may_be_loaded_privately_restarted_and_unloaded(grapnel, python, compiled):
-    ask = "import sys, sysconfig as c; print(c.get_config_var('LIBDIR'), 'libpython%d.%d.so.1.0' % sys.version_info[:2])"
+    ask = (
+        "import sys, sysconfig as c; print(c.get_config_var('LIBDIR'), 'libpython%d.%d.so.1.0' % sys.version_info[:2])"
+    )
     directory, name = output_of(python, "-c", ask).split()
     library = next(Path(directory).glob(name), None) or next(Path(directory).glob(f"*/{name}"), None)
     require(library, name)
-    script = "import threading\ndef embedded():\n  t = threading.Thread(); t.start(); t.join()\nembedded()"
+    script = "import os, threading\ndef embedded():\n  t = threading.Thread(); t.start(); t.join()\nembedded()\n"
+    script += "while len(os.listdir('/proc/self/task')) > 1: pass"  # or it would be unloaded under the ending thread
     home = output_of(python, "-c", "import sys; print(sys.base_prefix)").strip()
     process = grapnel.watch(compiled("python_host.c"), library, script, env={"PYTHONHOME": home}).process
     assert [(site["created"], frames_in(site, "<string>")) for site in own_sites(process)] == [

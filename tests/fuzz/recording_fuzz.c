@@ -1,12 +1,13 @@
 /* A sound recording with the input's changes made to it, read and then written in every format. */
 #include "fuzz.h"
 
+#include "core/layout/managed_records.h"
 #include "outside/analysis/threads/collector.h"
 #include "outside/analysis/threads/naming.h"
 #include "outside/report/threads_formats.h"
 
 enum {
-    USED_CHUNKS = FIRST_CHUNK + 4
+    USED_CHUNKS = FIRST_CHUNK + 5
 };
 
 static void write_sound_recording(struct recording *recording)
@@ -18,10 +19,19 @@ static void write_sound_recording(struct recording *recording)
     process_row_publish(recording, process);
     uint32_t owner = recording_chunk_of(recording, process);
 
-    _Atomic uint32_t cursors[3] = {0};
+    _Atomic uint32_t cursors[4] = {0};
     struct module_record *module = recording_allocate(recording, &cursors[0], CHUNK_RECORDS, owner, 64);
-    struct site_record *site = recording_allocate(recording, &cursors[0], CHUNK_RECORDS, owner, 64);
-    module->head.size = site->head.size = 64;
+    struct site_record *site = recording_allocate(recording, &cursors[0], CHUNK_RECORDS, owner, 72);
+    struct text_record *text = recording_allocate(recording, &cursors[0], CHUNK_RECORDS, owner, 24);
+    struct managed_stack_record *stack = recording_allocate(recording, &cursors[0], CHUNK_RECORDS, owner, 40);
+    module->head.size = 64;
+    site->head.size = 72;
+    *text = (struct text_record){{.size = 24}};
+    memcpy(text->text, "w.$Proxy1.f$$2", sizeof "w.$Proxy1.f$$2");
+    uint32_t name = recording_offset_of(recording, text);
+    *stack = (struct managed_stack_record){{.size = 40}, .depth = 2};
+    stack->frames[0] = stack->frames[1] = (struct recorded_managed_frame){name, name, 7};
+    site->managed_stack = recording_offset_of(recording, stack);
     process->modules = recording_offset_of(recording, module);
     process->sites = recording_offset_of(recording, site);
     site->depth = 2;
@@ -30,7 +40,11 @@ static void write_sound_recording(struct recording *recording)
         struct thread_row *thread = recording_allocate(recording, &cursors[1 + i % 2],
                                                        i % 2 ? CHUNK_RELEASED : CHUNK_THREADS, owner, sizeof *thread);
         *thread = (struct thread_row){.flags = THREAD_EXISTS | (uint32_t)i, .site = process->sites, .name = "worker"};
+        thread->whole_name = i < 2 ? name : 0;
     }
+    struct named_thread_row *named =
+        recording_allocate(recording, &cursors[3], CHUNK_RELEASED_NAMED, owner, sizeof *named);
+    *named = (struct named_thread_row){{.flags = THREAD_EXISTS, .site = process->sites}, "whole"};
 }
 
 static void write_reports(struct thread_result *result)
@@ -58,7 +72,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     write_sound_recording((struct recording *)memory);
     /* Each change is a chunk, a place in it, and a byte. Most of what matters is near a chunk's start. */
     for (size_t i = 0; i + 3 <= size; i += 3) {
-        size_t chunk = data[i] % 5 ? FIRST_CHUNK + data[i] % 5 - 1U : 0;
+        size_t chunk = data[i] % 6 ? FIRST_CHUNK + data[i] % 6 - 1U : 0;
         memory[chunk * CHUNK_SIZE + data[i + 1] + (data[i] < 240 ? 0 : (data[i] - 240U) * 256)] = data[i + 2];
     }
 

@@ -20,16 +20,16 @@ enum {
 };
 
 /* Change the last byte with any layout in this folder. */
-#define RECORDING_MAGIC 0x6772706e6c000002
+#define RECORDING_MAGIC 0x6772706e6c000003
 
 enum chunk_kind {
     CHUNK_FREE,
-    CHUNK_BUSY,     /* claimed, and not filled in yet */
-    CHUNK_PROCESS,  /* one struct process_row */
-    CHUNK_THREADS,  /* struct thread_row, reused */
-    CHUNK_RELEASED, /* struct thread_row, each written once */
-    CHUNK_RECORDS,  /* struct site_record and struct module_record */
-    CHUNK_REQUEST,  /* one request */
+    CHUNK_BUSY,           /* claimed, and not filled in yet */
+    CHUNK_PROCESS,        /* one struct process_row */
+    CHUNK_THREADS,        /* struct thread_row, reused */
+    CHUNK_RELEASED,       /* struct thread_row, each written once */
+    CHUNK_RECORDS,        /* struct site_record and struct module_record */
+    CHUNK_REQUEST,        /* one request */
     CHUNK_RELEASED_NAMED, /* struct named_thread_row, each written once */
 };
 

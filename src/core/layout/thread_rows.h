@@ -55,7 +55,7 @@ struct site_record {
     _Atomic uint64_t created;
     uint32_t depth;
     uint32_t truncated;
-    uint32_t managed_stack; /* the offset of its record, or 0 */
+    uint32_t managed_stack;         /* the offset of its record, or 0 */
     struct recorded_frame frames[]; /* the start routine, then `depth` frames of the creator's stack */
 };
 

@@ -89,8 +89,7 @@ void page_site_frames(struct page *page, const struct site *site)
     choose_frames(site, true, &shown);
     /* Every std::thread, and every thread of Rust's, begins in one function of its standard library. */
     const struct frame *routine = &site->routine;
-    bool shows_routine = !is_folded(site, routine) ||
-                         (routine->module && !strcmp(routine->module->short_name, "libc"));
+    bool shows_routine = !is_folded(site, routine) || (routine->module && !strcmp(routine->module->short_name, "libc"));
     int width = GREATER((int)LEAST_NAME_WIDTH, shows_routine ? frame_name_width(routine) : 0);
     for (size_t i = 0; i < shown.count; i++)
         width = GREATER(width, frame_name_width(&shown.frames[i]));

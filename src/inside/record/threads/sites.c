@@ -46,7 +46,8 @@ static uint64_t site_hash(const uintptr_t *addresses, size_t count, uint32_t man
     return hash_bytes(addresses, count * sizeof *addresses, modules);
 }
 
-static NOINLINE uint32_t write_site(struct process_row *row, const uintptr_t *addresses, size_t count, bool truncated, uint32_t managed_stack)
+static NOINLINE uint32_t write_site(struct process_row *row, const uintptr_t *addresses, size_t count, bool truncated,
+                                    uint32_t managed_stack)
 {
     struct site_record *site = recorder_new_record(row, sizeof *site + count * sizeof *site->frames);
     if (!site)
@@ -101,7 +102,8 @@ static size_t find_frame(const uintptr_t *addresses, size_t count, uintptr_t ret
 }
 
 /* Not inlined, so that its buffer is off the stack again before libc needs any. */
-NOINLINE struct site_record *site_of_creation(struct process_row *row, struct creation inner, struct creation outer, struct managed_origin *origin)
+NOINLINE struct site_record *site_of_creation(struct process_row *row, struct creation inner, struct creation outer,
+                                              struct managed_origin *origin)
 {
     uintptr_t addresses[SPARE_FRAMES + SITE_MAX_DEPTH];
     size_t count = grapnel_backtrace((void **)addresses, LENGTH_OF(addresses));

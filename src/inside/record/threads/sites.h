@@ -16,4 +16,5 @@ enum grapnel_status sites_start(struct grapnel_error *error);
 
 /* The site of the call that this thread is in. `outer` is the program's own call of a wrapper, if one was seen, and
  * counts in place of `inner` if it is still on the stack. Fills in `origin`. NULL if there is no room. */
-struct site_record *site_of_creation(struct process_row *row, struct creation inner, struct creation outer, struct managed_origin *origin);
+struct site_record *site_of_creation(struct process_row *row, struct creation inner, struct creation outer,
+                                     struct managed_origin *origin);

@@ -30,6 +30,7 @@ void thread_local_rename(pthread_t handle, const char *name)
     if (!thread)
         return;
     text_copy(thread->row->name, THREAD_NAME_SIZE, name);
-    if (thread->whole_name && !thread->only_runtime_renames && !is_cut_from(thread->row->name, thread->whole_name->text))
+    if (thread->whole_name && !thread->only_runtime_renames &&
+        !is_cut_from(thread->row->name, thread->whole_name->text))
         tracked_thread_set_whole_name(thread, "");
 }

@@ -36,7 +36,7 @@ static uint64_t next_list(uint64_t list, uint32_t first)
 static struct thread_row *new_row(struct process_row *process, _Atomic uint32_t *cursor, enum chunk_kind kind)
 {
     return recording_allocate(recorder.recording, cursor, kind, recording_chunk_of(recorder.recording, process),
-thread_row_size(kind));
+                              thread_row_size(kind));
 }
 
 static struct tracked_thread *take_record(void)

@@ -60,7 +60,8 @@ static bool read_released_from(struct follower *follower, enum chunk_kind kind)
     size_t seen = 0;
     uint32_t seen_in = 0;
     for (struct thread_row *row; (row = row_walk_next(&walk, &copy));) {
-        if (!(copy.flags & THREAD_COUNTED) && follower_keeps(follower, copy.name, walk.whole_name) && !count_released(follower, &copy))
+        if (!(copy.flags & THREAD_COUNTED) && follower_keeps(follower, copy.name, walk.whole_name) &&
+            !count_released(follower, &copy))
             return false;
         row->flags |= THREAD_COUNTED;
         seen = walk.chunk == seen_in ? seen + 1 : 1;

@@ -83,9 +83,9 @@ static bool is_from_java_program(const struct site *site)
 {
     bool has_only_jdk_names = site->threads.count > 0;
     VECTOR_FOR_EACH (thread, &site->threads)
-        has_only_jdk_names &= matches_any(ANY_OF("Common-Cleaner", "process reaper*", "Reference Handl*", "Finalizer",
-                                                 "ForkJoinPool.commonPool-*"),
-                                          thread->name);
+        has_only_jdk_names &= matches_any(
+            ANY_OF("Common-Cleaner", "process reaper*", "Reference Handl*", "Finalizer", "ForkJoinPool.commonPool-*"),
+            thread->name);
     if (has_only_jdk_names || !site_is_java(site))
         return false;
     if (site->managed_depth)

@@ -174,7 +174,8 @@ static bool add_threads(struct reader *reader, struct copied_thread *threads, si
         refresh_name(reader->live, &threads[i].row);
         if (!site)
             reader->process->dropped++;
-        else if (follower_keeps(reader->follower, threads[i].row.name, threads[i].whole_name) && !add_thread(reader, site, &threads[i]))
+        else if (follower_keeps(reader->follower, threads[i].row.name, threads[i].whole_name) &&
+                 !add_thread(reader, site, &threads[i]))
             return false;
     }
     return true;
@@ -231,7 +232,8 @@ enum grapnel_status snapshot_process(struct follower *follower, const struct pro
 {
     CLEANUP(reader_free)
     struct reader reader = {.follower = follower, .live = live, .modules = modules, .arena = arena, .process = process};
-    reader.managed = (struct managed_reader){.recording = follower->recording, .owner = follower->chunk, .arena = arena};
+    reader.managed =
+        (struct managed_reader){.recording = follower->recording, .owner = follower->chunk, .arena = arena};
     const struct process_row *row = follower_row(follower);
     if (!read_header(&reader, row) || !read_sites_and_threads(&reader, row))
         return FAIL_NO_MEMORY(error);
