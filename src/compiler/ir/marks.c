@@ -5,15 +5,14 @@
 #include "compiler/pass/attributes.h"
 #include "compiler/pass/callee.h"
 #include "core/base/macros.h"
+#include "core/layout/time_mark.h"
 
 #include <llvm-c/DebugInfo.h>
 #include <string.h>
 
-/* struct { void (*hook)(void *record, unsigned is_exit); uint32_t number; int32_t name; } */
-#define SECTION "grapnel_marks"
+/* Of struct time_mark. */
 enum {
-    NAME_FIELD = 2,
-    RECORD_ALIGNMENT = 8
+    NAME_FIELD = 2
 };
 
 /* The name is a distance from its own field, so that the loader has nothing to relocate. */
@@ -34,8 +33,8 @@ static LLVMValueRef add_record(struct job *job, const char *symbol)
     fields[NAME_FIELD] = LLVMConstTrunc(distance, job->int_type);
     LLVMSetInitializer(record, LLVMConstStructInContext(job->context, fields, LENGTH_OF(fields), false));
     LLVMSetExternallyInitialized(record, true);
-    LLVMSetSection(record, SECTION);
-    LLVMSetAlignment(record, RECORD_ALIGNMENT);
+    LLVMSetSection(record, TIME_MARK_SECTION);
+    LLVMSetAlignment(record, _Alignof(struct time_mark));
     return LLVMConstPointerCast(record, job->pointer_type);
 }
 

@@ -98,7 +98,7 @@ static const struct machine_cpu cpus[] = {
         .exclusive_loads = none, /* a loop of lr and sc is still one instruction here */
         .exclusive_stores = none,
         .keeper = keeper_riscv64,
-        .features = {"+f", "+d", "+zve32x"},
+        .features = {"+f", "+d", "+zve32x", "+v"},
     },
 };
 

@@ -31,12 +31,12 @@ struct machine_cpu {
     unsigned link_register;
     const struct site_step *steps;
     const struct frame_arithmetic *arithmetic;
-    const char *prologue_call; /* the opcode of a call that sets the frame up, as for -msave-restore; or NULL */
+    const char *prologue_call; /* the opcode of a call that pushes the registers, as for -msave-restore; or NULL */
     /* Prefixes of opcodes. A call between such a pair makes the store fail, for ever. */
     const char *const *exclusive_loads, *const *exclusive_stores;
     /* The function that saves everything and calls the callee. Its text tests has_0, has_1... for these features. */
     const char *keeper;
-    const char *features[4];
+    const char *features[5];
 };
 
 /* NULL if it is none of ours. */

@@ -45,6 +45,15 @@ static struct frame_value compute(const struct machine_cpu *cpu, const struct fr
     return sum;
 }
 
+static int64_t size_of_slots(const struct frames *frames)
+{
+    const int64_t stack_alignment = 16;
+    int64_t size = 0;
+    for (unsigned i = 0; i < MACHINE_REGISTERS; i++)
+        size = GREATER(size, -frames->saved_at[i]);
+    return ROUND_UP(size, stack_alignment);
+}
+
 static void step_code(const struct frames *frames, struct frame *frame, const struct machine_instruction *instruction)
 {
     const struct machine_cpu *cpu = frames->cpu;
@@ -52,8 +61,9 @@ static void step_code(const struct frames *frames, struct frame *frame, const st
     uint32_t lost = written;
     if (instruction->is_call) {
         written |= 1U << cpu->link_register;
-        bool moves_stack = cpu->prologue_call && !strcmp(instruction->name, cpu->prologue_call);
-        lost = moves_stack ? UINT32_MAX : ~(1U << cpu->stack_pointer | 1U << cpu->frame_pointer);
+        lost = ~(1U << cpu->stack_pointer | 1U << cpu->frame_pointer);
+        if (cpu->prologue_call && !strcmp(instruction->name, cpu->prologue_call))
+            frame->values[cpu->stack_pointer].number = -size_of_slots(frames);
     }
     struct frame_value result = compute(cpu, frame, instruction);
     for (; lost; lost &= lost - 1)

@@ -1,6 +1,7 @@
 /* Calls a record's callee with its six arguments, and keeps every register but a0, which holds the record, and ra,
- * which the site has saved. has_0: there are float registers. has_1: they hold doubles. has_2: there are vectors.
- * Register xN has the word at 8 * N, and fN that at 256 + 8 * N. Control registers take the words of x18 to x21. */
+ * which the site has saved. has_0: there are float registers. has_1: they hold doubles. has_2, or has_3 in LLVM 14:
+ * there are vectors. Register xN has the word at 8 * N, and fN that at 256 + 8 * N. Control registers take the words of
+ * x18 to x21. */
     addi sp, sp, -512
     .cfi_def_cfa_offset 512
     .irp n, 1, 5, 6, 7, 8, 11, 12, 13, 14, 15, 16, 17, 28, 29, 30, 31
@@ -22,7 +23,7 @@
     frcsr t0
     sd t0, 144(sp)
     .endif
-    .if has_2
+    .if has_2 || has_3
     csrr t0, vl
     csrr t1, vtype
     csrr t2, vcsr
@@ -47,7 +48,7 @@
     ld a0, 8(a0)
     jalr t1
 
-    .if has_2
+    .if has_2 || has_3
     vsetvli t0, zero, e8, m8, ta, ma
     mv t1, s0
     .irp n, 0, 8, 16, 24

@@ -1,0 +1,95 @@
+"""What `grapnel cc` adds to a compilation, and what its calls cost beside hand-written ones and XRay."""
+
+import subprocess
+import tempfile
+import time
+from functools import partial
+from pathlib import Path
+
+from measure import Command, medians, row, run, table
+
+HERE = Path(__file__).resolve().parent
+CLANGS = "clang-14", "clang-19"
+DUKTAPE = "/usr/share/duktape/duktape.c"
+
+
+def milliseconds(command: Command) -> float:
+    start = time.perf_counter()
+    subprocess.run(command, check=True)
+    return 1000 * (time.perf_counter() - start)
+
+
+def number(command: Command) -> float:
+    return float(run(command))
+
+
+def compile_time(grapnel: Path, directory: Path, clang: str, source: str | Path, level: str, rounds: int) -> None:
+    rules = {
+        "IR": "before call re:^(malloc|printf)$ => hit(42)",
+        "IR with $line": "before call re:^(malloc|printf)$ => hit($line)",
+        "machine": "before machine *DIV* => hit(42)",
+    }
+    plain: Command = [clang, level, "-w", "-c", source, "-o", directory / "out.o"]
+    commands = {"plain": plain, **{name: [grapnel, "cc", "--rule", rule, "--", *plain] for name, rule in rules.items()}}
+    times = medians(rounds, {name: partial(milliseconds, command) for name, command in commands.items()})
+    ratios = (f"{times[name] / times['plain']:.2f}x" for name in rules)
+    row(f"{Path(source).name} {level}", clang, f"{times['plain']:,.0f}", *ratios)
+
+
+def compile_times(grapnel: Path, directory: Path) -> None:
+    table("Compiling, when few sites match", "File", "Compiler", "Plain, ms", "IR rule", "With $line", "Machine rule")
+    for clang in CLANGS:
+        compile_time(grapnel, directory, clang, HERE.parent / "tests/programs/cc/registers.c", "-O2", 21)
+        compile_time(grapnel, directory, clang, DUKTAPE, "-O0", 7)
+        compile_time(grapnel, directory, clang, DUKTAPE, "-O2", 3)
+
+
+def call_costs(grapnel: Path, directory: Path) -> None:
+    callee = directory / "hit.c"
+    callee.write_text("volatile int last; void hit(int number) { last = number; }")
+    run([CLANGS[0], "-O2", "-c", callee, "-o", directory / "hit.o"])
+
+    def built(name: str, options: Command, *flags: str) -> Command:
+        wrapper: Command = [grapnel, "cc", *options, "--"] if options else []
+        run(
+            [*wrapper, CLANGS[0], "-O2", HERE / "inserted_calls.c", directory / "hit.o", *flags, "-o", directory / name]
+        )
+        return [directory / name]
+
+    marked = built("marked", ["--time", "small"])
+    xray = "-fxray-instrument", "-fxray-instruction-threshold=1", "-DFLIGHT_RECORDER"
+    commands: dict[str, Command] = {
+        "plain": built("plain", []),
+        "a call written by hand": built("hand", [], "-DBY_HAND"),
+        "an IR rule": built("rule", ["--rule", "before call small => hit(42)"]),
+        "a machine rule": built("machine", ["--rule", "before machine RET* in small => hit(42)"]),
+        "`--time`, alone": marked,
+        "XRay's flight recorder": built("xray", [], *xray),
+        "`--time`, under `grapnel trace`": [grapnel, "trace", "-o", directory / "trace", "--", *marked],
+    }
+    peers = {"an IR rule": "a call written by hand", "`--time`, under `grapnel trace`": "XRay's flight recorder"}
+    times = medians(9, {name: partial(number, command) for name, command in commands.items()})
+    plain = times.pop("plain")
+    table(f"Added to a call that takes {plain:.1f} ns", "By", "ns", "Against the row above")
+    for name, value in times.items():
+        row(
+            name,
+            f"{value - plain:.1f}",
+            f"{(value - plain) / (times[peers[name]] - plain):.2f}x" if name in peers else "",
+        )
+    same = (
+        len(
+            {
+                run(["objdump", "--disassemble=main", directory / name]).partition("<main>:")[2]
+                for name in ("hand", "rule")
+            }
+        )
+        == 1
+    )
+    print(f"\nThe IR rule's machine code {'is the same as' if same else 'differs from'} the hand-written call's.")
+
+
+def main(build: Path) -> None:
+    with tempfile.TemporaryDirectory() as directory:
+        for part in call_costs, compile_times:
+            part(build / "bin/grapnel", Path(directory))
