@@ -1,6 +1,7 @@
 """What --vmlinux adds, from Debian's debug packages. binutils reads the same file for the truth."""
 
 import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -75,12 +76,13 @@ def test_the_vmlinux_of_another_kernel_is_not_used(prefix, guest):
 def test_an_installed_vmlinux_is_found_by_build_id(prefix, guest, vmlinux, tmp_path):
     need("readelf")
     build_id = re.search(r"Build ID: (\w+)", output_of("readelf", "-n", vmlinux))[1]
-    link = tmp_path / f"usr/lib/debug/.build-id/{build_id[:2]}/{build_id[2:]}.debug"
-    link.parent.mkdir(parents=True)
-    link.symlink_to(vmlinux)
+    installed = tmp_path / f"usr/lib/debug/.build-id/{build_id[:2]}/{build_id[2:]}.debug"
+    installed.parent.mkdir(parents=True)
+    shutil.copy(vmlinux, installed)
     with paused_idle(guest):
         found = stacks(prefix, "--remote", guest.stub, "--sysroot", tmp_path)
         given = stacks(prefix, "--remote", guest.stub, "--vmlinux", vmlinux)
+    installed.unlink()
     assert [(f["function"], f["line"]) for f in found[0]["frames"]] == [
         (f["function"], f["line"]) for f in given[0]["frames"]
     ]
