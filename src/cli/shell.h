@@ -13,8 +13,6 @@ struct shell {
     bool is_over;
 };
 
-int command_shell(int count, char **arguments);
-
 /* One command, which it may change. */
 enum grapnel_status shell_execute(struct shell *shell, char *line, struct grapnel_error *error);
 /* NULL after the last. */
