@@ -11,9 +11,8 @@ static const struct code_symbol *find_symbol(struct grapnel_symbols *symbols, si
     for (size_t i = 0; i < source_count && !symbol; i++) {
         const struct elf_file *rest = i == SOURCE_MODULE ? &symbols->files[SOURCE_MINI_DEBUG_INFO] : NULL;
         if (!symbols->is_indexed[i])
-            allocated(&symbols->warnings,
-                      symbol_index_build(&symbols->indexes[i], &symbols->files[i], rest, &symbols->warnings));
-        symbols->is_indexed[i] = true;
+            symbols->is_indexed[i] =
+                symbol_index_prepare(&symbols->indexes[i], &symbols->files[i], rest, address, &symbols->warnings);
         symbol = symbol_index_find(&symbols->indexes[i], address, favourite, start);
     }
     return symbol;

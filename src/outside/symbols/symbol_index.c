@@ -1,12 +1,11 @@
 #include "outside/symbols/symbol_index.h"
 
+#include "core/arch/cpu.h"
 #include "core/base/macros.h"
 
-/* For an empty vector. If it fails, the vector grows as usual. */
-#define VECTOR_START(vector, room)                                                                                     \
-    ((vector)->capacity = ((vector)->items = reallocarray(NULL, room, sizeof *(vector)->items)) ? (room) : 0)
-
 enum {
+    MOST_SCANS = 24,
+    MOST_SCANNED_BYTES = 8 << 20,
     MAX_UNDERSCORES = 7,
     MAX_ALIASES = 256, /* a linker that folds identical code makes thousands */
 };
@@ -37,28 +36,35 @@ static void bound_sizeless(struct symbol_index *index)
     }
 }
 
-/* Growing step by step would touch twice the pages, which shows in a short command's time. */
-static void make_room(struct symbol_index *index)
-{
-    size_t count = 1;
-    for (size_t i = 0; i < LENGTH_OF(index->tables); i++)
-        count += index->tables[i].entries ? index->tables[i].entries->d_size / sizeof(Elf64_Sym) : 0;
-    VECTOR_START(&index->symbols, count);
-    VECTOR_START(&index->ranges.ranges, count);
-    VECTOR_START(&index->ranges.spans, 2 * count);
-}
-
-bool symbol_index_build(struct symbol_index *index, const struct elf_file *file, const struct elf_file *rest,
+static void open_tables(struct symbol_index *index, const struct elf_file *file, const struct elf_file *rest,
                         struct warnings *warnings)
 {
-    struct symbol_table *tables = index->tables;
-    tables[0] = symbol_table_open(file, warnings);
+    index->tables[0] = symbol_table_open(file, warnings);
     if (rest)
-        tables[1] = symbol_table_open(rest, warnings);
-    make_room(index);
+        index->tables[1] = symbol_table_open(rest, warnings);
+}
+
+static bool next_symbol(struct symbol_table *table, const uint64_t *focus, struct table_symbol *symbol)
+{
+    if (focus)
+        symbol_table_skip_to(table, *focus);
+    return symbol_table_next(table, symbol);
+}
+
+/* With `focus`, only the symbols that hold it by their size, or that start there. */
+static bool fill(struct symbol_index *index, const uint64_t *focus)
+{
+    struct symbol_table *tables = index->tables;
     bool is_full = tables[0].is_full || tables[1].is_full;
+    index->symbols.count = index->ranges.ranges.count = 0;
+    for (size_t i = 0; i < LENGTH_OF(index->tables); i++) {
+        tables[i].position = 0;
+        tables[i].source_file = NULL;
+    }
     for (struct table_symbol symbol;
-         symbol_table_next(&tables[0], &symbol) || symbol_table_next(&tables[1], &symbol);) {
+         next_symbol(&tables[0], focus, &symbol) || next_symbol(&tables[1], focus, &symbol);) {
+        if (focus && *focus - symbol.address >= GREATER(symbol.size, 1))
+            continue;
         if (!symbol.code_end)
             continue;
         bool is_code = symbol_kind_is_code(symbol.kind);
@@ -75,6 +81,31 @@ bool symbol_index_build(struct symbol_index *index, const struct elf_file *file,
         return false;
     bound_sizeless(index);
     return range_index_finish(&index->ranges);
+}
+
+bool symbol_index_build(struct symbol_index *index, const struct elf_file *file, const struct elf_file *rest,
+                        struct warnings *warnings)
+{
+    open_tables(index, file, rest, warnings);
+    return fill(index, NULL);
+}
+
+/* A stack has a few frames in each module, and a scan for each costs far less than sorting all the symbols. A symbol
+ * that holds the address by its size always wins over one with no size, which only the whole index can bound. */
+bool symbol_index_prepare(struct symbol_index *index, const struct elf_file *file, const struct elf_file *rest,
+                          uint64_t address, struct warnings *warnings)
+{
+    if (index->scans++ == 0)
+        open_tables(index, file, rest, warnings);
+    const struct symbol_table *tables = index->tables;
+    size_t size = tables[0].entries ? tables[0].entries->d_size : 0;
+    if (index->scans <= MOST_SCANS && index->scans * size <= MOST_SCANNED_BYTES &&
+        cpu_for_machine(tables[0].header.e_machine) && tables[0].header.e_type != ET_REL &&
+        allocated(warnings, fill(index, &address)) &&
+        (range_index_find(&index->ranges, address) || (!tables[0].is_full && !tables[1].is_full)))
+        return false;
+    allocated(warnings, fill(index, NULL));
+    return true;
 }
 
 /* Of several names for one function, the one that its users know has the highest merit. */

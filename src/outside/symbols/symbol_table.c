@@ -1,5 +1,7 @@
 #include "outside/symbols/symbol_table.h"
 
+#include "core/arch/cpu.h"
+#include "core/base/macros.h"
 #include "core/base/text.h"
 
 struct symbol_table symbol_table_open(const struct elf_file *file, struct warnings *warnings)
@@ -77,6 +79,21 @@ bool symbol_table_next(struct symbol_table *table, struct table_symbol *symbol)
             return true;
     }
     return false;
+}
+
+void symbol_table_skip_to(struct symbol_table *table, uint64_t address)
+{
+    const GElf_Ehdr *header = &table->header;
+    if (!table->entries || table->entries->d_type != ELF_T_SYM || header->e_ident[EI_CLASS] != ELFCLASS64 ||
+        header->e_type == ET_REL || !cpu_for_machine(header->e_machine))
+        return;
+    const Elf64_Sym *entries = table->entries->d_buf;
+    size_t count = entries ? table->entries->d_size / sizeof *entries : 0;
+    size_t next = (size_t)table->position + 1;
+    for (; next < count && address - entries[next].st_value >= GREATER(entries[next].st_size, 1); next++)
+        if (ELF64_ST_TYPE(entries[next].st_info) == STT_FILE)
+            table->source_file = entries[next].st_name ? section_string(&table->names, entries[next].st_name) : NULL;
+    table->position = (int)next - 1;
 }
 
 void symbol_table_close(struct symbol_table *table)

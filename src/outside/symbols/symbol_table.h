@@ -34,6 +34,9 @@ struct table_symbol {
 struct symbol_table symbol_table_open(const struct elf_file *file, struct warnings *warnings);
 /* Leaves out what is undefined, sections, mapping symbols and local labels. False at the end. */
 bool symbol_table_next(struct symbol_table *table, struct table_symbol *symbol);
+/* For symbol_table_next to pass over all that cannot hold `address`, at a few instructions each. Does nothing if the
+ * table's addresses are not as it stores them. */
+void symbol_table_skip_to(struct symbol_table *table, uint64_t address);
 void symbol_table_close(struct symbol_table *table);
 
 static inline bool symbol_kind_is_code(enum grapnel_symbol_kind kind)
