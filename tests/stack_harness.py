@@ -100,7 +100,8 @@ def bt(prefix, tmp_path):
 
 
 def tids_of(pid):
-    return sorted(int(tid) for tid in os.listdir(f"/proc/{pid}/task"))
+    """In the order in which they began, which is not that of their numbers once those wrap."""
+    return [int(tid) for tid in os.listdir(f"/proc/{pid}/task")]
 
 
 def names(thread):

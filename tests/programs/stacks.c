@@ -11,7 +11,7 @@
 
 typedef void job(void);
 
-static atomic_int arrived;
+static atomic_int arrived, released;
 static atomic_long signals_taken;
 static volatile int never;
 static int *volatile nowhere;
@@ -19,7 +19,8 @@ static int ends[2];
 
 static inline __attribute__((always_inline)) void inner(job *run)
 {
-    arrived++;
+    for (int number = ++arrived; released < number;) /* so that its creator is out of clone, which has no CFI */
+        sched_yield();
     run(); /* line: inner */
     MUST(!never);
 }
@@ -44,6 +45,7 @@ static pthread_t start(const char *name, job *run)
     pthread_setname_np(thread, name);
     while (arrived == before)
         sched_yield();
+    released++;
     return thread;
 }
 
