@@ -95,10 +95,15 @@ void java_unhook(void)
     is_hooked = false;
 }
 
-bool java_origin(const uintptr_t *addresses, size_t *count, struct managed_origin *origin)
+bool java_is_starting(uintptr_t routine)
 {
     /* An allocator may start a thread of its own meanwhile. */
-    if (!starting || !module_holds(&jvm, addresses[0]))
+    return starting && module_holds(&jvm, routine);
+}
+
+bool java_origin(const uintptr_t *addresses, size_t *count, struct managed_origin *origin)
+{
+    if (!java_is_starting(addresses[0]))
         return false;
     origin->stack = starting->stack;
     origin->only_runtime_renames = starting->only_runtime_renames;

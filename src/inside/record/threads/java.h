@@ -11,5 +11,7 @@ bool java_is_in(const struct own_module *module);
 void java_hook(const struct own_module *module, bool has_run_java);
 void java_unhook(void);
 
-/* As managed_origin_find. False unless this creation is that of a Thread.start. Signal-safe. */
+/* Whether a creation with that routine is that of a Thread.start. Signal-safe. */
+bool java_is_starting(uintptr_t routine);
+/* As managed_origin_find. False unless java_is_starting. Signal-safe. */
 bool java_origin(const uintptr_t *addresses, size_t *count, struct managed_origin *origin);

@@ -6,6 +6,7 @@
 #include "inside/record/modules.h"
 #include "inside/record/recorder.h"
 #include "inside/record/threads/exports.h"
+#include "inside/record/threads/java.h"
 #include "inside/record/threads/known_records.h"
 #include "inside/record/threads/managed.h"
 
@@ -13,7 +14,9 @@
 
 /* Room for the frames of the tracker and of wrappers, which are cut off. */
 enum {
-    SPARE_FRAMES = 16
+    SPARE_FRAMES = 16,
+    /* Enough to get out of the JVM. Generated code is slow to walk, and the Java stack says more. */
+    FRAMES_IN_JVM = 8,
 };
 
 struct record_index *known_records;
@@ -106,7 +109,8 @@ NOINLINE struct site_record *site_of_creation(struct process_row *row, struct cr
                                               struct managed_origin *origin)
 {
     uintptr_t addresses[SPARE_FRAMES + SITE_MAX_DEPTH];
-    size_t count = grapnel_backtrace((void **)addresses, LENGTH_OF(addresses));
+    size_t capacity = java_is_starting(inner.routine) ? FRAMES_IN_JVM : LENGTH_OF(addresses);
+    size_t count = grapnel_backtrace((void **)addresses, capacity);
     size_t first = outer.return_address ? find_frame(addresses, count, outer.return_address) : 0;
     uintptr_t routine = first ? outer.routine : inner.routine;
     if (!first)
