@@ -68,3 +68,12 @@ enum grapnel_status parse_duration(const char *option, const char *text, uint64_
     return FAIL(error, GRAPNEL_INVALID_ARGUMENT, option, " got '", text, "', which is not a duration\n",
                 "give a number with ns, us, ms or s, as in 10us");
 }
+
+enum grapnel_status parse_seconds(const char *option, const char *text, uint64_t *ms, struct grapnel_error *error)
+{
+    static const struct unit units[] = {{"", 1e3}, {"ms", 1}, {"s", 1e3}, {"m", 6e4}, {"min", 6e4}, {"h", 36e5}, {0}};
+    if (read_amount(text, units, ms) && *ms)
+        return GRAPNEL_OK;
+    return FAIL(error, GRAPNEL_INVALID_ARGUMENT, option, " got '", text, "', which is not a length of time\n",
+                "give seconds, as in 10 or 0.5, or a number with ms, min or h");
+}

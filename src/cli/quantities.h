@@ -12,3 +12,5 @@ enum grapnel_status parse_count(const char *option, const char *text, uint64_t l
 enum grapnel_status parse_size(const char *option, const char *text, uint64_t *bytes, struct grapnel_error *error);
 /* With ns, us, ms or s. */
 enum grapnel_status parse_duration(const char *option, const char *text, uint64_t *ns, struct grapnel_error *error);
+/* Seconds, or a duration; as milliseconds, and at least one. */
+enum grapnel_status parse_seconds(const char *option, const char *text, uint64_t *ms, struct grapnel_error *error);

@@ -7,7 +7,7 @@
 #include <signal.h>
 #include <sys/signalfd.h>
 
-static enum grapnel_status parse_pid(const char *text, int *pid, struct grapnel_error *error)
+enum grapnel_status parse_pid(const char *text, int *pid, struct grapnel_error *error)
 {
     char *end = NULL;
     long number = strtol(text, &end, 10);

@@ -40,6 +40,7 @@ enum {
     "      --tasks           a kernel's tasks, as well as its CPUs\n"                                                  \
     "      --keep-stopped    leave a live target stopped\n"
 
+enum grapnel_status parse_pid(const char *text, int *pid, struct grapnel_error *error);
 /* Takes one of TARGET_OPTIONS, with getopt's `optarg`. Ignores any other. */
 enum grapnel_status target_option_apply(int option, struct target_options *options, struct grapnel_error *error);
 /* Fails unless exactly one target is named, and the other options suit it. `command` is "bt" or "shell". */

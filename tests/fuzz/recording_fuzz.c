@@ -47,22 +47,23 @@ static void write_sound_recording(struct recording *recording)
     *named = (struct named_thread_row){{.flags = THREAD_EXISTS, .site = process->sites}, "whole"};
 }
 
-static void write_reports(struct thread_result *result)
+static void write_reports(struct thread_result *result, struct module_set *modules)
 {
     static FILE *nowhere;
     if (!nowhere)
         nowhere = fopen("/dev/null", "we");
     VECTOR_FOR_EACH (process, &result->processes) {
         /* As if their files were gone: the paths are noise. */
-        VECTOR_FOR_EACH (module, &result->modules.modules)
+        VECTOR_FOR_EACH (module, &modules->modules)
             (*module)->is_loaded = true;
-        if (process_name_sites(*process, &result->modules, true, NULL) != GRAPNEL_OK)
+        if (process_name_sites(*process, modules, true, NULL) != GRAPNEL_OK)
             abort();
         threads_print_failure(nowhere, *process, &(*process)->failures[0]);
     }
     threads_print_gates(nowhere, &(struct gates){.check = true, .has_max_running = true}, result);
     if (!threads_write_text(nowhere, result) || !threads_write_json(nowhere, result) ||
-        !threads_write_matrix(nowhere, result))
+        !threads_write_matrix(nowhere, result) || !threads_write_html(nowhere, result) ||
+        !threads_write_pprof(nowhere, result) || !threads_write_folded(nowhere, result))
         abort();
 }
 
@@ -78,11 +79,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     struct pattern name = {.text = "w*"};
     struct thread_result result = {.command = (char *[]){"app", NULL}};
-    struct collector collector = {
-        .recording = (struct recording *)memory, .name = size % 2 ? &name : NULL, .result = &result};
-    if (collector_catch_up(&collector, NULL) == GRAPNEL_OK && collector_finish(&collector, 100, NULL) == GRAPNEL_OK)
-        write_reports(&result);
-    collector_free(&collector);
+    struct collector collector = {.recording = (struct recording *)memory, .name = size % 2 ? &name : NULL};
+    if (collector_catch_up(&collector, NULL) == GRAPNEL_OK && collector_sample(&collector, 1, NULL) == GRAPNEL_OK &&
+        collector_take_all(&collector, &result.alive, 100, &result, NULL) == GRAPNEL_OK)
+        write_reports(&result, &collector.modules);
     thread_result_free(&result);
+    collector_free(&collector);
     return 0;
 }

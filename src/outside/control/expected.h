@@ -3,6 +3,11 @@
 
 #include "core/layout/process_row.h"
 
+/* How long an image that is being loaded may take to start its agent. */
+enum {
+    CHECK_IN_PATIENCE_MS = 500
+};
+
 /* Whether nothing keeps the agent from starting in it, so that it may still check in. */
 bool row_awaits_agent(const struct process_row *row);
 

@@ -12,10 +12,6 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
-enum {
-    CHECK_IN_PATIENCE_MS = 500
-};
-
 static bool has_children(void)
 {
     siginfo_t info;

@@ -1,5 +1,7 @@
 #include "outside/report/amounts.h"
 
+#include "core/base/macros.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -30,4 +32,32 @@ struct amount_text duration_text(uint64_t ns)
         snprintf(amount.text, sizeof amount.text, "%" PRIu64 ".%02u %s", hundredths / 100, (unsigned)(hundredths % 100),
                  units[unit]);
     return amount;
+}
+
+static const struct time_unit {
+    double seconds;
+    const char *name, *one;
+} time_units[] = {{1, "s", "a second"}, {60, "min", "a minute"}, {3600, "h", "an hour"}, {86400, "days", "a day"}};
+
+static struct amount_text rough_text(double amount, const char *unit)
+{
+    struct amount_text text;
+    snprintf(text.text, sizeof text.text, "%.*f %s", (amount < 9.95) + (amount < 0.995), amount, unit);
+    return text;
+}
+
+struct amount_text span_text(double seconds)
+{
+    const struct time_unit *unit = &time_units[LENGTH_OF(time_units) - 1];
+    while (unit > time_units && seconds < 2 * unit->seconds)
+        unit--;
+    return rough_text(seconds / unit->seconds, unit->name);
+}
+
+struct amount_text rate_text(double per_second)
+{
+    const struct time_unit *unit = time_units;
+    while (unit < &time_units[LENGTH_OF(time_units) - 1] && per_second * unit->seconds < 1)
+        unit++;
+    return rough_text(per_second * unit->seconds, unit->one);
 }

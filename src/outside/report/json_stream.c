@@ -20,7 +20,7 @@ static void begin_value(struct json_stream *json, const char *key)
 
 static char *encode(json_t *value)
 {
-    char *text = value ? json_dumps(value, JSON_ENCODE_ANY) : NULL;
+    char *text = value ? json_dumps(value, JSON_ENCODE_ANY | JSON_REAL_PRECISION(12)) : NULL;
     json_decref(value);
     return text;
 }

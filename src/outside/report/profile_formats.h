@@ -10,6 +10,8 @@
 bool profile_write_folded(FILE *stream, const struct profile *profile);
 bool profile_write_pprof(FILE *stream, const struct profile *profile);
 
-/* Takes `page`: {"title", "notes": [TEXT], "columns": [{"name", "unit"}], "rows": [[VALUE]]}. A row's first value is
- * the name of a frame. A unit is "text", "count" or "nanoseconds". */
+/* Takes `lines`, the title and then the notes; and `rows`, arrays whose first value is the name of a frame. A column is
+ * a name and a unit: "text", "number", "count" or "nanoseconds". NULL if either was. */
+json_t *profile_page_new(json_t *lines, const char *const (*columns)[2], size_t column_count, json_t *rows);
+/* Takes `page`, which may also have "curves": [{"name", "points": [{"seconds", "held"}]}]. */
 bool profile_write_html(FILE *stream, const struct profile *profile, json_t *page);

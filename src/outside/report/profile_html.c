@@ -59,6 +59,16 @@ static int write_inside_script(const char *text, size_t size, void *stream)
     return 0;
 }
 
+json_t *profile_page_new(json_t *lines, const char *const (*columns)[2], size_t column_count, json_t *rows)
+{
+    json_t *heads = json_array();
+    for (size_t i = 0; i < column_count; i++)
+        json_array_append_new(heads, json_pack("{ss ss}", "name", columns[i][0], "unit", columns[i][1]));
+    json_t *title = json_incref(json_array_get(lines, 0));
+    json_array_remove(lines, 0);
+    return json_pack("{so so so so}", "title", title, "notes", lines, "columns", heads, "rows", rows);
+}
+
 bool profile_write_html(FILE *stream, const struct profile *profile, json_t *page)
 {
     const char marker[] = "DATA";

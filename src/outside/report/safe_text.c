@@ -67,3 +67,12 @@ json_t *safe_json(const char *bytes)
     /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it does not know AUTO_FREE */
     return json_stringn(text, (size_t)(end - text));
 }
+
+json_t *safe_json_lines(char *text)
+{
+    json_t *lines = json_array();
+    for (char *line; (line = strsep(&text, "\n"));)
+        if (*line)
+            json_array_append_new(lines, safe_json(line));
+    return lines;
+}

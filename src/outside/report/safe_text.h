@@ -13,3 +13,5 @@ void safe_print(FILE *stream, const char *bytes);
 
 /* A JSON string, in which bytes that are not UTF-8 become U+FFFD; null for NULL. NULL when out of memory. */
 json_t *safe_json(const char *bytes);
+/* An array of the lines that are not empty. Cuts `text` up. */
+json_t *safe_json_lines(char *text);

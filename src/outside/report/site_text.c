@@ -2,6 +2,7 @@
 
 #include "outside/analysis/threads/gates.h"
 #include "outside/report/safe_text.h"
+#include "outside/report/site_vitals.h"
 
 #include <inttypes.h>
 
@@ -55,9 +56,14 @@ static void print_advice(struct page *page, const struct site *site)
         fprintf(page->stream, "%s\n", site->runtime);
         return;
     }
+    if (site->is_found ||
+        (!site->counts.unjoined && (site->trend.kind == TREND_POOL || site->trend.kind == TREND_CHURN)))
+        return;
     page_label(page, "fix");
     if (site->counts.unjoined)
         fprintf(page->stream, "join %s, or detach %s when %s created\n", them, them, is_one ? "it is" : "they are");
+    else if (site->trend.kind == TREND_LEAK)
+        fputs("stop each one when its work is done, or reuse them\n", page->stream);
     else
         fprintf(page->stream, "unless %s meant to last, %s %s\n", is_one ? "it is" : "they are",
                 site_unreleased(site) ? "stop and join" : "stop", them);
@@ -73,21 +79,32 @@ static void print_site(struct page *page, const struct site *site)
         width += page_print(page, STYLE_PLAIN, " and ");
     if (counts.running)
         width += page_print(page, STYLE_WARNING, "%" PRIu64 " still running", counts.running);
-    width += page_print(page, STYLE_PLAIN, ", holding %s of stack", size_text(site->stack_bytes).text);
+    if (!leak_count(counts))
+        width += page_print(page, STYLE_PLAIN, "none left");
+    else if (!site->is_found)
+        width += page_print(page, STYLE_PLAIN, ", holding %s of stack", size_text(site->stack_bytes).text);
     page_pad(page, width, ID_COLUMN);
     page_print(page, STYLE_FAINT, "site %016" PRIx64, site->id);
     fputc('\n', page->stream);
-    page_site_frames(page, site);
-    print_threads(page, site);
+    if (site->routine.address)
+        page_site_frames(page, site);
+    if (site->is_found) {
+        page_label(page, "started");
+        page_print(page, STYLE_FAINT, "by an unknown creator\n");
+    }
+    if (site->threads.count)
+        print_threads(page, site);
+    page_site_vitals(page, site);
     print_advice(page, site);
 }
 
-void page_sites(struct page *page, const struct process *process, bool with_runtimes, size_t limit)
+void page_sites(struct page *page, const struct process *process, enum shown_sites shown, size_t limit)
 {
     size_t count = 0;
     size_t threads_left_out = 0;
     VECTOR_FOR_EACH (site, &process->sites) {
-        if (!(*site)->threads.count || ((*site)->runtime && !with_runtimes))
+        bool is_shown_churn = shown == SITES_AND_CHURN && (*site)->trend.kind == TREND_CHURN;
+        if ((!(*site)->threads.count && !is_shown_churn) || ((*site)->runtime && shown != SITES_AND_RUNTIMES))
             continue;
         if (++count > limit) {
             threads_left_out += (*site)->threads.count;

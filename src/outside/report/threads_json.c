@@ -1,12 +1,9 @@
+#include "outside/analysis/threads/suppressions.h"
 #include "outside/report/run_report.h"
 #include "outside/report/safe_text.h"
 #include "outside/report/threads_formats.h"
 
 #include <inttypes.h>
-
-enum {
-    FORMAT_VERSION = 1
-};
 
 static json_t *end_object(struct process_ending end)
 {
@@ -16,26 +13,76 @@ static json_t *end_object(struct process_ending end)
                                   : json_pack("{si}", end.how == END_EXIT ? "exit_code" : "signal", end.value);
 }
 
-// clang-format off
-static json_t *thread_object(const struct leaked_thread *thread)
+static json_t *seconds_of(uint64_t milliseconds)
 {
-    return json_pack("{si so ss sb sI}",
+    return json_real((double)milliseconds / 1000);
+}
+
+static json_t *count_if(bool is_known, uint64_t count)
+{
+    return is_known ? json_integer((json_int_t)count) : json_null();
+}
+
+// clang-format off
+static json_t *thread_members(const struct process *process, const struct site *site,
+                              const struct leaked_thread *thread)
+{
+    return json_pack("{si so ss so so so sb}",
         "tid", thread->tid,
         "name", safe_json(thread->name),
         "state", thread->is_running ? "running" : "unjoined",
-        "detached", thread->is_detached,
-        "stack_size", (json_int_t)thread->stack_size);
+        "detached", site->is_found ? json_null() : json_boolean(thread->is_detached),
+        "stack_size", count_if(!site->is_found, thread->stack_size),
+        "cpu_ms", count_if(process->is_alive && thread->is_running, thread->cpu_ms),
+        "in_unloaded_library", thread->is_in_unloaded_code);
 }
 
-static json_t *site_members(const struct site *site)
+static json_t *trend_object(const struct trend *trend)
 {
-    return json_pack("{so sb sI sI sI sb}",
+    return trend->kind == TREND_UNKNOWN ? json_null() : json_pack("{ss sf so}",
+        "kind", trend_name(trend->kind),
+        "per_second", trend->per_second,
+        "seconds", seconds_of(trend->span_ms));
+}
+
+json_t *threads_json_history(const struct thread_result *result, const struct site *site)
+{
+    json_t *samples = json_array();
+    for (size_t i = 0; i < site->sample_count; i++)
+        json_array_append_new(samples, json_pack("{so sI sI}",
+            "seconds", seconds_of(site->samples[i].time - result->started),
+            "held", (json_int_t)site->samples[i].held,
+            "created", (json_int_t)site->samples[i].created));
+    return samples;
+}
+
+static json_t *site_members(const struct thread_result *result, const struct site *site)
+{
+    const struct site_comparison *comparison = &site->comparison;
+    return json_pack("{so sb sI sI sI sI sb sb so so so}",
         "id", json_sprintf("%016" PRIx64, site->id),
         "runtime", site->runtime != NULL,
         "created", (json_int_t)site->counts.created,
         "running", (json_int_t)site->counts.running,
         "unjoined", (json_int_t)site->counts.unjoined,
-        "stack_truncated", site->is_truncated);
+        "suppressed", (json_int_t)site->suppressed,
+        "has_creator", !site->is_found,
+        "stack_truncated", site->is_truncated,
+        "baseline", !comparison->is_made ? json_null() : json_pack("{so sI sb}",
+            "before", count_if(!comparison->is_new, comparison->before),
+            "now", (json_int_t)comparison->now,
+            "exceeded", site_is_beyond_baseline(site)),
+        "trend", trend_object(&site->trend),
+        "history", threads_json_history(result, site));
+}
+
+static json_t *limit_object(const struct limit *limit)
+{
+    return !limit->name ? json_null() : json_pack("{ss ss so sI}",
+        "name", limit->name,
+        "unit", limit->unit,
+        "used", count_if(limit->used, limit->used),
+        "maximum", (json_int_t)limit->maximum);
 }
 
 static json_t *managed_frame_object(const struct managed_frame *frame)
@@ -51,7 +98,7 @@ static json_t *managed_frame_object(const struct managed_frame *frame)
 
 static json_t *process_members(const struct process *process)
 {
-    return json_pack("{si so so sb so sI sI sI sI sI sI}",
+    return json_pack("{si so so sb so sI sI sI sI sI sI sI so so}",
         "pid", process->pid,
         "executable", safe_json(process->executable),
         "end", end_object(process->end),
@@ -62,20 +109,20 @@ static json_t *process_members(const struct process *process)
         "unjoined", (json_int_t)process->counts.unjoined,
         "peak", (json_int_t)process->peak,
         "failed_creates", (json_int_t)process->failed_creates,
-        "dropped", (json_int_t)process->dropped);
+        "dropped", (json_int_t)process->dropped,
+        "suppressed", (json_int_t)process->suppressed,
+        "no_stacks_because", safe_json(process->no_stacks_because),
+        "outlook", !process->outlook.limit.name ? json_null() : json_pack("{so sf}",
+            "limit", limit_object(&process->outlook.limit),
+            "seconds", process->outlook.seconds));
 }
 
 static json_t *failure_members(const struct creation_failure *failure)
 {
-    const struct limit *limit = &failure->limit;
     return json_pack("{ss? sI so}",
         "error", strerrorname_np(failure->error),
         "stack_size", (json_int_t)failure->stack_size,
-        "limit", !limit->name ? json_null() : json_pack("{ss ss so sI}",
-            "name", limit->name,
-            "unit", limit->unit,
-            "used", limit->used ? json_integer((json_int_t)limit->used) : json_null(),
-            "maximum", (json_int_t)limit->maximum));
+        "limit", limit_object(&failure->limit));
 }
 // clang-format on
 
@@ -87,10 +134,28 @@ static void write_stack(struct json_stream *json, const struct site *site)
     json_stream_close_array(json);
 }
 
-static void write_site(struct json_stream *json, const struct site *site)
+static void write_thread(struct json_stream *json, json_t *members, const struct thread_stack *now)
 {
-    json_stream_open_object(json, site_members(site));
-    json_stream_frames(json, "start_routine", &site->routine);
+    json_stream_open_object(json, members);
+    if (now) {
+        json_stream_value(json, "system_call", safe_json(now->thread->system_call));
+        json_stream_value(json, "stopped_because", safe_json(now->group->stopped_because));
+        json_stream_open_array(json, "current_stack");
+        for (size_t i = 0; i < now->group->frame_count; i++)
+            json_stream_frames(json, NULL, now->group->frames[i]);
+        json_stream_close_array(json);
+    }
+    json_stream_close_object(json);
+}
+
+static void write_site(struct json_stream *json, const struct thread_result *result, const struct process *process,
+                       const struct site *site)
+{
+    json_stream_open_object(json, site_members(result, site));
+    if (site->is_found && !site->routine.address)
+        json_stream_value(json, "start_routine", json_null());
+    else
+        json_stream_frames(json, "start_routine", &site->routine);
     write_stack(json, site);
     json_stream_open_array(json, "managed_stack");
     for (size_t i = 0; i < site->managed_depth; i++)
@@ -98,12 +163,12 @@ static void write_site(struct json_stream *json, const struct site *site)
     json_stream_close_array(json);
     json_stream_open_array(json, "threads");
     VECTOR_FOR_EACH (thread, &site->threads)
-        json_stream_value(json, NULL, thread_object(thread));
+        write_thread(json, thread_members(process, site, thread), thread->now);
     json_stream_close_array(json);
     json_stream_close_object(json);
 }
 
-static void write_process(struct json_stream *json, const struct process *process)
+static void write_process(struct json_stream *json, const struct thread_result *result, const struct process *process)
 {
     json_stream_open_object(json, process_members(process));
     json_stream_open_array(json, "failures");
@@ -117,7 +182,7 @@ static void write_process(struct json_stream *json, const struct process *proces
     json_stream_close_array(json);
     json_stream_open_array(json, "sites");
     VECTOR_FOR_EACH (site, &process->sites)
-        write_site(json, *site);
+        write_site(json, result, process, *site);
     json_stream_close_array(json);
     json_stream_close_object(json);
 }
@@ -127,8 +192,19 @@ static void write_surroundings(struct json_stream *json, const struct thread_res
     json_stream_run(json, result->command, &result->alive);
     json_stream_value(json, "end", end_object(result->end));
     json_stream_value(json, "dropped", json_integer((json_int_t)result->lost));
+    json_stream_value(json, "final", json_boolean(!result->is_interim));
+    json_stream_value(json, "seconds", seconds_of(result->taken - result->started));
+    json_stream_open_array(json, "unused_suppressions");
+    for (size_t i = 0; result->suppressions && i < result->suppressions->rules.count; i++) {
+        const struct suppression *rule = result->suppressions->rules.items[i];
+        if (!rule->is_used)
+            json_stream_value(json, NULL,
+                              json_pack("{so sI so}", "file", safe_json(rule->path), "line", (json_int_t)rule->line,
+                                        "pattern", safe_json(rule->text)));
+    }
+    json_stream_close_array(json);
     json_stream_open_array(json, "unnamed_modules");
-    VECTOR_FOR_EACH (module, &result->modules.modules)
+    VECTOR_FOR_EACH (module, &result->modules->modules)
         if ((*module)->is_lost)
             json_stream_value(json, NULL, safe_json((*module)->path));
     json_stream_close_array(json);
@@ -138,11 +214,11 @@ bool threads_write_json(FILE *stream, const void *thread_result)
 {
     const struct thread_result *result = thread_result;
     struct json_stream json = {.stream = stream};
-    json_stream_open_object(&json, json_pack("{si}", "version", FORMAT_VERSION));
+    json_stream_open_object(&json, json_pack("{si}", "version", THREADS_FORMAT_VERSION));
     write_surroundings(&json, result);
     json_stream_open_array(&json, "processes");
     VECTOR_FOR_EACH (process, &result->processes)
-        write_process(&json, *process);
+        write_process(&json, result, *process);
     json_stream_close_array(&json);
     json_stream_close_object(&json);
     return json_stream_finish(&json);

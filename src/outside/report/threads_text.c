@@ -1,6 +1,8 @@
 /* The report for people: the answer first, then the sites of each process that has something to answer for. */
+#include "outside/report/amounts.h"
 #include "outside/report/safe_text.h"
 #include "outside/report/site_text.h"
+#include "outside/report/site_vitals.h"
 #include "outside/report/threads_formats.h"
 
 #include <inttypes.h>
@@ -13,7 +15,8 @@ struct summary {
     struct thread_counts own; /* `created` counts the runtimes' threads too */
     uint64_t of_runtimes;
     const char *runtime; /* the one that they all belong to, or "runtimes" */
-    uint64_t failed_creates;
+    uint64_t failed_creates, suppressed, found;
+    bool is_only_listed, has_churn;
     const char *name;
     size_t processes; /* that created any */
 };
@@ -22,12 +25,16 @@ static void summarise(struct summary *summary, const struct process *process)
 {
     summary->own.created += process->counts.created;
     summary->failed_creates += process->failed_creates;
+    summary->suppressed += process->suppressed;
+    summary->is_only_listed |= process->is_only_listed;
     summary->processes += process->counts.created > 0;
     VECTOR_FOR_EACH (entry, &process->sites) {
         const struct site *site = *entry;
         if (!site->runtime) {
             summary->own.running += site->counts.running;
             summary->own.unjoined += site->counts.unjoined;
+            summary->found += site->is_found ? site->counts.running : 0;
+            summary->has_churn |= site->trend.kind == TREND_CHURN;
         } else if (site->threads.count) {
             summary->of_runtimes += site->threads.count;
             summary->runtime = !summary->runtime || summary->runtime == site->runtime ? site->runtime : "runtimes";
@@ -66,8 +73,14 @@ static void print_summary(struct page *page, const struct summary *summary, bool
     if (!leak_count(own) && is_complete)
         page_print(page, STYLE_GOOD, "no leaked threads");
     if (!leak_count(own) && !is_complete)
-        page_print(page, STYLE_WARNING, "not everything was observed; no leaks seen");
-    fprintf(page->stream, ", of %" PRIu64 " created", own.created);
+        page_print(page, STYLE_WARNING,
+                   summary->is_only_listed ? "no threads but the main one"
+                                           : "not everything was observed; no leaks seen");
+    if (summary->found && !summary->is_only_listed)
+        fprintf(page->stream, ", of %" PRIu64 " with no known creator and %" PRIu64 " created", summary->found,
+                own.created);
+    else if (!summary->is_only_listed)
+        fprintf(page->stream, ", of %" PRIu64 " created", own.created);
     if (summary->name) {
         fputs(" with a name like '", page->stream);
         safe_print(page->stream, summary->name);
@@ -77,25 +90,60 @@ static void print_summary(struct page *page, const struct summary *summary, bool
         fprintf(page->stream, " in %zu processes", summary->processes);
     if (summary->of_runtimes)
         fprintf(page->stream, " (not counting %" PRIu64 " kept by %s)", summary->of_runtimes, summary->runtime);
+    if (summary->suppressed)
+        fprintf(page->stream, "; %" PRIu64 " suppressed", summary->suppressed);
     if (summary->failed_creates)
         page_print(page, STYLE_BAD, "; %" PRIu64 " creation%s failed", summary->failed_creates,
                    plural(summary->failed_creates));
     fputc('\n', page->stream);
 }
 
-static void print_process(struct page *page, const struct process *process, bool needs_heading)
+static bool is_running(const struct thread_result *result)
+{
+    return result->end.how == END_UNKNOWN;
+}
+
+static struct summary summarise_all(const struct thread_result *result)
+{
+    struct summary summary = {
+        .own.created = result->clean.created, .processes = result->clean.processes, .name = result->name};
+    VECTOR_FOR_EACH (process, &result->processes)
+        summarise(&summary, *process);
+    return summary;
+}
+
+void threads_print_heading(struct page *page, const struct thread_result *result)
+{
+    struct summary summary = summarise_all(result);
+    const struct process *command = result->processes.items[0];
+    page_process_name(page, result->command[0], result->pid);
+    if (summary.is_only_listed)
+        fputs(": ", page->stream);
+    else if (is_running(result) && (command->is_alive || !result->is_attached))
+        fprintf(page->stream, " after %s: ", span_text((double)(result->taken - result->started) / 1000).text);
+    else
+        print_end(page, result->end, false);
+    print_summary(page, &summary, thread_result_is_complete(result));
+    page_outlook(page, command);
+}
+
+/* Returns whether it printed anything. */
+static bool print_process(struct page *page, const struct process *process, bool needs_heading, bool shows_churn)
 {
     struct summary summary = {0};
     summarise(&summary, process);
-    if (!leak_count(summary.own))
-        return;
+    if (!leak_count(summary.own) && !(shows_churn && summary.has_churn))
+        return false;
     if (needs_heading) {
         fputs("\n== ", page->stream);
         page_process_name(page, process->executable, process->pid);
         print_end(page, process->end, process->is_alive);
         print_summary(page, &summary, true);
     }
-    page_sites(page, process, false, MAX_SITES);
+    if (!process->is_command)
+        page_outlook(page, process);
+    page_sites(page, process, shows_churn ? SITES_AND_CHURN : SITES_ALONE, MAX_SITES);
+    return true;
 }
 
 bool threads_write_text(FILE *stream, const void *thread_result)
@@ -103,20 +151,17 @@ bool threads_write_text(FILE *stream, const void *thread_result)
     const struct thread_result *result = thread_result;
     struct page page;
     page_open(&page, stream);
-    struct summary summary = {
-        .own.created = result->clean.created, .processes = result->clean.processes, .name = result->name};
-    VECTOR_FOR_EACH (process, &result->processes)
-        summarise(&summary, *process);
-    page_process_name(&page, result->command[0], result->pid);
-    print_end(&page, result->end, false);
-    print_summary(&page, &summary, thread_result_is_complete(result));
-
-    VECTOR_FOR_EACH (process, &result->processes)
-        print_process(&page, *process, summary.processes > 1 || !(*process)->is_command);
+    threads_print_heading(&page, result);
+    bool has_several = summarise_all(result).processes > 1;
+    bool has_sites = false;
     bool has_notes = !thread_result_is_complete(result) || result->alive.processes.count;
-    VECTOR_FOR_EACH (module, &result->modules.modules)
+    VECTOR_FOR_EACH (process, &result->processes) {
+        has_sites |= print_process(&page, *process, has_several || !(*process)->is_command, is_running(result));
+        has_notes |= (*process)->no_stacks_because != NULL;
+    }
+    VECTOR_FOR_EACH (module, &result->modules->modules)
         has_notes |= (*module)->is_lost;
-    if (has_notes && leak_count(summary.own))
+    if (has_notes && has_sites)
         fputc('\n', stream);
     threads_print_blind_spots(stream, result);
     return true;

@@ -34,10 +34,7 @@ static json_t *lines_about(const struct trace *trace, const struct totals *total
     fputc('\n', stream);
     trace_print_notices(stream, trace);
     fclose(stream);
-    json_t *lines = json_array();
-    for (char *rest = text, *line; (line = strsep(&rest, "\n")) && rest;)
-        json_array_append_new(lines, safe_json(line));
-    return lines;
+    return safe_json_lines(text);
 }
 
 static json_t *page_of(const struct trace *trace, const struct totals *totals)
@@ -46,19 +43,14 @@ static json_t *page_of(const struct trace *trace, const struct totals *totals)
         {"function", "text"},   {"total", "nanoseconds"}, {"self", "nanoseconds"}, {"calls", "count"},
         {"min", "nanoseconds"}, {"mean", "nanoseconds"},  {"max", "nanoseconds"},  {"module", "text"},
     };
-    json_t *heads = json_array();
     json_t *rows = json_array();
-    for (size_t i = 0; i < LENGTH_OF(columns); i++)
-        json_array_append_new(heads, json_pack("{ss ss}", "name", columns[i][0], "unit", columns[i][1]));
     for (const struct function_totals *each = totals->functions; each < totals->functions + totals->count; each++)
         json_array_append_new(rows, json_pack("[o IIIIII o]", safe_json(each->function->label), (json_int_t)each->total,
                                               (json_int_t)each->self, (json_int_t)each->calls, (json_int_t)each->min,
                                               (json_int_t)each->mean, (json_int_t)each->max,
                                               safe_json(each->function->module->short_name)));
-    json_t *notes = lines_about(trace, totals);
-    json_t *title = json_array_size(rows) == totals->count ? json_incref(json_array_get(notes, 0)) : NULL;
-    json_array_remove(notes, 0);
-    return json_pack("{so so so so}", "title", title, "notes", notes, "columns", heads, "rows", rows);
+    json_t *lines = json_array_size(rows) == totals->count ? lines_about(trace, totals) : NULL;
+    return profile_page_new(lines, columns, LENGTH_OF(columns), rows);
 }
 
 bool trace_write_html(FILE *stream, const void *trace_report)

@@ -14,8 +14,8 @@ static const double nearly_full = 0.9;
 struct survey {
     struct limit fullest;
     double fullness;
-    struct limit nearest;
-    uint64_t room; /* for threads, under the nearest */
+    struct growth growth;
+    struct outlook soonest;
 };
 
 static void consider(struct survey *survey, struct limit limit, uint64_t needed)
@@ -27,11 +27,14 @@ static void consider(struct survey *survey, struct limit limit, uint64_t needed)
         survey->fullest = limit;
         survey->fullness = fullness;
     }
-    uint64_t room = (limit.maximum - LESSER(limit.used, limit.maximum)) / GREATER(needed, (uint64_t)1);
-    if (limit.used && room < survey->room) {
-        survey->nearest = limit;
-        survey->room = room;
-    }
+    double per_second = !strcmp(limit.unit, "tasks")   ? survey->growth.tasks
+                        : !strcmp(limit.unit, "bytes") ? survey->growth.stack_bytes
+                                                       : survey->growth.threads * (double)needed;
+    if (!limit.used || per_second <= 0)
+        return;
+    double seconds = (double)(limit.maximum - LESSER(limit.used, limit.maximum)) / per_second;
+    if (!survey->soonest.limit.name || seconds < survey->soonest.seconds)
+        survey->soonest = (struct outlook){limit, seconds};
 }
 
 static uint64_t number_in_file(const char *directory, const char *name, uint64_t otherwise)
@@ -145,9 +148,9 @@ static void survey_machine(struct survey *survey, uint64_t stack_size)
     consider(survey, limit, stack_size);
 }
 
-static struct survey survey_all(const struct proc_process *process, uint64_t stack_size)
+static struct survey survey_all(const struct proc_process *process, uint64_t stack_size, struct growth growth)
 {
-    struct survey survey = {.fullness = nearly_full, .room = UNLIMITED};
+    struct survey survey = {.fullness = nearly_full, .growth = growth};
     survey_cgroups(&survey, process->proc_pid);
     survey_resource_limits(&survey, process, stack_size);
     survey_machine(&survey, stack_size);
@@ -157,12 +160,10 @@ static struct survey survey_all(const struct proc_process *process, uint64_t sta
 
 struct limit limit_reached(const struct proc_process *process, uint64_t stack_size)
 {
-    return survey_all(process, stack_size).fullest;
+    return survey_all(process, stack_size, (struct growth){0}).fullest;
 }
 
-struct limit limit_ahead(const struct proc_process *process, uint64_t stack_size, uint64_t *room)
+struct outlook limit_ahead(const struct proc_process *process, struct growth growth)
 {
-    struct survey survey = survey_all(process, stack_size);
-    *room = survey.room;
-    return survey.nearest;
+    return survey_all(process, 0, growth).soonest;
 }

@@ -12,5 +12,16 @@ struct limit {
 };
 
 struct limit limit_reached(const struct proc_process *process, uint64_t stack_size);
-/* The one that leaves room for the fewest more threads with such a stack, and how many. */
-struct limit limit_ahead(const struct proc_process *process, uint64_t stack_size, uint64_t *room);
+
+/* Each second. A thread that has finished keeps its stack, but is no task any more. */
+struct growth {
+    double threads, tasks, stack_bytes;
+};
+
+struct outlook {
+    struct limit limit;
+    double seconds;
+};
+
+/* The limit that such growth reaches first, and when. */
+struct outlook limit_ahead(const struct proc_process *process, struct growth growth);

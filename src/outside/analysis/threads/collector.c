@@ -2,10 +2,12 @@
 
 #include "core/base/error.h"
 #include "core/base/macros.h"
+#include "core/base/system.h"
 #include "outside/analysis/threads/snapshot.h"
 #include "outside/control/expected.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <signal.h>
 
 /* A sweep reads all of /proc, so it waits until this many more chunks are in use. */
@@ -28,9 +30,8 @@ static bool is_clean(const struct process *process)
 }
 
 static enum grapnel_status take(struct collector *collector, uint32_t chunk, const struct proc_process *live,
-                                struct grapnel_error *error)
+                                struct thread_result *result, struct grapnel_error *error)
 {
-    struct thread_result *result = collector->result;
     struct follower *follower = collector_follower(collector, chunk);
     if (!follower)
         return FAIL_NO_MEMORY(error);
@@ -43,10 +44,15 @@ static enum grapnel_status take(struct collector *collector, uint32_t chunk, con
     struct process *process = arena_allocate(&result->arena, sizeof *process);
     if (!process || !VECTOR_ADD(&result->processes, process))
         return FAIL_NO_MEMORY(error);
-    TRY(snapshot_process(follower, live, &result->modules, &result->arena, process, error));
+    TRY(snapshot_process(follower, live, &collector->modules, &result->arena, process, error));
+    process->live = live ? *live : (struct proc_process){0};
+    process->is_command = result->is_snapshot ? live && live->proc_pid == result->pid : process->is_command;
+    if (!history_apply(&collector->histories[chunk], process, system_milliseconds(), &result->arena))
+        return FAIL_NO_MEMORY(error);
     /* An expected row is given back by its own process, and its chunk may be another's by now. */
     bool is_gone = recording_tag(collector->recording, chunk).kind != CHUNK_PROCESS || row->serial != serial;
-    if (!is_gone && (!is_clean(process) || (collector->keeps_clean_processes && process->counts.created)))
+    if (!is_gone && (!is_clean(process) || (live && process->has_agent && live->threads > 1) ||
+                     (collector->keeps_clean_processes && process->counts.created)))
         return GRAPNEL_OK;
     result->clean.processes += !is_gone && process->counts.created;
     result->clean.created += is_gone ? 0 : process->counts.created;
@@ -66,6 +72,7 @@ static void release_chunks(struct collector *collector, uint32_t owner)
     recording_release(collector->recording, owner);
     follower_free(collector->followers[owner]);
     collector->followers[owner] = NULL;
+    history_free(&collector->histories[owner]);
 }
 
 static uint32_t chunks_in_use(const struct recording *recording)
@@ -100,7 +107,7 @@ static enum grapnel_status sweep(struct collector *collector, struct grapnel_err
         if (!has_ended(row, &everyone, listed_at) || recording_tag(recording, chunk).kind != CHUNK_PROCESS ||
             row->pid != pid)
             continue;
-        TRY(take(collector, chunk, NULL, error));
+        TRY(take(collector, chunk, NULL, &collector->ended, error));
         release_chunks(collector, chunk);
     }
     collector->used_after_sweep = chunks_in_use(recording);
@@ -117,12 +124,31 @@ enum grapnel_status collector_catch_up(struct collector *collector, struct grapn
         struct follower *follower = collector_follower(collector, chunk);
         if (!follower)
             return FAIL_NO_MEMORY(error);
-        TRY(follower_catch_up(follower, &collector->result->modules, error));
+        TRY(follower_catch_up(follower, &collector->modules, error));
     }
     uint32_t used = chunks_in_use(recording);
     collector->used_after_sweep = LESSER(collector->used_after_sweep, used);
     bool is_due = used >= collector->used_after_sweep + CHUNKS_PER_SWEEP || used >= CHUNK_COUNT - CHUNKS_PER_SWEEP;
     return is_due ? sweep(collector, error) : GRAPNEL_OK;
+}
+
+enum grapnel_status collector_sample(struct collector *collector, uint64_t now, struct grapnel_error *error)
+{
+    for (uint32_t chunk = 0; (chunk = recording_next(collector->recording, chunk, CHUNK_PROCESS));) {
+        const struct process_row *row = recording_chunk(collector->recording, chunk);
+        if (!row->sites || row->end != END_UNKNOWN)
+            continue;
+        struct follower *follower = collector_follower(collector, chunk);
+        if (!follower)
+            return FAIL_NO_MEMORY(error);
+        CLEANUP(arena_free) struct arena arena = {0};
+        CLEANUP(process_release) struct process process = {0};
+        TRY(snapshot_process(follower, NULL, &collector->modules, &arena, &process, error));
+        if (!history_add(&collector->histories[chunk], &process, collector->sampled_at, now))
+            return FAIL_NO_MEMORY(error);
+    }
+    collector->sampled_at = now;
+    return GRAPNEL_OK;
 }
 
 static int compare_processes(const void *left, const void *right)
@@ -132,20 +158,83 @@ static int compare_processes(const void *left, const void *right)
     return a->is_command != b->is_command ? COMPARE(b->is_command, a->is_command) : COMPARE(a->serial, b->serial);
 }
 
-enum grapnel_status collector_finish(struct collector *collector, uint32_t last_serial, struct grapnel_error *error)
+/* For the process of a snapshot that has no row: it has created no thread, or is not recorded at all. */
+static enum grapnel_status add_unrecorded(const struct collector *collector, const struct proc_list *alive,
+                                          struct thread_result *result, struct grapnel_error *error)
+{
+    const struct proc_process *live = NULL;
+    VECTOR_FOR_EACH (each, &alive->processes)
+        live = each->proc_pid == result->pid ? each : live;
+    if (!live)
+        return FAIL(error, GRAPNEL_NOT_FOUND, "the process has ended\n", "give the pid of one that runs");
+    char link[32];
+    char path[PATH_MAX];
+    snprintf(link, sizeof link, "/proc/%d/exe", result->pid);
+    const char *executable = system_read_link(link, path, sizeof path) ? path : result->command[0];
+    struct process *process = arena_allocate(&result->arena, sizeof *process);
+    if (!process || !VECTOR_ADD(&result->processes, process))
+        return FAIL_NO_MEMORY(error);
+    *process = (struct process){
+        .pid = live->inner_pid,
+        .executable = arena_string(&result->arena, executable, PATH_MAX),
+        .is_command = true,
+        .is_alive = true,
+        .live = *live,
+        .has_agent = collector->recording != NULL,
+        .is_only_listed = !collector->recording,
+    };
+    if (process->is_only_listed)
+        process->unobserved_because = "it was not started under grapnel, so creators and unjoined threads are unknown\n"
+                                      "--duration SECONDS records them from now on";
+    return process->executable ? GRAPNEL_OK : FAIL_NO_MEMORY(error);
+}
+
+static bool has_command(const struct thread_result *result)
+{
+    VECTOR_FOR_EACH (process, &result->processes)
+        if ((*process)->is_command)
+            return true;
+    return false;
+}
+
+static bool row_is_fresh(const struct process_row *row)
+{
+    return system_milliseconds() - row->expected_at < CHECK_IN_PATIENCE_MS;
+}
+
+static enum grapnel_status take_rows(struct collector *collector, const struct proc_list *alive, uint32_t last_serial,
+                                     struct thread_result *result, struct grapnel_error *error)
 {
     struct recording *recording = collector->recording;
-    struct thread_result *result = collector->result;
     for (uint32_t chunk = 0; (chunk = recording_next(recording, chunk, CHUNK_PROCESS));) {
         const struct process_row *row = recording_chunk(recording, chunk);
-        if (row_awaits_agent(row) && process_row_is_after(row, last_serial))
-            continue;
-        TRY(take(collector, chunk, row->end == END_UNKNOWN ? proc_list_find(&result->alive, row->pid) : NULL, error));
+        const struct proc_process *live = row->end == END_UNKNOWN ? proc_list_find(alive, row->pid) : NULL;
+        bool is_under_way = row_awaits_agent(row) && (last_serial ? process_row_is_after(row, last_serial)
+                                                                  : !row->is_command && row_is_fresh(row));
+        if (!is_under_way && (live || !result->is_snapshot))
+            TRY(take(collector, chunk, live, result, error));
     }
-    VECTOR_SORT(&result->processes, compare_processes);
     result->lost = recording->lost;
+    return GRAPNEL_OK;
+}
+
+enum grapnel_status collector_take_all(struct collector *collector, const struct proc_list *alive, uint32_t last_serial,
+                                       struct thread_result *result, struct grapnel_error *error)
+{
+    result->modules = &collector->modules;
+    result->clean = collector->ended.clean;
+    VECTOR_FOR_EACH (process, &collector->ended.processes) {
+        (*process)->is_shared = true;
+        if (!VECTOR_ADD(&result->processes, *process))
+            return FAIL_NO_MEMORY(error);
+    }
+    if (collector->recording)
+        TRY(take_rows(collector, alive, last_serial, result, error));
+    if (result->is_snapshot && !has_command(result))
+        TRY(add_unrecorded(collector, alive, result, error));
+    VECTOR_SORT(&result->processes, compare_processes);
     /* Only a wild write can do this, and then nothing else can be relied on either. */
-    if (recording->magic != RECORDING_MAGIC || !result->processes.count || !result->processes.items[0]->is_command)
+    if ((collector->recording && collector->recording->magic != RECORDING_MAGIC) || !has_command(result))
         return FAIL(error, GRAPNEL_BAD_FORMAT, "the program overwrote grapnel's recording\n",
                     "look for the stray write with AddressSanitizer");
     return GRAPNEL_OK;
@@ -153,6 +242,13 @@ enum grapnel_status collector_finish(struct collector *collector, uint32_t last_
 
 void collector_free(struct collector *collector)
 {
-    for (size_t chunk = 0; chunk < CHUNK_COUNT; chunk++)
+    for (size_t chunk = 0; chunk < CHUNK_COUNT; chunk++) {
         follower_free(collector->followers[chunk]);
+        if (collector->histories[chunk].sites.capacity)
+            history_free(&collector->histories[chunk]);
+    }
+    VECTOR_FOR_EACH (process, &collector->ended.processes)
+        (*process)->is_shared = false;
+    thread_result_free(&collector->ended);
+    module_set_free(&collector->modules);
 }

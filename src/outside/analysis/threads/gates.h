@@ -5,7 +5,7 @@
 
 struct gates {
     bool check;
-    bool has_max_running;
+    bool has_max_running, has_baseline;
     uint64_t max_running;
 };
 
@@ -13,6 +13,7 @@ struct gates {
 struct gate_breach {
     uint64_t unreleased; /* threads that were neither joined nor detached */
     uint64_t running;
+    uint64_t beyond_baseline; /* sites */
 };
 
 enum gate_verdict {
@@ -26,3 +27,5 @@ enum gate_verdict gates_judge(const struct gates *gates, const struct thread_res
 
 /* The site's threads that --check counts. */
 uint64_t site_unreleased(const struct site *site);
+/* Whether its id has more threads than in the baseline. */
+bool site_is_beyond_baseline(const struct site *site);

@@ -34,6 +34,7 @@ static int compare_sites(const void *left, const void *right)
     const int orders[] = {
         COMPARE(b->threads.count > 0, a->threads.count > 0),
         COMPARE(a->runtime != NULL, b->runtime != NULL),
+        COMPARE(b->trend.kind == TREND_LEAK, a->trend.kind == TREND_LEAK),
         COMPARE(b->threads.count, a->threads.count),
         COMPARE(b->counts.unjoined, a->counts.unjoined),
         COMPARE(b->stack_bytes, a->stack_bytes),
@@ -51,10 +52,14 @@ enum grapnel_status process_name_sites(struct process *process, struct module_se
                                        struct grapnel_error *error)
 {
     VECTOR_FOR_EACH (site, &process->sites)
-        if (every_site || (*site)->threads.count)
+        if (every_site || (*site)->threads.count || (*site)->trend.kind == TREND_CHURN)
             TRY(name_site(*site, process->pid, modules, error));
     for (size_t i = 0; i < FAILURE_CLASS_COUNT; i++)
         TRY(name_site(process->failures[i].site, process->pid, modules, error));
-    VECTOR_SORT(&process->sites, compare_sites);
     return GRAPNEL_OK;
+}
+
+void process_sort_sites(struct process *process)
+{
+    VECTOR_SORT(&process->sites, compare_sites);
 }

@@ -1,10 +1,17 @@
 /* What `grapnel threads` found, as plain data. Formats and gates read this and nothing else. */
 #pragma once
 
+#include "core/base/pattern.h"
 #include "core/layout/process_row.h"
 #include "core/layout/thread_rows.h"
+#include "outside/analysis/stacks/result.h"
+#include "outside/analysis/threads/trend.h"
 #include "outside/symbols/module_set.h"
 #include "outside/target/thread_limits.h"
+
+enum {
+    THREADS_FORMAT_VERSION = 1
+};
 
 /* Running or unjoined. */
 struct leaked_thread {
@@ -12,6 +19,11 @@ struct leaked_thread {
     bool is_running, is_detached;
     uint64_t stack_size;
     const char *name;
+    bool is_in_unloaded_code;
+
+    /* Known only while its process lives. */
+    uint64_t cpu_ms;
+    const struct thread_stack *now; /* NULL unless stacks were taken */
 };
 
 /* Of Java or Python. */
@@ -24,7 +36,14 @@ struct thread_counts {
     uint64_t created, running, unjoined;
 };
 
+/* Of all the sites with one id, against a baseline. */
+struct site_comparison {
+    bool is_made, is_new;
+    uint64_t before, now;
+};
+
 struct site {
+    bool is_found; /* in /proc: it has no creator, and its routine may have no address */
     struct frame routine;
     struct frame *stack;
     size_t depth;
@@ -34,11 +53,16 @@ struct site {
     struct thread_counts counts;
     uint64_t stack_bytes;
     VECTOR(struct leaked_thread) threads;
+    struct site_sample *samples;
+    size_t sample_count;
+    struct trend trend;
 
     /* These, and the frames' locations, are set once the site is named. */
     bool is_named;
     uint64_t id;
     const char *runtime; /* the one that its threads belong to, or NULL */
+    uint64_t suppressed; /* threads that are no longer in the counts */
+    struct site_comparison comparison;
 };
 
 struct process_ending {
@@ -67,11 +91,26 @@ struct process {
     uint64_t peak, failed_creates, dropped;
     struct creation_failure failures[FAILURE_CLASS_COUNT];
     VECTOR(struct site *) sites; /* worst first, once named */
+    uint64_t suppressed;
+    bool is_suppressed;  /* that it was not observed is accepted */
+    bool is_only_listed; /* it has no recording: all of its sites were found */
+    bool is_shared;      /* among results, none of which frees it */
+
+    /* While it is alive. */
+    struct proc_process live;
+    struct outlook outlook;
+    struct target *target; /* NULL unless stacks were wanted */
+    struct stack_result stacks;
+    const char *no_stacks_because;
 };
 
 struct thread_result {
     char *const *command;
     int pid;
+    bool is_interim;  /* another report will follow */
+    bool is_snapshot; /* of a process that another grapnel runs, or none */
+    bool is_attached;
+    uint64_t started, taken;            /* the recording and this, by system_milliseconds */
     struct process_ending end;          /* of the command's pid, whatever it ran last */
     VECTOR(struct process *) processes; /* the command's first, then in the order that they started */
     const char *name;                   /* the pattern that its threads match, or NULL */
@@ -81,7 +120,8 @@ struct thread_result {
     } clean;
     struct proc_list alive;
     uint64_t lost; /* threads and processes that could not even be counted by process */
-    struct module_set modules;
+    const struct module_set *modules;
+    const struct suppressions *suppressions; /* or NULL */
     struct arena arena;
 };
 
@@ -90,9 +130,15 @@ static inline uint64_t leak_count(struct thread_counts counts)
     return counts.running + counts.unjoined;
 }
 
+uint64_t site_cpu_ms(const struct site *site);
+
+/* Linux cuts a name short, and the user may have given it whole. */
+bool thread_name_matches(const struct pattern *pattern, const char *name);
+
 /* Frees what the arena does not hold. */
 void process_release(struct process *process);
 void thread_result_free(struct thread_result *result);
 
-/* Whether it saw every process and every thread. */
+/* Whether it saw every process and every thread, or only every thread that runs. */
 bool thread_result_is_complete(const struct thread_result *result);
+bool thread_result_has_all_running(const struct thread_result *result);

@@ -1,0 +1,91 @@
+#include "outside/analysis/threads/found.h"
+
+#include "core/base/hash.h"
+#include "outside/analysis/threads/runtimes.h"
+#include "outside/analysis/threads/site_id.h"
+
+#include <ctype.h>
+
+static bool is_in_libc(const struct frame *frame)
+{
+    return frame->module && strcmp(frame->module->short_name, "libc") == 0;
+}
+
+/* The outermost frame that is the program's own, under libc's two that start a thread. */
+static const struct frame *start_routine_in(const struct stack_group *stack)
+{
+    size_t count = stack && !stack->stopped_because ? stack->frame_count : 0;
+    if (count < 3 || !is_in_libc(stack->frames[count - 1]) || !is_in_libc(stack->frames[count - 2]))
+        return NULL;
+    for (size_t i = count - 2; i-- > 0;)
+        if (!frame_is_plumbing(stack->frames[i]->module, frame_outermost(stack->frames[i])))
+            return stack->frames[i];
+    return stack->frames[count - 3];
+}
+
+/* Without its digits, so that "worker-1" and "worker-2" are one. */
+static uint64_t id_of_name(const char *name)
+{
+    uint64_t id = 0;
+    for (; *name; name++)
+        id = isdigit((unsigned char)*name) ? id : hash_bytes(name, 1, id);
+    return id;
+}
+
+static bool set_routine(struct site *site, const struct frame *frame, struct arena *arena)
+{
+    /* The frame is somewhere in the routine, and the site wants its start. */
+    const struct grapnel_location *inside = frame_outermost(frame);
+    site->routine = *frame;
+    site->routine.address -= inside->function_offset;
+    site->routine.module_offset -= frame->module ? inside->function_offset : 0;
+    if (frame->module && inside->function) {
+        if (frame_name(&site->routine, false, NULL) != GRAPNEL_OK)
+            return false;
+    } else {
+        struct grapnel_location *start = arena_allocate(arena, sizeof *start);
+        if (!(site->routine.location = start))
+            return false;
+        *start = (struct grapnel_location){.function = inside->function, .symbol = inside->symbol};
+    }
+    site->routine.location = frame_outermost(&site->routine);
+    site->id = site_id(site);
+    return true;
+}
+
+static struct site *new_site(struct process *process, const struct task_stats *task, const struct frame *routine,
+                             struct arena *arena)
+{
+    struct site *site = arena_allocate(arena, sizeof *site);
+    if (!site || !VECTOR_ADD(&process->sites, site))
+        return NULL;
+    *site = (struct site){
+        .is_found = true,
+        .is_named = true,
+        .id = id_of_name(task->name),
+        .runtime = task->is_kernel_worker ? "the kernel" : NULL,
+    };
+    return (routine ? set_routine(site, routine, arena) : frame_name(&site->routine, false, NULL) == GRAPNEL_OK) ? site
+                                                                                                                 : NULL;
+}
+
+bool found_thread_add(struct process *process, struct table *sites, const struct task_stats *task,
+                      const struct thread_stack *now, struct arena *arena)
+{
+    const struct frame *routine = start_routine_in(now ? now->group : NULL);
+    uint64_t key = routine ? routine->address - frame_outermost(routine)->function_offset : id_of_name(task->name);
+    struct site *site = table_find(sites, key);
+    if (!site && !(site = table_add(sites, key, new_site(process, task, routine, arena))))
+        return false;
+    struct leaked_thread thread = {
+        .tid = task->tid,
+        .is_running = true,
+        .is_detached = true,
+        .name = arena_string(arena, task->name, sizeof task->name),
+        .cpu_ms = task->cpu_ms,
+        .now = now,
+    };
+    site->counts.running++;
+    process->counts.running++;
+    return thread.name && VECTOR_ADD(&site->threads, thread);
+}

@@ -1,0 +1,207 @@
+/* The formats that show leaked threads by the path that created them. */
+#include "core/base/hash.h"
+#include "core/base/macros.h"
+#include "core/base/text.h"
+#include "outside/report/profile_formats.h"
+#include "outside/report/safe_text.h"
+#include "outside/report/site_frames.h"
+#include "outside/report/threads_formats.h"
+#include "outside/support/files.h"
+
+#include <inttypes.h>
+#include <time.h>
+
+enum {
+    MAX_CURVES = 8
+};
+
+struct builder {
+    struct profile profile;
+    struct table frames; /* their indexes plus one, by name and module */
+    struct arena arena;
+    uint32_t node;
+    bool has_failed;
+};
+
+static void builder_free(struct builder *builder)
+{
+    profile_free(&builder->profile);
+    table_free(&builder->frames, NULL);
+    arena_free(&builder->arena);
+}
+
+static void descend(struct builder *builder, struct profile_frame frame)
+{
+    struct profile *profile = &builder->profile;
+    if (builder->has_failed |= !frame.name)
+        return;
+    uint64_t key = hash_bytes(frame.name, strlen(frame.name), hash_bytes(frame.module, strlen(frame.module), 0));
+    uintptr_t number = (uintptr_t)table_find(&builder->frames, key);
+    frame.symbol = frame.symbol ? frame.symbol : frame.name;
+    if (!number && VECTOR_ADD(&profile->frames, frame))
+        number = (uintptr_t)table_add(&builder->frames, key, (void *)profile->frames.count);
+    builder->node = number ? profile_child(profile, builder->node, (uint32_t)number - 1) : 0;
+    builder->has_failed = !builder->node;
+}
+
+static void descend_by_name(struct builder *builder, const char *name)
+{
+    descend(builder, (struct profile_frame){.name = name, .module = "", .build_id = ""});
+}
+
+static const char *name_of(const struct frame *frame, const struct grapnel_location *location, struct arena *arena)
+{
+    return location->function ? location->function
+           : frame->module    ? arena_print(arena, "%s+0x%" PRIx64, frame->module->short_name, frame->module_offset)
+                              : "[generated code]";
+}
+
+static void descend_through(struct builder *builder, const struct frame *frame)
+{
+    const struct module *module = frame->module;
+    for (const struct grapnel_location *done = NULL, *at; done != frame->location; done = at) {
+        for (at = frame->location; at->outer != done;)
+            at = at->outer;
+        descend(builder,
+                (struct profile_frame){name_of(frame, at, &builder->arena), at->symbol, module ? module->path : "",
+                                       module ? module->build_id.hex : "", frame->module_offset});
+    }
+}
+
+/* A managed stack stands in for the native one, which is only the interpreter's. */
+static void add_site(struct builder *builder, const struct site *site)
+{
+    if (site->is_found)
+        descend_by_name(builder, "[unknown creator]");
+    for (size_t i = site->managed_depth; i-- > 0;)
+        descend_by_name(builder, site->managed_stack[i].function);
+    for (size_t i = site->managed_depth ? 0 : site->depth; i-- > 0;)
+        descend_through(builder, &site->stack[i]);
+    if (site->routine.address && !site->managed_depth)
+        descend_through(builder, &site->routine);
+    else if (site->is_found && site->threads.count)
+        descend_by_name(builder, site->threads.items[0].name);
+    if (builder->has_failed || !builder->node)
+        return;
+    builder->profile.nodes.items[builder->node].count += site->counts.created;
+    builder->profile.nodes.items[builder->node].self += leak_count(site->counts);
+}
+
+static bool build(const struct thread_result *result, struct builder *builder)
+{
+    uint64_t age_ms = result->taken - result->started;
+    *builder = (struct builder){.profile = {.count_name = "created",
+                                            .amount_name = "threads",
+                                            .amount_unit = "count",
+                                            .started = (uint64_t)time(NULL) - age_ms / 1000,
+                                            .duration_ns = age_ms * 1000000}};
+    VECTOR_FOR_EACH (process, &result->processes) {
+        VECTOR_FOR_EACH (site, &(*process)->sites) {
+            if ((*site)->runtime)
+                continue;
+            builder->node = 0;
+            if (result->processes.count > 1)
+                descend_by_name(builder, text_file_name((*process)->executable));
+            add_site(builder, *site);
+        }
+    }
+    profile_finish(&builder->profile);
+    return !builder->has_failed;
+}
+
+bool threads_write_folded(FILE *stream, const void *thread_result)
+{
+    CLEANUP(builder_free) struct builder builder;
+    return build(thread_result, &builder) && profile_write_folded(stream, &builder.profile);
+}
+
+bool threads_write_pprof(FILE *stream, const void *thread_result)
+{
+    CLEANUP(builder_free) struct builder builder;
+    return build(thread_result, &builder) && profile_write_pprof(stream, &builder.profile);
+}
+
+struct printed {
+    char *text;
+    size_t size;
+    struct page page;
+};
+
+static bool printed_open(struct printed *printed)
+{
+    *printed = (struct printed){0};
+    FILE *stream = open_memstream(&printed->text, &printed->size);
+    if (stream)
+        page_open(&printed->page, stream);
+    return stream != NULL;
+}
+
+static json_t *printed_lines(struct printed *printed)
+{
+    fputc('\n', printed->page.stream);
+    fclose(printed->page.stream);
+    json_t *lines = safe_json_lines(printed->text);
+    free(printed->text);
+    return lines;
+}
+
+static json_t *origin_of(const struct site *site)
+{
+    struct printed printed;
+    if (!printed_open(&printed))
+        return NULL;
+    threads_print_origin(&printed.page, site);
+    json_auto_t *lines = printed_lines(&printed);
+    return json_incref(json_array_get(lines, 0));
+}
+
+/* What a click on its row searches the graph for. */
+static const char *search_word(const struct site *site)
+{
+    const char *routine = site->routine.location->function;
+    return site->managed_depth ? site->managed_stack[site->managed_depth - 1].function : routine ? routine : "";
+}
+
+static json_t *row_of(const struct process *process, const struct site *site)
+{
+    const char *trend = site->runtime ? site->runtime : trend_name(site->trend.kind);
+    return json_pack("[o III s o o I o]", safe_json(search_word(site)), (json_int_t)site->counts.running,
+                     (json_int_t)site->counts.unjoined, (json_int_t)site->counts.created, trend ? trend : "",
+                     origin_of(site), safe_json(site->threads.count ? site->threads.items[0].name : ""),
+                     (json_int_t)process->pid, json_sprintf("%016" PRIx64, site->id));
+}
+
+static json_t *page_of(const struct thread_result *result)
+{
+    static const char *const columns[][2] = {
+        {"runs", "text"},       {"running", "count"}, {"unjoined", "count"}, {"created", "count"}, {"trend", "text"},
+        {"started by", "text"}, {"thread", "text"},   {"pid", "number"},     {"site", "text"},
+    };
+    json_t *rows = json_array();
+    json_t *curves = json_array();
+    bool has_failed = false;
+    VECTOR_FOR_EACH (process, &result->processes) {
+        VECTOR_FOR_EACH (site, &(*process)->sites) {
+            has_failed |= json_array_append_new(rows, row_of(*process, *site));
+            if ((*site)->sample_count && !(*site)->runtime && json_array_size(curves) < MAX_CURVES)
+                has_failed |= json_array_append_new(curves, json_pack("{so so}", "name", origin_of(*site), "points",
+                                                                      threads_json_history(result, *site)));
+        }
+    }
+    struct printed printed;
+    json_t *notes = NULL;
+    if (!has_failed && printed_open(&printed)) {
+        threads_print_heading(&printed.page, result);
+        threads_print_blind_spots(printed.page.stream, result);
+        notes = printed_lines(&printed);
+    }
+    json_t *page = profile_page_new(notes, columns, LENGTH_OF(columns), rows);
+    json_object_set_new(page, "curves", curves);
+    return page;
+}
+
+bool threads_write_html(FILE *stream, const void *thread_result)
+{
+    CLEANUP(builder_free) struct builder builder;
+    return build(thread_result, &builder) && profile_write_html(stream, &builder.profile, page_of(thread_result));
+}

@@ -1,0 +1,235 @@
+"""Reports on a program that still runs: --interval, -p, and what a site's history says."""
+
+import json
+import os
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+from browser import Browser
+from harness import TIMEOUT, await_state, functions, need, need_namespaces, need_root, state_of
+
+AT_ONCE = "1e9"
+AS_NOBODY = ("setpriv", "--reuid=65534", "--regid=65534", "--clear-groups")
+
+
+@pytest.fixture
+def service(compiled):
+    return compiled("service.c")
+
+
+@pytest.fixture
+def bare_start():
+    started = []
+
+    def start(*command):
+        started.append(subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True))
+        assert started[-1].stdout.readline() == "ready\n"
+        return started[-1]
+
+    yield start
+    for process in started:
+        process.communicate(timeout=TIMEOUT)
+
+
+def inspect(grapnel, pid, *options, status=0, launcher=()):
+    command = [*launcher, grapnel.path, "threads", "-p", str(pid), *options]
+    run = subprocess.run(command, text=True, capture_output=True, timeout=TIMEOUT, cwd="/")
+    assert run.returncode == status, run.stderr
+    return run
+
+
+def snapshot(grapnel, pid, *options, **keywords):
+    return json.loads(inspect(grapnel, pid, "--format", "json", *options, **keywords).stdout)
+
+
+def by_routine(process):
+    return {(site["start_routine"] or {}).get("function"): site for site in process["sites"]}
+
+
+def interim_report(grapnel, seconds):
+    def late_enough():
+        report = json.loads(grapnel.report_path.read_bytes())  # never a part of one
+        return report["seconds"] >= seconds and report
+
+    return await_state(late_enough)
+
+
+def await_sleep(pid):
+    tasks = Path(f"/proc/{pid}/task")
+    await_state(lambda: all(state_of(f"{pid}/task/{task.name}") == "S" for task in tasks.iterdir()))
+
+
+def test_a_leak_a_pool_and_churn_are_told_apart(grapnel, service):
+    limit = 4 << 30
+    process = grapnel.start_until_ready("prlimit", f"--as={limit}", f"--stack={8 << 20}", service, "20", "300",
+                                        options=["--interval", "0.1"])  # fmt: skip
+    report = interim_report(grapnel, 3)
+    assert (report["final"], report["end"]) == (False, None)
+    live = report["processes"][-1]
+    sites = by_routine(live)
+    assert {name: site["trend"]["kind"] for name, site in sites.items()} == {
+        "serve_client": "leak",
+        "pool_worker": "pool",
+        "short_job": "churn",
+    }
+    assert live["sites"][0] is sites["serve_client"]
+    assert sites["serve_client"]["trend"]["per_second"] == pytest.approx(20, rel=0.3)
+    assert sites["serve_client"]["history"][-1]["held"] == sites["serve_client"]["running"]
+    outlook = live["outlook"]
+    assert (outlook["limit"]["name"], outlook["limit"]["maximum"]) == ("address space (RLIMIT_AS)", limit)
+    assert outlook["seconds"] == pytest.approx((limit - outlook["limit"]["used"]) / (20 * (8 << 20)), rel=0.4)
+
+    text = inspect(grapnel, live["pid"]).stdout
+    assert re.search(r"at this rate it reaches a limit in about \d+ s: address space", text)
+    assert re.search(r"leak: it has grown by \d+ a second.*pool: it has levelled off.*churn: ", text, re.DOTALL)
+
+    run = grapnel.finish(process)
+    assert (run.status, run.report["final"], run.report["end"]) == (0, True, {"exit_code": 0})
+    assert by_routine(run.processes[-1])["serve_client"]["trend"]["kind"] == "leak"
+
+
+def test_growth_that_has_stopped_is_a_pool(grapnel, service):
+    process = grapnel.start_until_ready(service, "20", "10", options=["--interval", "100ms"])
+    site = by_routine(interim_report(grapnel, 2)["processes"][0])["serve_client"]
+    assert (site["running"], site["trend"]["kind"]) == (10, "pool")
+    assert grapnel.finish(process).status == 0
+
+
+def switches(pid, tids):
+    return [Path(f"/proc/{pid}/task/{tid}/status").read_text().split("voluntary_ctxt_switches:")[1:] for tid in tids]
+
+
+def test_a_snapshot_has_creators_and_wakes_no_thread(grapnel, service):
+    process = grapnel.start_until_ready(service, AT_ONCE, "3")
+    pid = grapnel.program_pid(process)
+    await_sleep(pid)
+    sites = by_routine(snapshot(grapnel, pid)["processes"][0])
+    assert (sites["serve_client"]["running"], sites["pool_worker"]["running"]) == (3, 4)
+    assert functions(sites["serve_client"])[:3] == ["start", "accept_client", "main"]
+    tids = [thread["tid"] for thread in sites["pool_worker"]["threads"]]
+    before = switches(pid, tids)
+    assert snapshot(grapnel, pid, "--name", "pool")["processes"][0]["running"] == 4
+    assert sum(each["running"] for each in snapshot(grapnel, process.pid, "--name", "client")["processes"]) == 3
+    assert switches(pid, tids) == before
+    assert "left 4 threads running" in inspect(grapnel, pid, "--name=pool", "--max-running=3", status=66).stderr
+    assert by_routine(grapnel.finish(process).process)["serve_client"]["running"] == 3
+
+
+def test_a_snapshot_takes_nothing_from_the_final_counts(grapnel, service):
+    process = grapnel.start_until_ready(service, AT_ONCE, "3", options=["--name", "re:job|client"])
+    snapshot(grapnel, grapnel.program_pid(process), "--name", "re:job|client")
+    assert by_routine(grapnel.finish(process).process)["serve_client"]["created"] == 3
+
+
+def test_stacks_say_where_threads_are_blocked(grapnel, service):
+    process = grapnel.start_until_ready(service, AT_ONCE, "3")
+    pid = grapnel.program_pid(process)
+    await_sleep(pid)
+    threads = by_routine(snapshot(grapnel, pid, "--stacks")["processes"][0])["pool_worker"]["threads"]
+    assert len(threads) == 4
+    for thread in threads:
+        assert [frame["function"] for frame in thread["current_stack"]][1:3] == ["wait_for_work", "pool_worker"]
+    assert re.search(r"now +4 sleeping in \w+\n +service!wait_for_work", inspect(grapnel, pid, "--stacks").stdout)
+
+
+def test_a_process_that_is_not_recorded_is_grouped_by_start_routine(grapnel, service, bare_start):
+    pid = bare_start(service, AT_ONCE, "3").pid
+    await_sleep(pid)
+    (process,) = snapshot(grapnel, pid)["processes"]
+    sites = by_routine(process)
+    assert (sites["pool_worker"]["running"], sites["serve_client"]["running"], process["observed"]) == (4, 3, False)
+    assert (sites["pool_worker"]["has_creator"], sites["pool_worker"]["stack"]) == (False, [])
+    assert sites["pool_worker"]["start_routine"]["function_offset"] == "0x0"
+    assert "grapnel" not in Path(f"/proc/{pid}/maps").read_text().replace(str(service), "")
+    inspect(grapnel, pid, "--max-running", "9")
+    inspect(grapnel, pid, "--max-running", "6", status=66)
+    inspect(grapnel, pid, "--check", status=125)
+
+
+def test_without_permission_threads_are_grouped_by_name(grapnel, service, bare_start):
+    need_root()
+    pid = bare_start(service, AT_ONCE, "3").pid
+    (process,) = snapshot(grapnel, pid, launcher=AS_NOBODY)["processes"]
+    groups = {site["threads"][0]["name"]: site["running"] for site in process["sites"]}
+    assert (groups["pool"], groups["client"]) == (4, 3)
+    assert "as root" in process["no_stacks_because"]
+
+
+def test_another_user_gets_no_recording(grapnel, service):
+    need_root()
+    process = grapnel.start_until_ready(service, AT_ONCE, "3")
+    run = inspect(grapnel, grapnel.program_pid(process), launcher=AS_NOBODY, status=1)
+    assert not run.stdout and "run as its user or as root" in run.stderr
+
+
+def test_threads_of_a_bare_clone_are_listed_without_a_creator(grapnel, service):
+    process = grapnel.start_until_ready(service, "0", "0", "bare", options=["--interval", "0.02"])
+    await_sleep(grapnel.program_pid(process))
+    for report in interim_report(grapnel, 0.3), snapshot(grapnel, grapnel.program_pid(process)):
+        (site,) = (site for site in report["processes"][0]["sites"] if not site["has_creator"])
+        assert (site["running"], site["start_routine"], site["stack"]) == (2, None, [])
+
+
+def test_a_snapshot_sees_into_a_pid_namespace(grapnel, service):
+    need_namespaces()
+    process = grapnel.start_until_ready("unshare", "--pid", "--fork", service, AT_ONCE, "3")
+    outer = grapnel.program_pid(process)
+    (inner,) = Path(f"/proc/{outer}/task/{outer}/children").read_text().split()
+    await_sleep(inner)
+    (found,) = snapshot(grapnel, inner, "--stacks")["processes"]
+    threads = by_routine(found)["pool_worker"]["threads"]
+    assert [thread["tid"] for thread in threads] == [2, 3, 4, 5]
+    assert all(thread["current_stack"] for thread in threads)
+
+
+@pytest.mark.parametrize(
+    ("options", "status", "said"),
+    [
+        (["-p", "4194305"], 1, "there is no process 4194305"),
+        (["-p", "one"], 2, "not a process id"),
+        (["-p", "1", "--", "true"], 2, "either -p PID or -- CMD"),
+        (["-p", "1", "--interval", "1"], 2, "add --duration"),
+        (["--duration", "1", "--", "true"], 125, "need -p"),
+        (["--interval", "0", "--", "true"], 125, "not a length of time"),
+    ],
+)
+def test_bad_usage_says_what_to_do(grapnel, options, status, said):
+    run = subprocess.run([grapnel.path, "threads", *options], text=True, capture_output=True, timeout=TIMEOUT)
+    assert run.returncode == status and said in run.stderr
+
+
+HOSTILE = "</script><b>\x1b;"
+
+
+def test_the_page_shows_sites_growth_and_creators(grapnel, service, tmp_path):
+    process = grapnel.start_until_ready(service, "20", "300", options=["--interval=0.1"], env={"CLIENT_NAME": HOSTILE})
+    interim_report(grapnel, 2)
+    inspect(grapnel, grapnel.program_pid(process), "-o", tmp_path / "page.html")
+    grapnel.finish(process)
+    with Browser(tmp_path) as browser:
+        browser.open((tmp_path / "page.html").as_uri())
+        rows = browser.evaluate("[...rows.children].map(row => [...row.children].map(cell => cell.textContent))")
+        assert [(row[0], row[4]) for row in rows] == [
+            ("serve_client", "leak"),
+            ("pool_worker", "pool"),
+            ("short_job", "churn"),
+        ]
+        assert rows[0][6] == HOSTILE and browser.evaluate("document.querySelectorAll('b').length") == 0
+        heights = browser.evaluate("[...curves.querySelector('polyline').points].map(point => point.y)")
+        assert heights == sorted(heights, reverse=True) and heights[0] > heights[-1]
+        assert {"accept_client", "start_pool"} <= set(browser.evaluate("[...graph.children].map(b => b.textContent)"))
+        if path := os.environ.get("GRAPNEL_TEST_SCREENSHOTS"):
+            browser.screenshot(Path(path) / "threads.png")
+
+
+def test_folded_and_pprof_count_the_threads_that_are_left(grapnel, service, tmp_path):
+    need("go")
+    for name in "leaks.folded", "leaks.pprof":
+        grapnel.watch(service, AT_ONCE, "3", to_file=False, options=["-o", tmp_path / name])
+    tails = sorted(line.partition("main;")[2].rpartition("main;")[2] for line in open(tmp_path / "leaks.folded"))
+    assert tails == ["accept_client;start;serve_client 3\n", "start_pool;start;pool_worker 4\n"]
+    top = subprocess.run(["go", "tool", "pprof", "-top", "-symbolize=none", tmp_path / "leaks.pprof"],
+                         text=True, capture_output=True, check=True).stdout  # fmt: skip
+    assert re.search(r"^ +4 .* pool_worker\n +3 .* serve_client$", top, re.MULTILINE)
