@@ -1,4 +1,5 @@
 /* The grapnel command: picks the subcommand. */
+#include "cli/cc.h"
 #include "cli/cli.h"
 #include "cli/trace.h"
 #include "core/base/error.h"
@@ -21,6 +22,7 @@ static const struct {
     {"shell", "look at the stacks, symbols and memory of the same, interactively", command_shell},
     {"trace", "run a program; record each call and its time", command_trace},
     {"report", "read a trace: times by function, the call tree, spikes, flame graphs", command_report},
+    {"cc", "run clang, and insert calls by rule, in LLVM IR or in machine code", command_cc},
     {"sym", "name the addresses of an ELF file, as addr2line does; search its symbols", command_sym},
 };
 

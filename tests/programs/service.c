@@ -1,5 +1,6 @@
 /* A service with a leak, a fixed pool and churn, which runs until its input ends.
- * Arguments: leaked threads a second, then the most that it leaks; then "bare" for two threads that libc did not make. */
+ * Arguments: leaked threads a second, then the most that it leaks; then "bare" for two threads that libc did not make.
+ */
 #include <poll.h>
 #include <pthread.h>
 #include <sched.h>
@@ -91,8 +92,8 @@ int main(int count, char **arguments)
     double rate = strtod(arguments[1], NULL);
     long most = strtol(arguments[2], NULL, 10);
     for (int i = 0; count > 3 && i < 2; i++)
-        clone(bare_thread, stacks[i] + BARE_STACK_SIZE, CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD,
-              NULL);
+        clone(bare_thread, stacks[i] + BARE_STACK_SIZE,
+              CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD, NULL);
     start_pool();
     double started = seconds();
     long leaked = 0;

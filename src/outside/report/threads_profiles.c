@@ -145,11 +145,13 @@ static json_t *printed_lines(struct printed *printed)
     return lines;
 }
 
-static json_t *origin_of(const struct site *site)
+static json_t *origin_of(const struct site *site, const char *routine)
 {
     struct printed printed;
     if (!printed_open(&printed))
         return NULL;
+    safe_print(printed.page.stream, routine);
+    fputs(*routine ? ", from " : "", printed.page.stream);
     threads_print_origin(&printed.page, site);
     json_auto_t *lines = printed_lines(&printed);
     return json_incref(json_array_get(lines, 0));
@@ -162,12 +164,18 @@ static const char *search_word(const struct site *site)
     return site->managed_depth ? site->managed_stack[site->managed_depth - 1].function : routine ? routine : "";
 }
 
+/* Under a managed stack, every site has the same one. */
+static const char *site_routine_label(const struct site *site)
+{
+    return site->managed_depth ? "" : search_word(site);
+}
+
 static json_t *row_of(const struct process *process, const struct site *site)
 {
     const char *trend = site->runtime ? site->runtime : trend_name(site->trend.kind);
     return json_pack("[o III s o o I o]", safe_json(search_word(site)), (json_int_t)site->counts.running,
                      (json_int_t)site->counts.unjoined, (json_int_t)site->counts.created, trend ? trend : "",
-                     origin_of(site), safe_json(site->threads.count ? site->threads.items[0].name : ""),
+                     origin_of(site, ""), safe_json(site->threads.count ? site->threads.items[0].name : ""),
                      (json_int_t)process->pid, json_sprintf("%016" PRIx64, site->id));
 }
 
@@ -184,8 +192,9 @@ static json_t *page_of(const struct thread_result *result)
         VECTOR_FOR_EACH (site, &(*process)->sites) {
             has_failed |= json_array_append_new(rows, row_of(*process, *site));
             if ((*site)->sample_count && !(*site)->runtime && json_array_size(curves) < MAX_CURVES)
-                has_failed |= json_array_append_new(curves, json_pack("{so so}", "name", origin_of(*site), "points",
-                                                                      threads_json_history(result, *site)));
+                has_failed |= json_array_append_new(curves, json_pack("{so so}", "name",
+                                                                      origin_of(*site, site_routine_label(*site)),
+                                                                      "points", threads_json_history(result, *site)));
         }
     }
     struct printed printed;
