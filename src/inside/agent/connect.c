@@ -12,7 +12,7 @@
 
 /* A command that is stopped must not hold up the program for good. */
 enum {
-    PATIENCE_SECONDS = 2
+    PATIENCE_MS = 2000
 };
 
 static long open_through_proc(const struct invitation *invitation)
@@ -24,6 +24,13 @@ static long open_through_proc(const struct invitation *invitation)
     if (!name || strlen(name) < sizeof invitation->name || memcmp(name, invitation->name, sizeof invitation->name) != 0)
         return -1;
     return SYSCALL(openat, AT_FDCWD, invitation->descriptor_path, O_RDWR | O_CLOEXEC);
+}
+
+static void set_patience(long socket, long milliseconds)
+{
+    struct timeval patience = {milliseconds / 1000, milliseconds % 1000 * 1000};
+    SYSCALL(setsockopt, socket, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
+    SYSCALL(setsockopt, socket, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
 }
 
 static long receive_descriptor(long socket)
@@ -42,9 +49,7 @@ static long ask_over_socket(const struct invitation *invitation)
     long socket = SYSCALL(socket, AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC);
     if (socket < 0)
         return -1;
-    struct timeval patience = {PATIENCE_SECONDS, 0};
-    SYSCALL(setsockopt, socket, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
-    SYSCALL(setsockopt, socket, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
+    set_patience(socket, PATIENCE_MS);
     struct sockaddr_un address;
     socklen_t address_size = invitation_address(invitation, &address);
     /* Binding to a bare family has the kernel pick a name, for the answer to come to. */
@@ -56,7 +61,8 @@ static long ask_over_socket(const struct invitation *invitation)
     return fd;
 }
 
-static struct recording *map_recording(long fd, const struct invitation *invitation)
+/* `proof` may be NULL. */
+static struct recording *map_recording(long fd, const char *proof)
 {
     /* Unless it is sealed at its full size, a later access could fault. */
     long seals = SYSCALL(fcntl, fd, F_GET_SEALS);
@@ -67,12 +73,21 @@ static struct recording *map_recording(long fd, const struct invitation *invitat
     if (!recording)
         return NULL;
     if (recording->magic == RECORDING_MAGIC && !recording->closed && size == recording_size_for(recording->task) &&
-        memcmp(recording->proof, invitation->proof, sizeof recording->proof) == 0) {
+        (!proof || memcmp(recording->proof, proof, sizeof recording->proof) == 0)) {
         SYSCALL(madvise, recording, size, MADV_DONTDUMP);
         return recording;
     }
     system_free(recording, size);
     return NULL;
+}
+
+static struct recording *map_and_close(long fd, const char *proof)
+{
+    if (fd < 0)
+        return NULL;
+    struct recording *recording = map_recording(fd, proof);
+    SYSCALL(close, fd);
+    return recording;
 }
 
 struct recording *agent_connect(const char *invitation_text)
@@ -84,11 +99,11 @@ struct recording *agent_connect(const char *invitation_text)
     memcpy(&invitation, invitation_text, length);
 
     long fd = open_through_proc(&invitation);
-    if (fd < 0)
-        fd = ask_over_socket(&invitation);
-    if (fd < 0)
-        return NULL;
-    struct recording *recording = map_recording(fd, &invitation);
-    SYSCALL(close, fd);
-    return recording;
+    return map_and_close(fd < 0 ? ask_over_socket(&invitation) : fd, invitation.proof);
+}
+
+struct recording *agent_receive(int socket, long patience_ms)
+{
+    set_patience(socket, patience_ms);
+    return map_and_close(receive_descriptor(socket), NULL);
 }

@@ -3,6 +3,7 @@
 #include "core/base/error.h"
 #include "core/base/system.h"
 #include "core/image/own_module.h"
+#include "core/layout/attach_desk.h"
 #include "core/layout/invitation.h"
 #include "inside/agent/connect.h"
 #include "inside/agent/follow_exec.h"
@@ -29,6 +30,15 @@ static void step_aside_for_address_sanitizer(struct link_map *agent)
     }
 }
 
+static enum grapnel_status start_tracking(struct grapnel_error *error)
+{
+    bool is_late = !system_has_never_had_threads();
+    TRY(tracker_start(error));
+    if (is_late)
+        recorder_note_gap(GAP_LATE_START);
+    return GRAPNEL_OK;
+}
+
 static enum grapnel_status start_recording(struct recording *recording, const char *agent_path, char **environment,
                                            struct process_row **command_row, struct grapnel_error *error)
 {
@@ -38,7 +48,7 @@ static enum grapnel_status start_recording(struct recording *recording, const ch
         return status;
     recorder.state->row = *command_row;
     if (recorder.task == TASK_THREADS)
-        TRY(tracker_start(error));
+        TRY(start_tracking(error));
     TRY(exec_follow(agent_path, environment_value(environment, INVITATION_VARIABLE "="), error));
     TRY(exit_follow(error));
     if (recorder.task == TASK_TRACE)
@@ -74,6 +84,11 @@ __attribute__((constructor)) static void start_agent(int argument_count, char **
     if (!own_module_find((uintptr_t)start_agent, &agent))
         return;
     const char *agent_path = agent.map->l_name;
+    if (text_after(agent_path, ATTACHED_AGENT_PATH)) {
+        /* It starts at the desk. A debugger would open that path as one of its own descriptors, and might hang. */
+        agent.map->l_name = AGENT_FILE_NAME;
+        return;
+    }
     step_aside_for_address_sanitizer(agent.map);
 
     const char *invitation = environment_value(environment, INVITATION_VARIABLE "=");

@@ -6,20 +6,41 @@
 #include "core/base/text.h"
 #include "core/layout/module_record.h"
 
+#include <string.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 
+enum {
+    MAX_REGIONS = 16
+};
+
 struct recorder recorder;
+
+static struct region {
+    void *start;
+    size_t size;
+} regions[MAX_REGIONS];
+static size_t region_count;
+
+static _Atomic bool is_open;
+static _Atomic uint32_t *entered; /* how many threads have; a fork leaves them behind */
+
+static void *wiped_on_fork(void *memory, size_t size)
+{
+    return memory && SYSCALL(madvise, memory, size, MADV_WIPEONFORK) == 0 ? memory : NULL;
+}
+
+void *recorder_allocate_per_recording(size_t size)
+{
+    void *memory = region_count < MAX_REGIONS ? system_allocate(size) : NULL;
+    if (memory)
+        regions[region_count++] = (struct region){memory, size};
+    return memory;
+}
 
 void *recorder_allocate_per_process(size_t size)
 {
-    void *memory = system_allocate(size);
-    if (!memory)
-        return NULL;
-    if (SYSCALL(madvise, memory, size, MADV_WIPEONFORK) == 0)
-        return memory;
-    system_free(memory, size);
-    return NULL;
+    return wiped_on_fork(recorder_allocate_per_recording(size), size);
 }
 
 enum grapnel_status recorder_start(struct recording *recording, struct grapnel_error *error)
@@ -30,8 +51,53 @@ enum grapnel_status recorder_start(struct recording *recording, struct grapnel_e
     /* With no AT_BASE the loader was run as the program, and /proc names the loader. */
     if (!getauxval(AT_BASE) || !system_read_link("/proc/self/exe", recorder.executable, sizeof recorder.executable))
         text_copy(recorder.executable, sizeof recorder.executable, (const char *)getauxval(AT_EXECFN));
-    recorder.state = recorder_allocate_per_process(sizeof *recorder.state);
-    return recorder.state ? GRAPNEL_OK : FAIL_NO_MEMORY(error);
+    if (!entered)
+        entered = wiped_on_fork(system_allocate(sizeof *entered), sizeof *entered);
+    if (entered && !recorder.state)
+        recorder.state = recorder_allocate_per_process(sizeof *recorder.state);
+    if (!recorder.state)
+        return FAIL_NO_MEMORY(error);
+    recorder.generation++;
+    is_open = true;
+    return GRAPNEL_OK;
+}
+
+bool recorder_stop(unsigned patience_ms)
+{
+    is_open = false;
+    for (uint32_t count; entered && (count = *entered); patience_ms--) {
+        if (!patience_ms)
+            return false;
+        system_wait(entered, count, 1);
+    }
+    for (const struct region *region = regions; region < regions + region_count; region++)
+        if (SYSCALL(madvise, region->start, region->size, MADV_DONTNEED) != 0) /* locked memory */
+            memset(region->start, 0, region->size);
+    recorder.recording = NULL;
+    return true;
+}
+
+bool recorder_enter(void)
+{
+    if (!is_open)
+        return false;
+    recorder_enter_again();
+    if (LIKELY(is_open && recording_is_read(recorder.recording)))
+        return true;
+    recorder_leave();
+    return false;
+}
+
+void recorder_enter_again(void)
+{
+    ++*entered;
+}
+
+/* The count is 0 already if a signal handler has forked meanwhile. */
+void recorder_leave(void)
+{
+    for (uint32_t count = *entered; count && !atomic_compare_exchange_weak(entered, &count, count - 1);)
+        continue;
 }
 
 struct process_row *recorder_row(void)

@@ -1,4 +1,4 @@
-/* This process's end of the recording. All but recorder_start is signal-safe and lock-free.
+/* This process's end of the recording. All but starting, stopping and allocating is signal-safe and lock-free.
  *
  * What belongs to one process lives in memory that the kernel zeroes in the child of any fork. So a child starts
  * afresh with no handler to run, and with no system call that a sandbox might forbid. */
@@ -14,6 +14,7 @@ struct recorder {
     char library[ROW_PATH_SIZE];
     char executable[ROW_PATH_SIZE];
     struct recorder_state *state;
+    _Atomic uint32_t generation; /* tells one recording from the next */
 };
 
 struct recorder_state {
@@ -23,9 +24,22 @@ struct recorder_state {
 
 extern struct recorder recorder;
 
+/* May be called again once recorder_stop has returned true. */
 enum grapnel_status recorder_start(struct recording *recording, struct grapnel_error *error);
+/* Lets no thread enter any more, and waits for those that have. If they leave in time, it forgets the recording, which
+ * the caller may then unmap. Otherwise it returns false, and can be called again. */
+bool recorder_stop(unsigned patience_ms);
 
-/* Zeroed now and after each fork. NULL on failure. */
+/* Code that can outlive a recording touches it, and the memory below, only between these two, and does not block there.
+ * False, and there is nothing to leave, if nobody is recording. */
+bool recorder_enter(void);
+void recorder_leave(void);
+/* Enters on behalf of a thread to come. The caller has entered. */
+void recorder_enter_again(void);
+
+/* Zeroed now and by recorder_stop, and never freed. NULL on failure. */
+void *recorder_allocate_per_recording(size_t size);
+/* The same, and zeroed after each fork too. */
 void *recorder_allocate_per_process(size_t size);
 
 /* Made on first use. NULL if the recording is full or closed. */

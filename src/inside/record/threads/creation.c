@@ -67,9 +67,12 @@ static void on_finish(void *rounds_left)
 {
     if ((uintptr_t)rounds_left > 1 && libc.pthread_setspecific(finish_key, (void *)((uintptr_t)rounds_left - 1)) == 0)
         return;
+    if (!recorder_enter())
+        return;
     struct tracked_thread *thread = thread_local_record(pthread_self());
     if (thread)
         tracked_thread_finished(thread);
+    recorder_leave();
 }
 
 /* The last key that needs no allocation when it is set. The first would be no good: programs read it by mistake, and a
@@ -149,7 +152,10 @@ static void *start_thread(void *record)
     struct tracked_thread *thread = record;
     introduce(thread, pthread_self());
     libc.pthread_setspecific(finish_key, (void *)PTHREAD_DESTRUCTOR_ITERATIONS);
-    return thread->routine(thread->argument);
+    void *(*routine)(void *) = thread->routine;
+    void *argument = thread->argument;
+    recorder_leave();
+    return routine(argument);
 }
 
 static void post_failure(struct process_row *process, int error, const struct site_record *site, size_t stack_size)
@@ -194,8 +200,10 @@ static void describe(struct tracked_thread *thread, struct site_record *site, si
 static int create_tracked(struct tracked_thread *thread, const pthread_attr_t *attributes)
 {
     pthread_t handle = 0;
+    recorder_enter_again(); /* start_thread leaves */
     int result = next_create(&handle, attributes, start_thread, thread);
     if (result != 0) {
+        recorder_leave();
         if (handle)
             *thread->handle_out = handle;
         tracked_thread_give_back(thread);
@@ -208,10 +216,13 @@ static int create_tracked(struct tracked_thread *thread, const pthread_attr_t *a
 
 int tracked_create(pthread_t *handle, const pthread_attr_t *attributes, void *(*routine)(void *), void *argument)
 {
+    if (!recorder_enter())
+        return next_create(handle, attributes, routine, argument);
     struct process_row *process = recorder_row();
     if (!process) {
         int result = next_create(handle, attributes, routine, argument);
         recorder.recording->lost += result == 0;
+        recorder_leave();
         return result;
     }
     struct creation call = {(uintptr_t)routine, (uintptr_t)__builtin_return_address(0)};
@@ -238,6 +249,7 @@ int tracked_create(pthread_t *handle, const pthread_attr_t *attributes, void *(*
     }
     if (UNLIKELY(result != 0))
         post_failure(process, result, site, stack_size);
+    recorder_leave();
     return result;
 }
 

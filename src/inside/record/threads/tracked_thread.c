@@ -1,7 +1,6 @@
 #include "inside/record/threads/tracked_thread.h"
 
 #include "core/base/error.h"
-#include "core/base/system.h"
 #include "core/base/text.h"
 #include "inside/record/recorder.h"
 
@@ -24,7 +23,7 @@ static struct {
 enum grapnel_status tracked_threads_start(struct grapnel_error *error)
 {
     pool = recorder_allocate_per_process(sizeof *pool);
-    threads = system_allocate((CAPACITY + 1) * sizeof *threads);
+    threads = recorder_allocate_per_recording((CAPACITY + 1) * sizeof *threads);
     return pool && threads ? GRAPNEL_OK : FAIL_NO_MEMORY(error);
 }
 

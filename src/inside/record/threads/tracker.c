@@ -15,10 +15,30 @@
 #include <stdarg.h>
 #include <sys/prctl.h>
 
-static int released_if_done(int result, struct tracked_thread *thread, enum thread_flag how)
+static struct grapnel_hook_group *libc_hooks, *wrapper_hook;
+
+/* A thread's record, across a call that may block for longer than the recording lasts. */
+struct sighting {
+    struct tracked_thread *thread;
+    uint32_t generation;
+};
+
+static struct sighting look_up(pthread_t handle)
 {
-    if (result == 0 && thread)
-        tracked_thread_released(thread, how);
+    if (!recorder_enter())
+        return (struct sighting){0};
+    struct sighting sighting = {thread_local_record(handle), recorder.generation};
+    recorder_leave();
+    return sighting;
+}
+
+static int released_if_done(int result, struct sighting sighting, enum thread_flag how)
+{
+    if (result != 0 || !sighting.thread || !recorder_enter())
+        return result;
+    if (sighting.generation == recorder.generation)
+        tracked_thread_released(sighting.thread, how);
+    recorder_leave();
     return result;
 }
 
@@ -28,8 +48,8 @@ static int released_if_done(int result, struct tracked_thread *thread, enum thre
     DECLARE_NEXT(name);                                                                                                \
     static int on_##name parameters                                                                                    \
     {                                                                                                                  \
-        struct tracked_thread *thread = thread_local_record(handle);                                                   \
-        return released_if_done(next_##name arguments, thread, how);                                                   \
+        struct sighting sighting = look_up(handle);                                                                    \
+        return released_if_done(next_##name arguments, sighting, how);                                                 \
     }
 
 DEFINE_RELEASE(pthread_detach, THREAD_DETACHED, (pthread_t handle), (handle))
@@ -44,11 +64,14 @@ DEFINE_RELEASE(pthread_clockjoin_np, THREAD_JOINED,
 DECLARE_NEXT(pthread_setname_np);
 static int on_pthread_setname_np(pthread_t handle, const char *name)
 {
-    struct tracked_thread *thread = thread_local_record(handle);
+    const struct tracked_thread *thread = look_up(handle).thread;
     int result = next_pthread_setname_np(handle, name);
+    if (result != 0 || !recorder_enter())
+        return result;
     /* Another thread may have ended meanwhile, and its storage with it. */
-    if (result == 0 && (!thread || tracked_thread_is(thread, handle)))
+    if (!thread || tracked_thread_is(thread, handle))
         thread_local_rename(handle, name);
+    recorder_leave();
     return result;
 }
 
@@ -62,12 +85,13 @@ static int on_prctl(int option, ...)
         arguments[i] = va_arg(list, unsigned long);
     va_end(list);
     int result = next_prctl(option, arguments[0], arguments[1], arguments[2], arguments[3]);
-    if (result != 0 || option != PR_SET_NAME)
+    if (result != 0 || option != PR_SET_NAME || !recorder_enter())
         return result;
     /* The child of vfork runs on its parent's thread-local storage. */
     const struct tracked_thread *thread = thread_local_record(pthread_self());
     if (!thread || thread->row->tid == SYSCALL(gettid))
         thread_local_rename(pthread_self(), (const char *)arguments[0]);
+    recorder_leave();
     return result;
 }
 
@@ -84,8 +108,10 @@ static int on_pthread_setattr_default_np(const pthread_attr_t *attributes)
 DECLARE_NEXT(dlmopen);
 static void *on_dlmopen(Lmid_t namespace, const char *path, int flags)
 {
-    if (namespace != LM_ID_BASE)
+    if (namespace != LM_ID_BASE && recorder_enter()) {
         recorder_note_gap(GAP_SECOND_LIBC);
+        recorder_leave();
+    }
     return next_dlmopen(namespace, path, flags);
 }
 
@@ -111,7 +137,17 @@ static void hook_wrapper(void)
     own_modules_hold(look_for_wrapper, &found);
     struct grapnel_hook hook = RECORDING_HOOK("pthread_create", tracked_outer_create, &next_outer_create);
     if (found)
-        grapnel_hook_install(&hook, 1, NULL, NULL);
+        grapnel_hook_install(&hook, 1, &wrapper_hook, NULL);
+}
+
+/* Each part starts once in the life of the process, as its memory and its key stay. */
+static enum grapnel_status start_parts(struct grapnel_error *error)
+{
+    static __typeof__(sites_start) *const parts[] = {sites_start, tracked_threads_start, creation_start};
+    static size_t started;
+    for (; started < LENGTH_OF(parts); started++)
+        TRY(parts[started](error));
+    return GRAPNEL_OK;
 }
 
 enum grapnel_status tracker_start(struct grapnel_error *error)
@@ -129,14 +165,21 @@ enum grapnel_status tracker_start(struct grapnel_error *error)
         LIBC_HOOK(pthread_setattr_default_np),
         RECORDING_HOOK("libc!pthread_create", tracked_create, &next_create),
     };
-    TRY(sites_start(error));
-    TRY(tracked_threads_start(error));
-    TRY(creation_start(error));
-    bool is_late = !system_has_never_had_threads();
-    TRY(grapnel_hook_install(hooks, LENGTH_OF(hooks), NULL, error));
+    TRY(start_parts(error));
+    TRY(grapnel_hook_install(hooks, LENGTH_OF(hooks), &libc_hooks, error));
     hook_wrapper();
-
-    if (is_late)
-        recorder_note_gap(GAP_LATE_START);
     return GRAPNEL_OK;
+}
+
+static void remove_hooks(struct grapnel_hook_group **group)
+{
+    if (*group)
+        grapnel_hook_remove(*group, NULL);
+    *group = NULL;
+}
+
+void tracker_stop(void)
+{
+    remove_hooks(&wrapper_hook);
+    remove_hooks(&libc_hooks);
 }

@@ -76,6 +76,8 @@ static bool serve(struct tracer *tracer, struct capture *capture, bool is_late)
         return capture->failure == ESRCH;
     }
     struct cursor stack = copy_stack(tracer, capture);
+    if (tracer->request->while_stopped)
+        tracer->request->while_stopped(capture, stack, tracer->request->context);
     if (!tracer->request->are_our_tracees)
         release(capture);
     void *copy = malloc(stack.left + 1);

@@ -17,6 +17,9 @@ struct capture_request {
     size_t count;
     const struct mapping_list *mappings;
     bool are_our_tracees; /* the calling thread's: they have been asked to stop, and are left stopped */
+    /* Optional: runs on the tracing thread while that one is still stopped, and may change its registers. */
+    void (*while_stopped)(struct capture *capture, struct cursor stack, void *context);
+    void *context;
 };
 
 void capture_threads(const struct capture_request *request);

@@ -145,8 +145,10 @@ static bool batch_add(struct batch *batch, struct target_thread *thread)
 
 static void batch_capture(struct batch *batch, const struct process_target *process)
 {
-    capture_threads(&(struct capture_request){batch->captures.items, batch->captures.count, &process->mappings,
-                                              process->is_our_tracee});
+    capture_threads(&(struct capture_request){.captures = batch->captures.items,
+                                              .count = batch->captures.count,
+                                              .mappings = &process->mappings,
+                                              .are_our_tracees = process->is_our_tracee});
 }
 
 enum grapnel_status process_walk(struct target *target, struct target_thread *threads, size_t count,

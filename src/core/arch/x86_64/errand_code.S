@@ -1,0 +1,149 @@
+/* The code of an errand. Here it is data: it runs as a copy in another process, with %rbx at the struct errand. */
+#include <asm/unistd.h>
+
+/* Offsets in struct errand and struct errand_call. The stack starts at the end of the scratch words. */
+#define PENDING 0
+#define ACTION 8
+#define BLOCKED_SIGNALS 64
+#define OWN_SIGNALS 72
+#define ERRNO_LOCATION 80
+#define RECEIPT_TO 88
+#define RECEIPT 96
+#define RESTARTS 104
+#define RESTARTING_FLAGS 112
+#define CALLS 120
+#define REGISTERS 920
+#define SAVED_RAX REGISTERS
+#define SAVED_RIP (REGISTERS + 16 * 8)
+#define NEEDS 8
+#define ARGUMENT(index) (16 + 8 * (index))
+#define RESULT_TO 64
+#define RESULT_PLACES 3
+#define CALL_SIZE 88
+
+#define STACK_SIZE 0x40000
+#define VECTOR_ROOM 0x4000
+#define VECTOR_STATE 0x800e7 /* x87, SSE, AVX, AVX-512 and APX: what libc may change */
+#define READ_WRITE 3
+#define PRIVATE_ANONYMOUS 0x22
+#define SIG_SETMASK 2
+#define SIG_IGN 1
+#define SIGNAL_SET_SIZE 8
+#define EINTR 4
+#define RED_ZONE 128
+
+/* Short, since the copy must fit the end of a page. */
+.macro system_call number
+        mov     $\number, %eax
+        syscall
+.endm
+
+        .section .rodata.errand_code, "a", @progbits
+        .globl  errand_code, errand_code_end
+        .hidden errand_code, errand_code_end
+errand_code:
+        cld
+        lea     BLOCKED_SIGNALS(%rbx), %rsi
+        call    .Lset_signal_mask
+
+        xor     %edi, %edi
+        mov     $STACK_SIZE, %esi
+        mov     $READ_WRITE, %edx
+        mov     $PRIVATE_ANONYMOUS, %r10d
+        or      $-1, %r8
+        xor     %r9d, %r9d
+        system_call __NR_mmap
+        test    %rax, %rax
+        js      .Lgive_receipt
+        lea     STACK_SIZE - VECTOR_ROOM(%rax), %rsp
+        mov     $VECTOR_STATE, %eax
+        xor     %edx, %edx
+        xsave64 (%rsp)
+        call    *ERRNO_LOCATION(%rbx)
+        mov     %rax, %r13
+        mov     (%rax), %r14d
+
+        lea     CALLS(%rbx), %rbp
+.Lcall:
+        mov     NEEDS(%rbp), %rcx
+        jrcxz   1f
+        cmp     %rcx, %rax
+        jne     .Lnext_call
+1:      mov     ARGUMENT(0)(%rbp), %rdi
+        mov     ARGUMENT(1)(%rbp), %rsi
+        mov     ARGUMENT(2)(%rbp), %rdx
+        mov     ARGUMENT(3)(%rbp), %rcx
+        mov     ARGUMENT(4)(%rbp), %r8
+        mov     ARGUMENT(5)(%rbp), %r9
+        xor     %eax, %eax
+        call    *(%rbp)
+        mov     $RESULT_PLACES, %edx
+2:      mov     RESULT_TO - 8(%rbp, %rdx, 8), %rcx
+        jrcxz   3f
+        mov     %rax, (%rcx)
+3:      dec     %edx
+        jnz     2b
+.Lnext_call:
+        add     $CALL_SIZE, %rbp
+        cmpq    $0, (%rbp)
+        jne     .Lcall
+
+        mov     %r14d, (%r13)
+        mov     $VECTOR_STATE, %eax
+        xor     %edx, %edx
+        xrstor64 (%rsp)
+        lea     VECTOR_ROOM - STACK_SIZE(%rsp), %rdi
+        lea     BLOCKED_SIGNALS(%rbx), %rsp
+        mov     $STACK_SIZE, %esi
+        system_call __NR_munmap
+
+.Lgive_receipt:
+        mov     RECEIPT_TO(%rbx), %rcx
+        mov     RECEIPT(%rbx), %rax
+        mov     %rax, (%rcx)
+
+        /* A handler that is about to run would have made the call fail, and programs count on that. */
+        cmpb    $0, RESTARTS(%rbx)
+        je      .Lcome_back
+        lea     PENDING(%rbx), %rdi
+        mov     $SIGNAL_SET_SIZE, %esi
+        system_call __NR_rt_sigpending
+        mov     OWN_SIGNALS(%rbx), %rbp
+        not     %rbp
+        and     PENDING(%rbx), %rbp
+.Lnext_signal:
+        bsf     %rbp, %rdi
+        jz      .Lcome_back
+        btr     %rdi, %rbp
+        inc     %edi
+        xor     %esi, %esi
+        lea     ACTION(%rbx), %rdx
+        mov     $SIGNAL_SET_SIZE, %r10d
+        system_call __NR_rt_sigaction
+        cmpq    $SIG_IGN, (%rdx)
+        jbe     .Lnext_signal
+        mov     8(%rdx), %eax
+        test    %eax, RESTARTING_FLAGS(%rbx)
+        jnz     .Lnext_signal
+        movq    $-EINTR, SAVED_RAX(%rbx)
+        addq    $2, SAVED_RIP(%rbx) /* past the syscall instruction */
+
+.Lcome_back:
+        lea     OWN_SIGNALS(%rbx), %rsi
+        call    .Lset_signal_mask
+        lea     REGISTERS(%rbx), %rsp
+        .irp    name, rax, rbx, rcx, rdx, rsi, rdi, rbp, r8, r9, r10, r11, r12, r13, r14, r15
+        pop     %\name
+        .endr
+        popfq
+        ret     $RED_ZONE
+
+.Lset_signal_mask:
+        mov     $SIG_SETMASK, %edi
+        xor     %edx, %edx
+        mov     $SIGNAL_SET_SIZE, %r10d
+        system_call __NR_rt_sigprocmask
+        ret
+errand_code_end:
+
+        .section .note.GNU-stack, "", @progbits

@@ -1,0 +1,43 @@
+/* Borrows a thread of a process for an errand (core/arch/errand.h). It finds one at a safe point, stops it, turns it
+ * towards the errand, and lets go at once: the errand itself runs untraced. Messages speak of the process as "it". */
+#pragma once
+
+#include "core/arch/errand.h"
+#include "outside/control/attach/site.h"
+
+struct borrower {
+    struct target *target;
+    struct attach_site site;
+    int memory; /* writable, and tied to this program image: after an exec it reads nothing */
+};
+
+/* Takes `target`, a process. Close the borrower also after a failure. */
+enum grapnel_status borrower_open(struct borrower *borrower, struct target *target, struct grapnel_error *error);
+void borrower_close(struct borrower *borrower);
+
+/* Both are false once the process has ended, or runs another program. */
+bool borrower_read(const struct borrower *borrower, uint64_t address, void *into, size_t size);
+bool borrower_has_process(const struct borrower *borrower);
+/* False if the word does not come to hold `value` within the time. */
+bool borrower_await(const struct borrower *borrower, uint64_t address, uint64_t value, unsigned patience_ms);
+
+struct errand_request {
+    /* Fills in the calls and the text of an errand that will lie at `address`. */
+    void (*plan)(struct errand *errand, uint64_t address, const void *context);
+    const void *context;
+    bool enters_loader;
+};
+
+/* Sends a thread, and returns without waiting for it. `receipt` has not been used before. */
+enum grapnel_status borrower_send(struct borrower *borrower, const struct errand_request *request, uint64_t receipt,
+                                  struct grapnel_error *error);
+/* Waits until that errand is done. The result is what it stored at `site.mailbox`, or 0. */
+enum grapnel_status borrower_collect(const struct borrower *borrower, uint64_t receipt, uint64_t *result,
+                                     struct grapnel_error *error);
+/* The two in turn. */
+enum grapnel_status borrower_run(struct borrower *borrower, const struct errand_request *request, uint64_t *result,
+                                 struct grapnel_error *error);
+
+uint64_t borrower_new_receipt(void);
+/* The error for a process that has gone, or else for one that has not answered. */
+enum grapnel_status borrower_fail_unanswered(const struct borrower *borrower, struct grapnel_error *error);

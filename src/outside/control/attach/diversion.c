@@ -1,0 +1,153 @@
+#include "outside/control/attach/diversion.h"
+
+#include "core/base/error.h"
+#include "outside/control/attach/safe_point.h"
+#include "outside/control/attach/sandbox.h"
+#include "outside/support/files.h"
+#include "outside/target/process/capture.h"
+#include "outside/target/registers.h"
+
+#include <errno.h>
+#include <linux/rseq.h>
+#include <signal.h>
+#include <sys/ptrace.h>
+#include <sys/uio.h>
+
+#define SIGNAL_BIT(number) (1ULL << ((number)-1))
+
+enum {
+    SIGSETXID = 33 /* glibc's own */
+};
+
+/* A fault that is blocked kills at once; and setuid waits for every thread, with a lock held that dlopen needs. */
+static const uint64_t never_blocked = SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGILL) |
+                                      SIGNAL_BIT(SIGFPE) | SIGNAL_BIT(SIGTRAP) | SIGNAL_BIT(SIGSYS) |
+                                      SIGNAL_BIT(SIGSETXID);
+
+struct attempt {
+    struct diversion *diversion;
+    enum grapnel_status status;
+    struct grapnel_error *error;
+};
+
+/* Not so if a signal came first, or the whole process is being stopped. */
+static bool has_stopped_for_us(int tid)
+{
+    siginfo_t info = {0};
+    ptrace(PTRACE_GETSIGINFO, tid, NULL, &info);
+    return info.si_code >> 8 == PTRACE_EVENT_STOP && info.si_signo == SIGTRAP;
+}
+
+/* The kernel would not abort a sequence that the thread comes back into from elsewhere. */
+static bool may_be_in_restartable_sequence(const struct borrower *borrower, int tid)
+{
+    const int get_configuration = 0x420f; /* PTRACE_GET_RSEQ_CONFIGURATION, whose answer begins with the address */
+    uint64_t area = 0;
+    uint64_t sequence = 0;
+    ptrace(get_configuration, tid, sizeof area, &area);
+    return area && borrower_read(borrower, area + offsetof(struct rseq, rseq_cs), &sequence, sizeof sequence) &&
+           sequence;
+}
+
+static const char *obstacle_of(struct borrower *borrower, const struct capture *capture, struct cursor stack)
+{
+    struct target *target = borrower->target;
+    if (!has_stopped_for_us(capture->tid))
+        return "taking a signal";
+    struct halted_call call = errand_halted_call(capture->registers.words);
+    if (call.number < 0 && may_be_in_restartable_sequence(borrower, capture->tid))
+        return "in a restartable sequence";
+    struct target_thread thread = {.tid = capture->tid};
+    struct buffer_memory copy = buffer_memory_over(stack.data, stack.left, stack.address);
+    struct cursor words = cursor_over(capture->registers.words, capture->registers.size, 0);
+    if (registers_from_linux(target->cpu, words, &target->moment, &thread))
+        target_walk_from(target, &thread, &copy.memory, NULL, NULL);
+    return safe_point_obstacle(target, &borrower->site, capture->tid, thread.stack, call);
+}
+
+/* Through ptrace: some kernels let nothing else write to a page of code. */
+static bool write_code(int tid, struct extent room)
+{
+    for (uint64_t address = room.start; address < room.end; address += sizeof(long)) {
+        long word = 0;
+        memcpy(&word, errand_code + (address - room.start), LESSER(sizeof word, room.end - address));
+        if (ptrace(PTRACE_POKETEXT, tid, address, word) != 0)
+            return false;
+    }
+    return true;
+}
+
+/* Unlike /proc/PID/mem, this heeds a guard page. */
+static bool write_data(int tid, uint64_t address, const void *data, size_t size)
+{
+    return process_vm_writev(tid, &(struct iovec){(void *)data, size}, 1, &(struct iovec){(void *)address, size}, 1,
+                             0) == (ssize_t)size;
+}
+
+/* Nothing that the thread uses changes until its registers do, all at once. */
+static bool send_away(const struct diversion *diversion, struct capture *capture)
+{
+    const struct attach_site *site = &diversion->borrower->site;
+    const int tid = capture->tid;
+    struct errand errand = {.errno_location = site->functions.__errno_location,
+                            .receipt_to = site->mailbox + offsetof(struct mailbox, receipt),
+                            .receipt = diversion->receipt};
+    if (ptrace(PTRACE_GETSIGMASK, tid, sizeof errand.own_signals, &errand.own_signals) != 0)
+        return false;
+    errand.blocked_signals = errand.own_signals | ~never_blocked;
+    struct tracee_registers away = capture->registers;
+    uint64_t address = errand_address(away.words);
+    diversion->request->plan(&errand, address, diversion->request->context);
+    errand_divert(&errand, away.words, site->code.start);
+    if (!write_data(tid, site->mailbox, &(struct mailbox){0}, sizeof(struct mailbox)) ||
+        !write_data(tid, address, &errand, sizeof errand) ||
+        ptrace(PTRACE_SETREGSET, tid, (long)NT_PRSTATUS, &(struct iovec){away.words, away.size}) != 0)
+        return false;
+    capture->registers = away;
+    /* The errand does this too, but a signal that has come meanwhile would be handled before it could. */
+    ptrace(PTRACE_SETSIGMASK, tid, sizeof errand.blocked_signals, &errand.blocked_signals);
+    return true;
+}
+
+static enum grapnel_status divert(struct diversion *diversion, struct capture *capture, struct cursor stack,
+                                  struct grapnel_error *error)
+{
+    struct borrower *borrower = diversion->borrower;
+    if (!borrower_has_process(borrower))
+        return borrower_fail_unanswered(borrower, error);
+    diversion->was_running = errand_halted_call(capture->registers.words).number < 0;
+    if ((diversion->obstacle = obstacle_of(borrower, capture, stack)))
+        return GRAPNEL_OK;
+    TRY(sandbox_check(capture->tid, error));
+    if (!write_code(capture->tid, borrower->site.code))
+        return FAIL(error, GRAPNEL_DENIED, "its code cannot be written: ", strerror(errno), "\n",
+                    "start it with `grapnel threads -- CMD`");
+    diversion->is_sent = send_away(diversion, capture);
+    diversion->obstacle = "at the end of its stack";
+    return GRAPNEL_OK;
+}
+
+static void on_stop(struct capture *capture, struct cursor stack, void *context)
+{
+    struct attempt *attempt = context;
+    attempt->status = divert(attempt->diversion, capture, stack, attempt->error);
+}
+
+enum grapnel_status diversion_try(struct diversion *diversion, int tid, struct grapnel_error *error)
+{
+    const struct process_target *process = (const struct process_target *)diversion->borrower->target;
+    struct attempt attempt = {diversion, GRAPNEL_OK, error};
+    struct capture capture = {.tid = tid};
+    diversion->was_running = false;
+    capture_threads(&(struct capture_request){.captures = &capture,
+                                              .count = 1,
+                                              .mappings = &process->mappings,
+                                              .while_stopped = on_stop,
+                                              .context = &attempt});
+    free((void *)capture.stack.data);
+    if (capture.failure == ENOMEM)
+        return FAIL_NO_MEMORY(error);
+    if (capture.failure == EPERM)
+        diversion->obstacle = "refusing ptrace";
+    return attempt.status;
+}

@@ -1,0 +1,25 @@
+/* Judges whether a thread may call malloc and the loader from where it stands. Any doubt means no. */
+#pragma once
+
+#include "core/arch/errand.h"
+#include "outside/control/attach/site.h"
+
+/* What a stop costs a thread, from the least. */
+enum stop_cost {
+    COSTS_NOTHING,     /* it waits, and will go on with the time that it has left */
+    COSTS_ITS_TIMEOUT, /* it waits, and a timeout would begin again */
+    COSTS_ITS_TIME,    /* it is running */
+    COSTS_TOO_MUCH,
+};
+
+/* From a look at it in /proc. */
+enum stop_cost stop_cost_of(int tid, const struct task_view *view);
+
+/* NULL if it is safe; otherwise where the thread is, such as "in the loader". */
+const char *safe_point_obstacle(const struct target *target, const struct attach_site *site, int tid,
+                                const struct raw_stack *stack, struct halted_call call);
+
+/* The call that a thread waits in, as far as /proc shows it. */
+struct halted_call safe_point_waiting_call(int tid);
+
+bool stack_is_in(const struct raw_stack *stack, struct extent module);

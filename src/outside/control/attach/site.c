@@ -1,0 +1,153 @@
+#include "outside/control/attach/site.h"
+
+#include "core/arch/errand.h"
+#include "core/base/error.h"
+#include "core/base/macros.h"
+#include "core/base/system.h"
+#include "core/base/text.h"
+#include "core/image/dynamic.h"
+#include "outside/control/command.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+
+#define WITHOUT_ATTACHING "`grapnel threads -p PID` without --duration lists its threads as they are"
+
+enum {
+    ROOM_ALIGNMENT = 16
+};
+
+/* The modules that are never unloaded. */
+struct permanent_modules {
+    const struct target_module *libc, *loader, *program;
+    size_t libc_count;
+};
+
+bool attach_site_image(struct target *target, const struct target_module *module, struct image *image)
+{
+    return module && image_from_header(image, &target->memory, module->start, module->bias);
+}
+
+static struct extent extent_of(const struct target_module *module)
+{
+    return module ? (struct extent){module->start, module->end} : (struct extent){0};
+}
+
+static struct permanent_modules find_permanent(const struct process_target *process)
+{
+    const struct target *target = &process->user.target;
+    struct permanent_modules found = {.program = target_module_at(target, process->user.auxiliary.entry)};
+    VECTOR_FOR_EACH (module, &target->modules) {
+        const char *name = text_file_name(module->path);
+        if (text_after(name, "libc.so.6") || text_after(name, "libc-2.")) {
+            found.libc = module;
+            found.libc_count++;
+        } else if (program_is_loader(name)) {
+            found.loader = module;
+        }
+    }
+    return found;
+}
+
+static enum grapnel_status explain_lack_of_libc(const struct process_target *process, struct grapnel_error *error)
+{
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%d/exe", process->user.proc_pid);
+    enum program_kind kind = program_classify(AT_FDCWD, path);
+    const char *cause = kind == PROGRAM_PRIVILEGED ? NULL : program_obstacle(kind).cause;
+    return FAIL(error, GRAPNEL_UNSUPPORTED, cause ? cause : "it has not loaded glibc", "\n" WITHOUT_ATTACHING);
+}
+
+static bool find_functions(const struct image *libc, const struct dynamic *dynamic, struct attach_site *site)
+{
+    struct dynamic_symbol symbol;
+#define FIND(name)                                                                                                     \
+    if (!dynamic_find_export(dynamic, #name, dynamic_hash(#name), NULL, &symbol))                                      \
+        return false;                                                                                                  \
+    site->functions.name = libc->bias + symbol.entry.st_value;
+    SITE_FUNCTIONS(FIND)
+    return true;
+}
+
+/* libc calls malloc through a slot, so that another can take its place. */
+static struct extent find_allocator(struct target *target, const struct image *libc, struct dynamic dynamic)
+{
+    for (struct dynamic_import import; dynamic_next_import(&dynamic, target->cpu, &import);) {
+        uint64_t address = 0;
+        if (!strcmp(dynamic_import_name(&dynamic, &import), "malloc") &&
+            memory_read(&target->memory, libc->bias + import.offset, &address, sizeof address) &&
+            !image_segment_at(libc, address))
+            return extent_of(target_module_at(target, address));
+    }
+    return (struct extent){0};
+}
+
+/* The last `size` bytes of the last page of a segment with that flag, if no segment has them; or 0. */
+static uint64_t room_after_segment(const struct image *image, uint32_t flag, size_t size)
+{
+    for (size_t i = image->segment_count; i-- > 0;) {
+        const Elf64_Phdr *segment = &image->segments[i];
+        uint64_t end = image->bias + segment->p_vaddr + segment->p_memsz;
+        uint64_t page_end = ROUND_UP(end, SMALL_PAGE);
+        uint64_t room = ROUND_DOWN(page_end - size, ROOM_ALIGNMENT);
+        if (segment->p_type == PT_LOAD && (segment->p_flags & flag))
+            return room >= end && !image_segment_at(image, room) && !image_segment_at(image, page_end - 1) ? room : 0;
+    }
+    return 0;
+}
+
+/* Another tool may have had the same idea; and a command that was killed may have left a part of ours. */
+static bool is_free_for_code(struct target *target, uint64_t room, size_t size)
+{
+    const uint8_t *bytes = room ? target->memory.view(&target->memory, room, size) : NULL;
+    for (size_t i = 0; bytes && i < size; i++)
+        if (bytes[i] && bytes[i] != errand_code[i])
+            return false;
+    return bytes != NULL;
+}
+
+static bool find_room(struct target *target, const struct permanent_modules *modules, struct attach_site *site)
+{
+    const size_t code_size = (size_t)(errand_code_end - errand_code);
+    const struct target_module *candidates[] = {modules->libc, modules->loader, modules->program};
+    for (size_t i = 0; i < LENGTH_OF(candidates); i++) {
+        struct image image;
+        if (!attach_site_image(target, candidates[i], &image))
+            continue;
+        uint64_t room = room_after_segment(&image, PF_X, code_size);
+        if (!site->code.start && is_free_for_code(target, room, code_size))
+            site->code = (struct extent){room, room + code_size};
+        /* The loader's first allocations come from the end of its own data. */
+        if (!site->mailbox && candidates[i] != modules->loader)
+            site->mailbox = room_after_segment(&image, PF_W, sizeof(struct mailbox));
+    }
+    return site->code.start && site->mailbox;
+}
+
+enum grapnel_status attach_site_survey(struct process_target *process, struct attach_site *site,
+                                       struct grapnel_error *error)
+{
+    struct target *target = &process->user.target;
+    struct permanent_modules modules = find_permanent(process);
+    if (!modules.libc || !modules.loader)
+        return explain_lack_of_libc(process, error);
+    if (modules.libc_count > 1)
+        return FAIL(error, GRAPNEL_UNSUPPORTED,
+                    "it has more than one libc, as after dlmopen or under an emulator\n" WITHOUT_ATTACHING);
+    *site = (struct attach_site){.libc = extent_of(modules.libc), .loader = extent_of(modules.loader)};
+
+    Elf64_Ehdr header;
+    if (!memory_read(&target->memory, site->libc.start, &header, sizeof header) ||
+        header.e_machine != target->cpu->elf_machine)
+        return FAIL(error, GRAPNEL_UNSUPPORTED, program_obstacle(PROGRAM_FOREIGN_CPU).cause, "\n" WITHOUT_ATTACHING);
+    struct image libc;
+    struct dynamic dynamic;
+    if (!attach_site_image(target, modules.libc, &libc) || !dynamic_open(&libc, &dynamic) ||
+        !find_functions(&libc, &dynamic, site))
+        return FAIL(error, GRAPNEL_UNSUPPORTED, "its glibc is older than 2.35\n" WITHOUT_ATTACHING);
+    site->allocator = find_allocator(target, &libc, dynamic);
+    if (!find_room(target, &modules, site))
+        return FAIL(error, GRAPNEL_UNSUPPORTED, "its program, libc and loader leave no room at the end of a page\n",
+                    "start it with `grapnel threads -- CMD`");
+    return GRAPNEL_OK;
+}

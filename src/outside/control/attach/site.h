@@ -1,0 +1,38 @@
+/* What attaching needs to know of a process: its libc, whose functions an errand calls, and where an errand's code and
+ * results can go. Only reads. */
+#pragma once
+
+#include "outside/target/process/process.h"
+
+struct extent {
+    uint64_t start, end;
+};
+
+static inline bool extent_holds(struct extent extent, uint64_t address)
+{
+    return address - extent.start < extent.end - extent.start;
+}
+
+#define SITE_FUNCTIONS(X) X(__errno_location) X(_dl_find_object) X(dlerror) X(dlopen) X(mmap) X(snprintf) X(syscall)
+
+/* Where an errand leaves word. */
+struct mailbox {
+    uint64_t result, receipt;
+};
+
+struct attach_site {
+    struct extent libc, loader;
+    struct extent allocator; /* the module that has taken over malloc; or empty */
+    struct extent code;      /* for errand_code: the unused end of a module's last page of code */
+    uint64_t mailbox;        /* likewise, of data */
+    struct {
+#define DECLARE_ADDRESS(name) uint64_t name;
+        SITE_FUNCTIONS(DECLARE_ADDRESS) /* NOLINT(bugprone-reserved-identifier) */
+    } functions;
+};
+
+/* Refuses a process that the agent cannot be loaded into. */
+enum grapnel_status attach_site_survey(struct process_target *process, struct attach_site *site,
+                                       struct grapnel_error *error);
+
+bool attach_site_image(struct target *target, const struct target_module *module, struct image *image);

@@ -1,0 +1,353 @@
+/* Programs to attach to. Each says "ready", and exits 0 once stdin ends, unless it has noticed something wrong. */
+#include "scenario.h"
+
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <link.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <poll.h>
+#include <signal.h>
+#include <stddef.h>
+#include <sys/epoll.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <time.h>
+
+static volatile sig_atomic_t is_over, signal_count;
+
+static void say(const char *line)
+{
+    MUST(write(STDOUT_FILENO, line, strlen(line)) > 0);
+}
+
+static void on_input(int number)
+{
+    (void)number;
+    is_over = 1;
+}
+
+/* For those that must not wait in a system call. */
+static void get_busy(void)
+{
+    signal(SIGIO, on_input);
+    MUST(fcntl(STDIN_FILENO, F_SETOWN, getpid()) == 0 && fcntl(STDIN_FILENO, F_SETFL, O_ASYNC) == 0);
+    say("ready\n");
+}
+
+static void handle(int number, void (*handler)(int), int flags)
+{
+    MUST(sigaction(number, &(struct sigaction){.sa_handler = handler, .sa_flags = flags}, NULL) == 0);
+}
+
+static double seconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+static NOINLINE void leak_three(void)
+{
+    for (int i = 0; i < 3; i++) {
+        pthread_t thread;
+        MUST(pthread_create(&thread, NULL, stay, NULL) == 0); /* line: leak */
+    }
+}
+
+static sem_t may_finish;
+static pthread_t held, joiner;
+
+static void *hold(void *unused)
+{
+    MUST(sem_wait(&may_finish) == 0);
+    return unused;
+}
+
+static void *join_held(void *unused)
+{
+    MUST(pthread_join(held, NULL) == 0);
+    return unused;
+}
+
+static int count_free_keys(void)
+{
+    static pthread_key_t keys[2048];
+    int count = 0;
+    while (pthread_key_create(&keys[count], NULL) == 0)
+        count++;
+    for (int i = 0; i < count; i++)
+        pthread_key_delete(keys[i]);
+    return count;
+}
+
+/* Does what each line says, and answers with how many keys are free. */
+static void obeys(void)
+{
+    sem_init(&may_finish, 0, 0);
+    say("ready\n");
+    for (char line[32]; fgets(line, sizeof line, stdin);) {
+        if (!strcmp(line, "leak\n"))
+            leak_three();
+        if (!strcmp(line, "forget\n"))
+            leave_unjoined(2);
+        if (!strcmp(line, "join\n"))
+            create_and_join(5);
+        if (!strcmp(line, "hold\n"))
+            MUST(!pthread_create(&held, NULL, hold, NULL) && !pthread_create(&joiner, NULL, join_held, NULL));
+        if (!strcmp(line, "release\n"))
+            MUST(sem_post(&may_finish) == 0 && pthread_join(joiner, NULL) == 0);
+        if (!strcmp(line, "exec\n"))
+            execl("/bin/cat", "cat", NULL);
+        printf("%d\n", count_free_keys());
+        fflush(stdout);
+    }
+    MUST(!ferror(stdin));
+}
+
+static void *obey_alone(void *unused)
+{
+    obeys();
+    exit(0);
+    return unused;
+}
+
+static void loses_main_thread(void)
+{
+    pthread_t thread;
+    MUST(pthread_create(&thread, NULL, obey_alone, NULL) == 0);
+    pthread_exit(NULL);
+}
+
+static void *churn(void *unused)
+{
+    for (long round = 1; !is_over; round++) {
+        pthread_t thread;
+        void *value = NULL;
+        MUST(pthread_create(&thread, NULL, finish, (void *)round) == 0);
+        MUST(round % 8 ? pthread_join(thread, &value) == 0 && value == (void *)round : pthread_detach(thread) == 0);
+    }
+    return unused;
+}
+
+static void churns(void)
+{
+    pthread_t threads[2];
+    for (int i = 0; i < 2; i++)
+        MUST(pthread_create(&threads[i], NULL, churn, NULL) == 0);
+    await_test();
+    is_over = 1;
+    for (int i = 0; i < 2; i++)
+        MUST(pthread_join(threads[i], NULL) == 0);
+}
+
+/* The same sums in integer and vector registers and in the red zone, with no call in between. */
+static NOINLINE int sums_agree(void)
+{
+    volatile long in_red_zone = 0;
+    double first = 0;
+    double second = 0;
+    for (long count = 1; !is_over; count++) {
+        first += 1;
+        second -= 2;
+        if (++in_red_zone != count || first != (double)count || second != -2 * first)
+            return 0;
+    }
+    return 1;
+}
+
+static void computes(void)
+{
+    sigset_t mask;
+    sigemptyset(&mask);
+    sigaddset(&mask, SIGUSR2);
+    sigprocmask(SIG_SETMASK, &mask, NULL);
+    get_busy();
+    *(volatile int *)&errno = EDOM;
+    MUST(sums_agree() && *(volatile int *)&errno == EDOM);
+    sigprocmask(SIG_SETMASK, NULL, &mask);
+    MUST(sigismember(&mask, SIGUSR2) && !sigismember(&mask, SIGUSR1));
+}
+
+/* With a second thread malloc takes its lock, so a call from inside it would never return. */
+static void allocates(void)
+{
+    create_and_join(1);
+    static char *volatile blocks[64];
+    get_busy();
+    for (size_t i = 0; !is_over; i++) {
+        free(blocks[i % 64]);
+        MUST((blocks[i % 64] = malloc(2000 + i % 5000)) != NULL);
+    }
+}
+
+static void loads(void)
+{
+    get_busy();
+    for (int i = 0; !is_over; i++) {
+        void *library = dlopen("libm.so.6", RTLD_NOW);
+        MUST(library && dlclose(library) == 0);
+        for (volatile int pause = 0; pause < 20000; pause++)
+            continue;
+    }
+}
+
+/* Prints how long a wait of one second took. */
+static void waits(void)
+{
+    const char *call = scenario_arguments[0];
+    const struct timespec second = {1, 0};
+    struct timespec until;
+    clock_gettime(CLOCK_REALTIME, &until);
+    until.tv_sec++;
+    sem_init(&may_finish, 0, 0);
+    double start = seconds();
+    say("ready\n");
+    if (!strcmp(call, "nanosleep"))
+        MUST(nanosleep(&second, NULL) == 0);
+    if (!strcmp(call, "poll"))
+        MUST(poll(NULL, 0, 1000) == 0);
+    if (!strcmp(call, "select"))
+        MUST(select(0, NULL, NULL, NULL, &(struct timeval){1, 0}) == 0);
+    if (!strcmp(call, "sem_timedwait"))
+        MUST(sem_timedwait(&may_finish, &until) == -1 && errno == ETIMEDOUT);
+    if (!strcmp(call, "epoll_wait"))
+        MUST(epoll_wait(epoll_create1(0), &(struct epoll_event){0}, 1, 1000) == 0);
+    printf("%f\n", seconds() - start);
+    await_test();
+}
+
+static void count_signal(int number)
+{
+    (void)number;
+    signal_count++;
+}
+
+#ifdef SIGNAL_FROM_MALLOC
+/* Only an errand calls it with the signal blocked. */
+void *__libc_malloc(size_t size); /* NOLINT(bugprone-reserved-identifier) */
+void *malloc(size_t size)
+{
+    static int has_raised;
+    sigset_t mask;
+    sigprocmask(SIG_SETMASK, NULL, &mask);
+    if (sigismember(&mask, SIGUSR1) && !has_raised++)
+        raise(SIGUSR1);
+    return __libc_malloc(size);
+}
+#endif
+
+static void is_signalled(void)
+{
+    int restarts = !strcmp(scenario_arguments[0], "restart");
+    handle(SIGUSR1, count_signal, restarts ? SA_RESTART : 0);
+    say("ready\n");
+    char byte;
+    MUST(restarts ? read(STDIN_FILENO, &byte, 1) == 0 : read(STDIN_FILENO, &byte, 1) == -1 && errno == EINTR);
+    MUST(signal_count == 1);
+    await_test();
+}
+
+static void wait_in_handler(int number)
+{
+    await_test();
+    MUST(number == SIGUSR1);
+}
+
+static void stays_in_handler(void)
+{
+    handle(SIGUSR1, wait_in_handler, 0);
+    MUST(raise(SIGUSR1) == 0);
+}
+
+static int wait_in_callback(struct dl_phdr_info *module, size_t size, void *unused)
+{
+    await_test();
+    return module && size && !unused;
+}
+
+static void stays_in_callback(void)
+{
+    MUST(dl_iterate_phdr(wait_in_callback, NULL) == 1);
+}
+
+#ifdef AS_LIBRARY
+__attribute__((constructor)) static void wait_in_constructor(void)
+{
+    await_test();
+    MUST(!is_over);
+}
+#endif
+
+static void stays_in_loader(void)
+{
+    leave_running(1);
+    MUST(dlopen(scenario_arguments[0], RTLD_NOW) != NULL);
+}
+
+/* Has half of what it waits for, until its child sends the rest. */
+static void waits_for_all(void)
+{
+    int ends[2];
+    MUST(socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0 && write(ends[1], "a", 1) == 1);
+    if (fork() == 0) {
+        await_test();
+        _exit(write(ends[1], "b", 1) != 1);
+    }
+    char both[2];
+    MUST(recv(ends[0], both, sizeof both, MSG_WAITALL) == sizeof both);
+}
+
+/* Dies of the system call that has the given number. */
+static void is_filtered(void)
+{
+    struct sock_filter steps[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, (unsigned)strtol(scenario_arguments[0], NULL, 10), 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+    };
+    if (scenario_arguments[1])
+        leave_running(1);
+    MUST(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
+    MUST(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){sizeof steps / sizeof *steps, steps}) == 0);
+    obeys();
+}
+
+static void is_strict(void)
+{
+    MUST(prctl(PR_SET_SECCOMP, SECCOMP_MODE_STRICT) == 0);
+    say("ready\n");
+    char byte;
+    syscall(SYS_exit, read(STDIN_FILENO, &byte, 1));
+}
+
+static void has_two_libcs(void)
+{
+    MUST(dlmopen(LM_ID_NEWLM, "libm.so.6", RTLD_NOW) != NULL);
+    await_test();
+}
+
+int main(int argument_count, char **arguments)
+{
+    (void)argument_count;
+    static const struct scenario scenarios[] = {
+        SCENARIO(obeys),
+        SCENARIO(loses_main_thread),
+        SCENARIO(churns),
+        SCENARIO(computes),
+        SCENARIO(allocates),
+        SCENARIO(loads),
+        SCENARIO(waits),
+        SCENARIO(is_signalled),
+        SCENARIO(stays_in_handler),
+        SCENARIO(stays_in_callback),
+        SCENARIO(stays_in_loader),
+        SCENARIO(waits_for_all),
+        SCENARIO(is_filtered),
+        SCENARIO(is_strict),
+        SCENARIO(has_two_libcs),
+        {0},
+    };
+    return run_scenario(arguments, scenarios);
+}
