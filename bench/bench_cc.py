@@ -38,10 +38,12 @@ def compile_time(grapnel: Path, directory: Path, clang: str, source: str | Path,
 
 def compile_times(grapnel: Path, directory: Path) -> None:
     table("Compiling, when few sites match", "File", "Compiler", "Plain, ms", "IR rule", "With $line", "Machine rule")
+    xxhash = directory / "xxhash.c"
+    xxhash.write_text("#define XXH_STATIC_LINKING_ONLY\n#define XXH_IMPLEMENTATION\n#include <xxhash.h>\n")
     for clang in CLANGS:
         compile_time(grapnel, directory, clang, HERE.parent / "tests/programs/cc/registers.c", "-O2", 21)
-        compile_time(grapnel, directory, clang, DUKTAPE, "-O0", 7)
-        compile_time(grapnel, directory, clang, DUKTAPE, "-O2", 3)
+        compile_time(grapnel, directory, clang, DUKTAPE, "-O0", 5)
+        compile_time(grapnel, directory, clang, xxhash, "-O2", 5)
 
 
 def call_costs(grapnel: Path, directory: Path) -> None:

@@ -137,7 +137,8 @@ static enum grapnel_status run(int count, char **arguments, struct grapnel_error
 {
     CLEANUP(request_free) struct request request = {0};
     for (int option, at = optind; (option = getopt_long(count, arguments, "+:h", options, NULL)) != -1; at = optind) {
-        bool lacks_value = option != '?' && optarg && (!*optarg || !strcmp(optarg, "--"));
+        bool takes_value = option >= OPTION_RULE && option <= OPTION_WITH;
+        bool lacks_value = takes_value && (!*optarg || !strcmp(optarg, "--"));
         TRY(apply_option(&request, lacks_value ? ':' : option, arguments[at], error));
     }
     if (request.wants_help) {

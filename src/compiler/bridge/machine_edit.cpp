@@ -77,7 +77,8 @@ bool machine_has_feature(const machine_function *function, const char *feature)
 bool machine_find_opcode(const char *triple, bool (*visit)(const char *name, void *context), void *context)
 {
     std::string problem;
-    const Target *target = TargetRegistry::lookupTarget(triple, problem);
+    Triple parsed(triple);
+    const Target *target = TargetRegistry::lookupTarget("", parsed, problem);
     std::unique_ptr<MCInstrInfo> opcodes(target ? target->createMCInstrInfo() : nullptr);
     for (unsigned i = 0; opcodes && i < opcodes->getNumOpcodes(); i++) {
         StringRef name = opcodes->getName(i);

@@ -1,9 +1,10 @@
 #include "compiler/machine/frames.h"
 
 #include "compiler/pass/job.h"
-#include "outside/support/files.h"
+#include "core/base/macros.h"
 
 #include <fnmatch.h>
+#include <stdlib.h>
 #include <string.h>
 
 bool frame_locates(const struct frame *frame, unsigned which)
@@ -132,8 +133,8 @@ void frames_follow(struct frames *frames, const struct machine_cpu *cpu, const s
     frames->at_block[0] = (struct frame){.is_reached = true, .cfa_register = cpu->stack_pointer};
     frames->at_block[0].values[cpu->stack_pointer] = (struct frame_value){true, 1, 0};
 
-    AUTO_FREE size_t *pending = ENSURE(calloc(function->block_count, sizeof *pending));
-    AUTO_FREE bool *is_pending = ENSURE(calloc(function->block_count, sizeof *is_pending));
+    size_t *pending = ENSURE(calloc(function->block_count, sizeof *pending));
+    bool *is_pending = ENSURE(calloc(function->block_count, sizeof *is_pending));
     for (size_t count = 1; count > 0;) {
         size_t index = pending[--count];
         is_pending[index] = false;
@@ -149,6 +150,8 @@ void frames_follow(struct frames *frames, const struct machine_cpu *cpu, const s
             }
         }
     }
+    free(pending);
+    free(is_pending);
 }
 
 void frames_free(struct frames *frames)

@@ -2,8 +2,8 @@
 
 #include "compiler/pass/job.h"
 #include "core/base/text.h"
-#include "outside/support/files.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 struct search {
@@ -40,8 +40,8 @@ static void mark_back(struct search *search, const struct machine_block *block, 
 
 bool *obstacles_find_exclusive(const struct machine_cpu *cpu, const struct machine_function *function)
 {
-    AUTO_FREE bool *is_visited = ENSURE(calloc(function->block_count, sizeof *is_visited));
-    AUTO_FREE size_t *pending = ENSURE(calloc(function->block_count, sizeof *pending));
+    bool *is_visited = ENSURE(calloc(function->block_count, sizeof *is_visited));
+    size_t *pending = ENSURE(calloc(function->block_count, sizeof *pending));
     bool *is_exclusive = ENSURE(calloc(function->instruction_count + 1, sizeof *is_exclusive));
     struct search search = {cpu, function, is_exclusive, is_visited, pending, 0};
     for (const struct machine_block *block = function->blocks; block < function->blocks + function->block_count;
@@ -53,6 +53,8 @@ bool *obstacles_find_exclusive(const struct machine_cpu *cpu, const struct machi
         const struct machine_block *block = &function->blocks[pending[--search.pending_count]];
         mark_back(&search, block, block->end);
     }
+    free(pending);
+    free(is_visited);
     return is_exclusive;
 }
 

@@ -17,9 +17,9 @@ static inline __attribute__((always_inline)) int test_inlined(int value)
     return 2 * value;
 }
 
-__attribute__((const)) static double halve(double value, signed char unused)
+__attribute__((const)) static double halve(double value, signed char offset)
 {
-    return value / 2;
+    return value / 2 + offset + 3;
 }
 
 static int sign(int value)
@@ -53,7 +53,7 @@ int main(void)
     sum += test_inlined(10);
     int (*volatile indirect)(int) = hand_over;
     sum += indirect(-4);
-    halve(5, -3);
+    (void)halve(5, -3);
     set_cell();
     memcpy(copy, "0123456789", 8);
     other = pair;

@@ -1,7 +1,9 @@
 /* Callees that print what they are given, a line each. */
 #include <stdio.h>
 
-void __inserted_func(int number)
+#pragma GCC diagnostic ignored "-Wmissing-prototypes" /* only rules call them */
+
+void __inserted_func(int number) /* NOLINT(bugprone-reserved-identifier) */
 {
     printf("inserted %d\n", number);
 }

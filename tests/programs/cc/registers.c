@@ -7,7 +7,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#define APART __attribute__((noinline))
+/* Neither inlined nor specialised. */
+#define APART static __attribute__((noinline, used))
 
 static volatile int seed = 37;
 static _Thread_local int own = 3;
@@ -141,7 +142,8 @@ int main(void)
     int out[150] = {0};
     for (int i = 0; i < 150; i++)
         in[i] = i * seed + 1;
-    printf("%ld %d %lu\n", product(seed, 9), leaf_with_array(seed), carries(seed, (unsigned __int128)seed << 90));
+    printf("%ld %d %lu\n", product(seed, 9), leaf_with_array(seed),
+           carries((unsigned)seed, (unsigned __int128)seed << 90));
     int sum = vectors(seed + 113, in, out);
     for (int i = 0; i < 150; i++)
         sum = sum % 100003 * 3 + out[i];

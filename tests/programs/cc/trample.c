@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <unwind.h>
 
+void trample(void);
+
 static unsigned long calls;
 
 #ifdef CHECK_STACKS
