@@ -15,7 +15,8 @@ enum thread_flag {
     THREAD_FINISHED = 2,
     THREAD_DETACHED = 4,
     THREAD_JOINED = 8,
-    THREAD_COUNTED = 16, /* in a CHUNK_RELEASED: the command has read it */
+    THREAD_COUNTED = 16,  /* in a CHUNK_RELEASED: the command has read it */
+    THREAD_STRANDED = 32, /* it ran when its start routine's library was unloaded */
 };
 
 /* A cache line each, since each is written by a thread of its own. */

@@ -12,50 +12,66 @@ static struct own_module jvm;
 static _Atomic bool is_hooked;
 static struct grapnel_hook_group *_Atomic groups[2];
 
+struct start_call {
+    struct managed_origin origin;
+    uint32_t generation; /* of the recording that holds its stack */
+};
+
 /* Set while this thread is in Thread.start. */
-static THREAD_LOCAL const struct managed_origin *starting;
+static THREAD_LOCAL const struct start_call *starting;
 
 static void (*next_start)(struct java_interface *jni, struct java_object *thread);
 static void (*next_set_name)(struct java_interface *jni, struct java_object *thread, struct java_object *name);
 
-static NOINLINE void start_with_origin(const struct java_reader *reader, struct process_row *row,
-                                       struct java_object *thread)
-{
-    struct managed_origin origin;
-    origin.stack = java_read_stack(reader, row);
-    origin.only_runtime_renames = true;
-    java_read_name(reader, thread, origin.name);
-    starting = &origin;
-    next_start(reader->jni, thread);
-    starting = NULL;
-}
-
-static NOINLINE bool try_start_with_origin(struct java_interface *jni, struct java_object *thread)
+static bool describe(struct start_call *call, struct java_interface *jni, struct java_object *thread)
 {
     struct java_reader reader;
-    struct process_row *row = recorder_row();
-    if (!row || !java_reader_open(&reader, jni))
+    if (!java_reader_open(&reader, jni) || !recorder_enter())
         return false;
-    start_with_origin(&reader, row, thread);
+    struct process_row *row = recorder_row();
+    call->generation = recorder.generation;
+    call->origin.stack = row ? java_read_stack(&reader, row) : 0;
+    recorder_leave();
+    java_read_name(&reader, thread, call->origin.name);
+    return true;
+}
+
+static NOINLINE bool start_described(struct java_interface *jni, struct java_object *thread)
+{
+    struct start_call call;
+    if (!describe(&call, jni, thread))
+        return false;
+    starting = &call;
+    next_start(jni, thread);
+    starting = NULL;
     return true;
 }
 
 /* Ends in a tail call, so that a stack that is not cut holds no frame of ours. */
 static void on_start(struct java_interface *jni, struct java_object *thread)
 {
-    if (!try_start_with_origin(jni, thread))
+    if (!start_described(jni, thread))
         next_start(jni, thread);
+}
+
+static void note_own_name(const char *name)
+{
+    if (!*name || !recorder_enter())
+        return;
+    struct tracked_thread *thread = thread_local_record(pthread_self());
+    if (thread && thread->only_runtime_renames)
+        tracked_thread_set_whole_name(thread, name);
+    recorder_leave();
 }
 
 /* The JVM passes on only a thread's renaming of itself, and so do we. */
 static void on_set_name(struct java_interface *jni, struct java_object *thread, struct java_object *name)
 {
-    struct tracked_thread *tracked = thread_local_record(pthread_self());
     struct java_reader reader;
-    if (tracked && tracked->only_runtime_renames && java_reader_open(&reader, jni)) {
-        char whole[WHOLE_NAME_SIZE];
-        java_read_name(&reader, NULL, whole);
-        tracked_thread_set_whole_name(tracked, whole);
+    char own_name[WHOLE_NAME_SIZE];
+    if (java_reader_open(&reader, jni)) {
+        java_read_name(&reader, NULL, own_name);
+        note_own_name(own_name);
     }
     next_set_name(jni, thread, name);
 }
@@ -98,16 +114,16 @@ void java_unhook(void)
 bool java_is_starting(uintptr_t routine)
 {
     /* An allocator may start a thread of its own meanwhile. */
-    return starting && module_holds(&jvm, routine);
+    return starting && starting->generation == recorder.generation && module_holds(&jvm, routine);
 }
 
 bool java_origin(const uintptr_t *addresses, size_t *count, struct managed_origin *origin)
 {
     if (!java_is_starting(addresses[0]))
         return false;
-    origin->stack = starting->stack;
-    origin->only_runtime_renames = starting->only_runtime_renames;
-    text_copy(origin->name, sizeof origin->name, starting->name);
+    origin->stack = starting->origin.stack;
+    origin->only_runtime_renames = true;
+    text_copy(origin->name, sizeof origin->name, starting->origin.name);
     size_t kept = 1;
     while (kept < *count && !module_holds(&jvm, addresses[kept]))
         kept++;

@@ -1,6 +1,7 @@
 #include "inside/record/threads/managed.h"
 
 #include "core/base/hash.h"
+#include "core/base/system.h"
 #include "inside/record/modules.h"
 #include "inside/record/threads/java.h"
 #include "inside/record/threads/known_records.h"
@@ -19,6 +20,8 @@ static void find_jvm(void *found)
 void managed_start(void)
 {
     is_stopped = false;
+    if (system_has_never_had_threads())
+        return;
     struct own_module jvm = {0};
     own_modules_hold(find_jvm, &jvm);
     if (jvm.map)

@@ -5,7 +5,7 @@
 #include "core/image/own_module.h"
 #include "inside/record/threads/managed_stack.h"
 
-/* Hooks a JVM that is already running. A program that is tracked from its start needs no call. Not signal-safe. */
+/* Hooks a JVM that is already running. Not signal-safe. */
 void managed_start(void);
 /* Takes the hooks off, and puts none in until the next managed_start. Not signal-safe. */
 void managed_stop(void);

@@ -5,6 +5,13 @@
 #include "inside/record/recorder.h"
 #include "inside/record/threads/known_records.h"
 
+static uint32_t publish(_Atomic uint32_t *place, const void *record)
+{
+    uint32_t offset = recording_offset_of(recorder.recording, record);
+    *place = offset;
+    return offset;
+}
+
 static uint32_t text_record(struct process_row *row, const char *text)
 {
     size_t length = strlen(text);
@@ -16,7 +23,7 @@ static uint32_t text_record(struct process_row *row, const char *text)
     if (!record)
         return 0;
     memcpy(record->text, text, length);
-    return *place = recording_offset_of(recorder.recording, record);
+    return publish(place, record);
 }
 
 bool managed_stack_add(struct managed_stack *stack, const char *function, const char *file, uint32_t line)
@@ -47,5 +54,5 @@ uint32_t managed_stack_record(const struct managed_stack *stack)
     record->depth = stack->depth;
     record->truncated = stack->is_truncated;
     memcpy(record->frames, stack->frames, size);
-    return *place = recording_offset_of(recorder.recording, record);
+    return publish(place, record);
 }

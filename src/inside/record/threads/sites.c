@@ -9,6 +9,7 @@
 #include "inside/record/threads/java.h"
 #include "inside/record/threads/known_records.h"
 #include "inside/record/threads/managed.h"
+#include "inside/record/threads/unloading.h"
 
 #include <grapnel/unwind.h>
 
@@ -55,16 +56,19 @@ static NOINLINE uint32_t write_site(struct process_row *row, const uintptr_t *ad
     struct site_record *site = recorder_new_record(row, sizeof *site + count * sizeof *site->frames);
     if (!site)
         return 0;
-    site->depth = (uint32_t)count - 1;
     site->truncated = truncated;
     site->managed_stack = managed_stack;
     struct own_module module = {0};
     uint32_t module_offset = 0;
+    uint32_t written = 0;
     for (size_t i = 0; i < count; i++) {
+        if (is_unloading_frame(addresses[i]))
+            continue;
         if (enters_module(addresses, i, &module))
             module_offset = module.map ? module_record(row, known_records, &module) : 0;
-        site->frames[i] = (struct recorded_frame){addresses[i], module_offset};
+        site->frames[written++] = (struct recorded_frame){addresses[i], module_offset};
     }
+    site->depth = written - 1;
     return recorder_link_record(&row->sites, site);
 }
 

@@ -90,6 +90,13 @@ bool tracked_thread_is(const struct tracked_thread *thread, pthread_t handle)
            tracked_thread_is_ours(thread);
 }
 
+void tracked_threads_visit(void (*visit)(struct tracked_thread *thread))
+{
+    for (uint32_t index = 1; index <= pool->used && index <= CAPACITY; index++)
+        if (tracked_thread_is_ours(&threads[index]))
+            visit(&threads[index]);
+}
+
 void tracked_thread_set_whole_name(struct tracked_thread *thread, const char *name)
 {
     if (!tracked_thread_is_ours(thread))

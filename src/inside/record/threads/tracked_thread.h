@@ -47,6 +47,9 @@ bool tracked_thread_is_ours(const struct tracked_thread *thread);
 /* Whether `thread`, which may be any value at all, is the record of `handle`. */
 bool tracked_thread_is(const struct tracked_thread *thread, pthread_t handle);
 
+/* Every record that has been used, free ones too. Any of them may be taken or given back meanwhile. */
+void tracked_threads_visit(void (*visit)(struct tracked_thread *thread));
+
 /* Its name in Java or Python. Empty for none, so that the kernel's counts. */
 void tracked_thread_set_whole_name(struct tracked_thread *thread, const char *name);
 

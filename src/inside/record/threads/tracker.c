@@ -8,6 +8,7 @@
 #include "inside/record/libc_hook.h"
 #include "inside/record/recorder.h"
 #include "inside/record/threads/creation.h"
+#include "inside/record/threads/managed.h"
 #include "inside/record/threads/sites.h"
 #include "inside/record/threads/thread_local.h"
 
@@ -168,6 +169,7 @@ enum grapnel_status tracker_start(struct grapnel_error *error)
     TRY(start_parts(error));
     TRY(grapnel_hook_install(hooks, LENGTH_OF(hooks), &libc_hooks, error));
     hook_wrapper();
+    managed_start();
     return GRAPNEL_OK;
 }
 
@@ -180,6 +182,7 @@ static void remove_hooks(struct grapnel_hook_group **group)
 
 void tracker_stop(void)
 {
+    managed_stop();
     remove_hooks(&wrapper_hook);
     remove_hooks(&libc_hooks);
 }

@@ -149,6 +149,7 @@ static bool add_thread(struct reader *reader, struct site *site, const struct co
         .tid = row->tid,
         .is_running = !(row->flags & THREAD_FINISHED),
         .is_detached = row->flags & THREAD_DETACHED,
+        .is_in_unloaded_code = (row->flags & (THREAD_STRANDED | THREAD_FINISHED)) == THREAD_STRANDED,
         .stack_size = row->stack_size,
     };
     if (reader->follower->name) {
