@@ -6,6 +6,7 @@
 #include "compiler/driver/wrap.h"
 #include "core/base/error.h"
 #include "outside/support/files.h"
+#include "outside/support/typed_text.h"
 
 #include <errno.h>
 #include <string.h>
@@ -92,16 +93,10 @@ static enum grapnel_status append_file(struct request *request, const char *path
     if (!file)
         return cannot_read(path, error);
     AUTO_FREE char *text = NULL;
-    size_t capacity = 0;
-    ssize_t length = getdelim(&text, &capacity, '\0', file);
-    enum grapnel_status status = ferror(file) ? cannot_read(path, error) : GRAPNEL_OK;
+    enum grapnel_status status = typed_read_file(file, path, &text, error);
     fclose(file);
     TRY(status);
-    if (length > 0 && text[length - 1] == '\0')
-        return FAIL(error, GRAPNEL_INVALID_ARGUMENT, path, " holds a NUL byte, so it is binary or UTF-16\n",
-                    "save the rules as UTF-8");
-    return append(request, SETTING_RULES,
-                  arena_print(&request->arena, NEXT_ORIGIN "%s\n%s", path, length > 0 ? text : ""), error);
+    return append(request, SETTING_RULES, arena_print(&request->arena, NEXT_ORIGIN "%s\n%s", path, text), error);
 }
 
 static enum grapnel_status apply_option(struct request *request, int option, const char *word,

@@ -164,7 +164,7 @@ def test_a_machine_rule_that_would_be_skipped_is_refused(compiler):
         (["--rule", "'entry", "=>", "f()'", "--", "clang"], 125, "use --rules FILE"),
         (["--rules", "absent", "--", "clang"], 125, "cannot read absent"),
         (["--rules", ".", "--", "clang"], 125, "Is a directory"),
-        (["--rules", "/bin/sh", "--", "clang"], 125, "binary or UTF-16"),
+        (["--rules", "/bin/sh", "--", "clang"], 125, "save it as UTF-8"),
         (["--with", "absent.c", "--", "clang"], 125, "cannot read absent.c"),
     ],
 )
