@@ -109,3 +109,10 @@ def test_a_failed_start_throws_as_usual_and_names_the_method(grapnel, java):
 def test_a_task_is_a_creator_and_the_threads_that_carry_it_are_the_runtimes(grapnel, java):
     process = grapnel.watch(*java("tasks")).process
     assert counts_by_creator(process, SOURCE) == [("Leaks.scheduleRefresh", 20, 20, 0)]
+
+
+def test_stacks_are_read_without_address_randomisation_too(grapnel, java):
+    """The JVM then lies so high that the stub of an entry patch has nowhere to go."""
+    need("setarch")
+    process = grapnel.watch("setarch", "-R", *java("names")).processes[-1]
+    assert LONG_NAME + "renamed" in own_names(process) and all(frames_in(site, SOURCE) for site in own_sites(process))

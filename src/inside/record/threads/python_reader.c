@@ -10,7 +10,8 @@ bool python_reader_open(struct python_reader *python, const struct own_module *m
 #define REQUIRE(type, name, ...) &&FIND(name, #name)
     if (!(true PYTHON_FUNCTIONS(REQUIRE)))
         return false;
-    if (FIND(PyGC_Enable, "PyGC_Enable"))
+    bool is_before_3_12 = !module_export(module, "PyFrame_GetVar");
+    if (is_before_3_12 && FIND(PyGC_Enable, "PyGC_Enable"))
         FIND(PyGC_Disable, "PyGC_Disable");
     return FIND(running_thread, "PyThreadState_GetUnchecked") || FIND(running_thread, "_PyThreadState_UncheckedGet");
 }

@@ -30,7 +30,7 @@ struct python_reader {
 #define DECLARE_PYTHON_FUNCTION(type, name, ...) type (*name)(__VA_ARGS__); /* NOLINT(bugprone-macro-parentheses) */
     PYTHON_FUNCTIONS(DECLARE_PYTHON_FUNCTION)
     struct python_thread *(*running_thread)(void);
-    int (*PyGC_Disable)(void), (*PyGC_Enable)(void); /* NULL in 3.9, where reading a frame allocates nothing */
+    int (*PyGC_Disable)(void), (*PyGC_Enable)(void); /* NULL in versions where reading a frame cannot collect */
 };
 
 /* False unless the module is CPython 3.9 or later. Signal-safe. */

@@ -11,6 +11,7 @@
 #include "inside/record/threads/managed.h"
 #include "inside/record/threads/sites.h"
 #include "inside/record/threads/thread_local.h"
+#include "inside/record/threads/unloading.h"
 
 #include <dlfcn.h>
 #include <stdarg.h>
@@ -163,6 +164,7 @@ enum grapnel_status tracker_start(struct grapnel_error *error)
         LIBC_HOOK(pthread_setname_np),
         LIBC_HOOK(prctl),
         LIBC_HOOK(dlmopen),
+        LIBC_HOOK(dlclose),
         LIBC_HOOK(pthread_setattr_default_np),
         RECORDING_HOOK("libc!pthread_create", tracked_create, &next_create),
     };

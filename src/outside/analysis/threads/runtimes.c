@@ -72,7 +72,8 @@ static bool is_jdk_service(const struct site *site)
     for (size_t i = 0; i < count; i++)
         if (matches_any(ANY_OF("jdk.internal.ref.CleanerFactory.*", "java.lang.ProcessHandleImpl.*",
                                "jdk.internal.misc.Signal.*", "java.lang.VirtualThread.*", "sun.nio.ch.Poller*",
-                               "sun.net.www.http.KeepAliveCache*", "jdk.jfr.internal.*", "jdk.internal.agent.*"),
+                               "sun.net.www.http.KeepAliveCache*", "jdk.jfr.internal.*", "jdk.internal.agent.*",
+                               "java.util.concurrent.CompletableFuture$Delayer.*"),
                         site->managed_stack[i].function))
             return true;
     return false;

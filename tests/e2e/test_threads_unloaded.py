@@ -1,0 +1,21 @@
+"""Threads that outlive their library."""
+
+import pytest
+from harness import LIBRARY, functions
+
+
+@pytest.fixture
+def command(compiled):
+    return compiled("stranded.c"), *(compiled("stranded.c", *LIBRARY, f"-DPLUGIN={n}") for n in (1, 2))
+
+
+def test_only_the_thread_of_the_unloaded_library_is_flagged(grapnel, command):
+    sites = grapnel.watch(*command).process["sites"]
+    flags = [(site["start_routine"]["module"], t["in_unloaded_library"]) for site in sites for t in site["threads"]]
+    assert sorted(flags) == sorted([(str(command[1]), True), (str(command[2]), False), (str(command[2]), False)])
+    assert grapnel.text(*command).count("was unloaded") == 1
+
+
+def test_a_destructors_stack_has_no_frame_of_grapnels(grapnel, command):
+    (site,) = (site for site in grapnel.watch(*command).process["sites"] if "plugin_end" in functions(site))
+    assert "main" in functions(site) and not any("grapnel-agent" in frame["module"] for frame in site["stack"])
