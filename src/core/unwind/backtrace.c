@@ -23,6 +23,7 @@ static enum step_result walk_generally(struct walk *walk, struct unwind_frame *f
     for (;; *walk->next++ = (void *)frame->registers.pc) {
         if (walk->next == walk->end)
             return STEP_OK;
+        uint64_t sp_of_call = frame->interrupted ? 0 : frame->registers.value[HOST_CPU.sp];
         enum step_result result = own_step(&walk->stack, &walk->code, frame);
         if (result == STEP_NOT_A_FRAME) {
             walk->next--;
@@ -30,7 +31,9 @@ static enum step_result walk_generally(struct walk *walk, struct unwind_frame *f
         }
         if (result != STEP_OK)
             return result;
-        if (!frame->interrupted && !to_the_end)
+        if (!frame->interrupted && frame->registers.value[HOST_CPU.sp] == sp_of_call) /* a stub, which is left out */
+            walk->next--;
+        else if (!frame->interrupted && !to_the_end)
             break;
     }
     walk->pc = frame->registers.pc;

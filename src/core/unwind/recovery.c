@@ -25,6 +25,16 @@ static bool load_register(struct stepper *stepper, unsigned number, uint64_t add
     return true;
 }
 
+/* Where calls push, the link register's number is the pc's, by which a PLT's rule tells its stubs' halves apart. */
+static NOINLINE bool evaluate(const struct stepper *stepper, struct cursor expression, const uint64_t *cfa,
+                              uint64_t *value)
+{
+    struct registers registers = *stepper->callee;
+    if (stepper->cpu->call_pushes)
+        registers_set(&registers, stepper->cpu->link, registers.pc);
+    return expression_evaluate(expression, &registers, stepper->stack, cfa, value);
+}
+
 /* Leaves the register unknown if it cannot be had: most are never needed. */
 static void recover_register(struct stepper *stepper, const struct frame_entry *entry, const struct cfi_row *row,
                              unsigned number, uint64_t cfa)
@@ -42,22 +52,12 @@ static void recover_register(struct stepper *stepper, const struct frame_entry *
         return;
     }
     if ((how == CFI_AT_EXPRESSION || how == CFI_IS_EXPRESSION) &&
-        !expression_evaluate(cfi_expression(entry, row->operand[number]), stepper->callee, stepper->stack, &cfa,
-                             &value))
+        !evaluate(stepper, cfi_expression(entry, row->operand[number]), &cfa, &value))
         return;
     if (how == CFI_AT_OFFSET || how == CFI_AT_EXPRESSION)
         load_register(stepper, number, value);
     else
         registers_set(caller, number, value);
-}
-
-/* Where calls push, the link register's number is the pc's, by which a PLT's rule tells its stubs' halves apart. */
-static NOINLINE bool evaluate_cfa(const struct stepper *stepper, struct cursor expression, uint64_t *cfa)
-{
-    struct registers registers = *stepper->callee;
-    if (stepper->cpu->call_pushes)
-        registers_set(&registers, stepper->cpu->link, registers.pc);
-    return expression_evaluate(expression, &registers, stepper->stack, NULL, cfa);
 }
 
 /* On AArch64, glibc's lazy resolver finds the link register in the pair that the PLT pushed, but does not count that
@@ -81,7 +81,7 @@ enum step_result step_by_rules(struct stepper *stepper, const struct frame_entry
     uint64_t cfa = 0;
     if (!row.cfa_is_expression && registers_know(stepper->callee, row.cfa_register))
         cfa = stepper->callee->value[row.cfa_register] + (uint64_t)row.cfa_offset;
-    else if (!row.cfa_is_expression || !evaluate_cfa(stepper, cfi_expression(entry, row.cfa_expression), &cfa))
+    else if (!row.cfa_is_expression || !evaluate(stepper, cfi_expression(entry, row.cfa_expression), NULL, &cfa))
         return STEP_NEEDS_REGISTER;
 
     struct registers *caller = &stepper->caller.registers;

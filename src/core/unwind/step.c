@@ -107,6 +107,19 @@ static enum step_result choose_step(struct unwind_target *target, struct stepper
     return step_without_rules(target, stepper, frame, kind);
 }
 
+/* The return stubs of `grapnel trace` take no stack. A walk still cannot loop, if the frame after that does. */
+static NOINLINE bool is_stub(struct unwind_target *target, const struct unwind_frame *frame,
+                             const struct unwind_frame *caller)
+{
+    unsigned sp = target->cpu->sp;
+    if (caller->registers.value[sp] != frame->registers.value[sp] || caller->registers.pc == frame->registers.pc)
+        return false;
+    struct stepper next = {.cpu = target->cpu, .stack = target->stack, .callee = &caller->registers};
+    return choose_step(target, &next, caller) != STEP_OK ||
+           (registers_know(&next.caller.registers, sp) &&
+            (next.caller.interrupted || next.caller.registers.value[sp] > caller->registers.value[sp]));
+}
+
 enum step_result unwind_to_caller(struct unwind_target *target, struct unwind_frame *frame)
 {
     const struct cpu *cpu = target->cpu;
@@ -120,8 +133,9 @@ enum step_result unwind_to_caller(struct unwind_target *target, struct unwind_fr
     if (caller->pc == 0 && !stepper.caller.interrupted)
         return STEP_NULL_RETURN;
     /* Stacks grow down, so a walk cannot loop. Only a signal, or being stopped in a leaf or a switch, breaks this. */
-    if (!registers_know(caller, cpu->sp) || (!stepper.caller.interrupted && !frame->interrupted &&
-                                             caller->value[cpu->sp] <= frame->registers.value[cpu->sp]))
+    if (!registers_know(caller, cpu->sp) ||
+        (!stepper.caller.interrupted && !frame->interrupted &&
+         caller->value[cpu->sp] <= frame->registers.value[cpu->sp] && !is_stub(target, frame, &stepper.caller)))
         return STEP_BAD_STACK;
     *frame = stepper.caller;
     return STEP_OK;
