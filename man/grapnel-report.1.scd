@@ -11,6 +11,7 @@ grapnel-report - read a trace
 # DESCRIPTION
 
 Reads _file_, or _grapnel.trace_, as *grapnel-trace*(1) wrote it on any machine.
+It may be a pipe, or *-* for stdin.
 What the trace lacks is said on stderr: functions that were not patched, dropped
 calls, and damage to the file.
 

@@ -39,7 +39,8 @@ symbols and demangled names. _module_!_pattern_ narrows it to modules.
 
 *--last* _size_
 	Be a flight recorder: keep only this much of the newest calls, and write them
-	when the program ends, however it does. A _size_ takes *K*, *M* or *G*.
+	when the program ends, however it does. If grapnel is killed too, the file has
+	them up to about a second before. A _size_ takes *K*, *M* or *G*.
 
 *-p*, *--pid* _pid_
 	Save what the flight recorder of that process holds now.

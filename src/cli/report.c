@@ -7,11 +7,14 @@
 #include "outside/report/trace_formats.h"
 #include "outside/support/files.h"
 
+#include <fcntl.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static const char help[] = "Usage: grapnel report [OPTION]... [FILE]\n"
-                           "Read a trace that `grapnel trace` wrote; " DEFAULT_TRACE " by default.\n"
+                           "Read a trace that `grapnel trace` wrote; " DEFAULT_TRACE " by default, and - for stdin.\n"
                            "\n"
                            "      --format NAME         text (the default): each function's calls and times\n"
                            "                            tree: the calls in order, for each thread\n"
@@ -89,6 +92,13 @@ static enum grapnel_status check_usage(const struct running *running, const stru
     if (report->slowest && write != trace_write_text && write != trace_write_json)
         return FAIL(error, GRAPNEL_INVALID_ARGUMENT, "--slowest has no form in ", running->format->name, "\n",
                     "choose text or json");
+    if (report->top && write != trace_write_text && write != trace_write_json)
+        return FAIL(error, GRAPNEL_INVALID_ARGUMENT, "--top has no form in ", running->format->name, "\n",
+                    "choose text or json, or leave out the short calls with --min-time");
+    const char *extension = running->output_path ? strrchr(running->output_path, '.') : NULL;
+    if (extension && strcmp(extension, ".svg") == 0)
+        return FAIL(error, GRAPNEL_INVALID_ARGUMENT, "there is no format svg\n",
+                    "a flame graph is in html, or give folded to flamegraph.pl");
     if (write == trace_write_pprof && !running->output_path && isatty(STDOUT_FILENO))
         return FAIL(error, GRAPNEL_INVALID_ARGUMENT, "pprof's format is binary, and not for a terminal\n",
                     "give -o FILE");
@@ -105,13 +115,42 @@ static enum grapnel_status check_thread(const struct trace_view *view, struct gr
                      : GRAPNEL_OK;
 }
 
+/* A report reads its trace more than once, so a pipe's goes to a file with no name first. -1 with errno set. */
+static int copy_of(int from)
+{
+    const char *directory = getenv("TMPDIR");
+    int copy = open(directory ? directory : P_tmpdir, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+    copy = copy < 0 ? memfd_create("trace", MFD_CLOEXEC) : copy;
+    char buffer[1 << 16];
+    for (ssize_t size; copy >= 0 && (size = read(from, buffer, sizeof buffer));) {
+        for (ssize_t done = 0, written = 0; size > 0 && done < size; done += written)
+            if ((written = write(copy, buffer + done, (size_t)(size - done))) < 0)
+                size = -1;
+        if (size < 0)
+            close_at(&copy);
+    }
+    return copy;
+}
+
+static int open_trace(const char *path)
+{
+    struct stat file;
+    bool is_stdin = strcmp(path, "-") == 0;
+    if ((is_stdin ? fstat(STDIN_FILENO, &file) : stat(path, &file)) != 0)
+        return -1;
+    if (!S_ISFIFO(file.st_mode) && !S_ISSOCK(file.st_mode))
+        return file_open_regular(is_stdin ? "/dev/stdin" : path);
+    AUTO_CLOSE int from = is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC);
+    return from < 0 ? -1 : copy_of(from);
+}
+
 static enum grapnel_status write_report(struct running *running, struct trace_report report,
                                         struct grapnel_error *error)
 {
     const char *path = running->operand ? running->operand : running->command[0] ? running->command[0] : DEFAULT_TRACE;
     CLEANUP(trace_close) struct trace trace;
     report.view.trace = &trace;
-    TRY(trace_open(&trace, file_open_regular(path), path, error));
+    TRY(trace_open(&trace, open_trace(path), path, error));
     TRY(check_thread(&report.view, error));
     if (running->output_path && output_is_same_file(running->output_path, path))
         return FAIL(error, GRAPNEL_INVALID_ARGUMENT, "cannot write ", path, ": it is the trace itself\n",

@@ -12,6 +12,7 @@
 #include "outside/report/trace_formats.h"
 #include "outside/support/files.h"
 
+#include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -101,7 +102,15 @@ static enum grapnel_status apply_option(int option, void *context, struct grapne
 
 static int open_file(int pid, void *context)
 {
-    return output_open(&((struct request *)context)->running.output, pid);
+    const struct request *request = context;
+    const struct output *output = &request->running.output;
+    if (!request->last_size)
+        return output_open(output, pid);
+    /* A spare is read as well as written. */
+    AUTO_CLOSE int fd = output->fd < 0 ? output_open(output, pid) : -1;
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
+    return fd < 0 ? -1 : open(path, O_RDWR | O_CLOEXEC);
 }
 
 /* From another thread, and at once. */
@@ -210,8 +219,11 @@ static int save_snapshot(struct request *request)
     struct output *output = &request->running.output;
     int pid = (int)request->pid;
     AUTO_CLOSE int fd = -1;
-    if (snapshot_fetch(pid, &fd, &error) != GRAPNEL_OK ||
-        output_write(output, pid, copy_snapshot, &fd, &error) != GRAPNEL_OK) {
+    enum grapnel_status status = snapshot_fetch(pid, &fd, &error);
+    CLEANUP(trace_close) struct trace trace;
+    if (trace_open(&trace, dup(fd), "", NULL) == GRAPNEL_OK && trace.command.count)
+        output->program = trace.command.items[0];
+    if (status != GRAPNEL_OK || output_write(output, pid, copy_snapshot, &fd, &error) != GRAPNEL_OK) {
         cli_complain(&error);
         return EXIT_FAILURE;
     }

@@ -256,6 +256,8 @@ def test_what_cannot_be_patched_is_listed(tracer, tmp_path):
     "options, words, status",
     [
         (("-f", "requets"), "did you mean request", 125),
+        (("-f", "mian"), "did you mean main", 125),
+        (("-f", "request(int)"), "did you mean request", 125),
         (("-f", "usleep"), "--calls usleep", 125),
         (("-f", "libnone!*"), "no such module", 125),
         (("-f", "leaf", "-f", "Spike"), "did you mean spike", 0),
@@ -306,8 +308,8 @@ def test_flight_recorder_keeps_the_newest_and_can_be_saved_meanwhile(tracer, pro
         assert process.stdout.readline() == "ready\n"
         pid = int(output_of("pgrep", "-P", str(process.pid), "traced"))
         await_state(lambda: open(f"/proc/{pid}/syscall").read().startswith("0 "))
-        tracer.run("trace", "-p", pid, "-o", "now.trace")
-        assert tracer.functions("now.trace")["last_words"]["unfinished"] == 1
+        tracer.run("trace", "-p", pid, "-o", "%e.trace")
+        assert tracer.functions("traced.trace")["last_words"]["unfinished"] == 1
         process.communicate("\nk", timeout=TIMEOUT)
     assert process.returncode == 128 + signal.SIGKILL and tracer.file.stat().st_size < 66 << 10
     report, paths = tracer.json(), tracer.paths()

@@ -233,3 +233,18 @@ def test_file_of_version_1_as_the_format_page_describes_it(recorded, tmp_path):
     assert report["complete"] and report["skipped"] == [
         {"function": "tiny", "module": "/opt/app", "reason": "too short"}
     ]
+
+
+@pytest.mark.parametrize("path", ["-", "/dev/stdin"])
+def test_trace_can_come_through_a_pipe(recorded, path):
+    piped = recorded.report(path, input=(recorded.directory / "threads.trace").read_bytes(), text=False)
+    assert piped.decode() == recorded.report("threads.trace")
+
+
+def test_heading_counts_the_threads_whose_calls_are_shown(recorded):
+    assert "0 calls in 0 threads" in recorded.report("threads.trace", "--min-time", "100s")
+
+
+@pytest.mark.parametrize("options", [("--top", "3", "--format", "tree"), ("-o", "flames.svg")])
+def test_what_a_format_cannot_do_is_refused(recorded, options):
+    assert recorded.run("report", *options, status=2).stdout == ""

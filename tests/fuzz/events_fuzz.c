@@ -59,7 +59,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     for (unsigned i = 1; i <= FUNCTIONS; i++)
         catalogue.codes[i].is_known = false;
     catalogue.written_count = 0;
-    sink_open(&sink, &(struct sink_options){-1, UINT64_MAX, on_stop});
+    sink_open(&sink, &(struct sink_options){.fd = -1, .size = UINT64_MAX, .on_stop = on_stop});
     uint64_t entered = record(data, size, &catalogue, size % 2);
     catalogue_flush(&catalogue);
 

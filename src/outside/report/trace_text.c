@@ -4,6 +4,8 @@
 #include "outside/report/safe_text.h"
 #include "outside/report/trace_formats.h"
 
+#include <inttypes.h>
+
 enum {
     MAX_CALLERS = 8,
     MAX_INSIDE = 16
@@ -26,6 +28,8 @@ static void print_table(struct page *page, const struct totals *totals, size_t t
                 duration_text(each->self).text, count_text(each->calls).text, duration_text(each->min).text,
                 duration_text(each->mean).text, duration_text(each->max).text);
         print_function(page, each->function);
+        if (each->function->has_namesake && each->function->offset)
+            page_print(page, STYLE_FAINT, "  (at %#" PRIx64 ")", each->function->offset);
         if (each->unfinished)
             page_print(page, STYLE_FAINT, "  (%s unfinished)", count_text(each->unfinished).text);
         if (each->untimed)

@@ -26,6 +26,7 @@ enum block_type {
     BLOCK_UNOBSERVED,
     BLOCK_CALLS,
     BLOCK_END,
+    BLOCK_FILLER,
 };
 
 /* The head follows, and then the body. */

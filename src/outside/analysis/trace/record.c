@@ -56,10 +56,12 @@ static int start_recording(struct recorder *recorder, struct clock_reading start
     struct sink *sink = &recorder->result->sink;
     if (options->keeps_last)
         recorder->snapshot_socket = handout_listen(TRACE_TOPIC);
-    else if ((recorder->fd = options->open_file(recorder->supervisor.pid, options->context)) < 0)
+    recorder->fd = options->open_file(recorder->supervisor.pid, options->context);
+    if (recorder->fd < 0 && !options->keeps_last)
         return errno;
-    if (!sink_open(sink, &(struct sink_options){recorder->fd, options->size, options->on_stop}) ||
-        !catalogue_open(&recorder->catalogue, sink))
+    struct sink_options keeping = {options->keeps_last ? -1 : recorder->fd, options->size, options->on_stop,
+                                   options->keeps_last && recorder->fd >= 0, recorder->fd};
+    if (!sink_open(sink, &keeping) || !catalogue_open(&recorder->catalogue, sink))
         return errno;
     describe_command(recorder);
     struct drainer_options draining = {call_rings_of(recorder->supervisor.host.recording), &recorder->catalogue,

@@ -14,7 +14,8 @@ struct record_options {
     uint64_t size;
     bool keeps_last; /* that much of the newest calls, in memory; otherwise the first, in the file */
 
-    /* A descriptor for the trace, once the program has started. -1 with errno set. Not called with `keeps_last`. */
+    /* A descriptor for the trace, once the program has started. -1 with errno set. With `keeps_last` it is for a
+     * spare, which must be a regular file, and there need be none. */
     int (*open_file)(int pid, void *context);
     void *context;
     void (*on_stop)(int number, const struct sink_options *options);

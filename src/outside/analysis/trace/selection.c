@@ -73,9 +73,14 @@ bool selection_leaves_out(struct selection *selection, const struct candidate *c
 static void offer_to(struct choice *choice, struct arena *arena, const struct candidate *candidate,
                      bool is_library_call)
 {
-    const char *wanted = choice->pattern.name.text;
-    size_t distance =
-        near_text_distance(text_after(wanted, "re:") ? wanted + strlen("re:") : wanted, candidate->function);
+    /* A report shows the parameters of overloads, but a pattern is not tried on those. */
+    const char *typed = choice->pattern.name.text;
+    const char *expression = text_after(typed, "re:");
+    char wanted[128];
+    struct text text = TEXT_IN(wanted);
+    text_add_bytes(&text, expression ? expression : typed,
+                   expression || *typed == '(' ? SIZE_MAX : strcspn(typed, "("));
+    size_t distance = near_text_distance(wanted, candidate->function);
     size_t place = NEAR_NAMES;
     while (place && (!choice->near[place - 1].name || distance < choice->near[place - 1].distance))
         place--;

@@ -1,13 +1,18 @@
 #include "outside/analysis/trace/sink.h"
 
+#include "core/base/macros.h"
+#include "outside/analysis/trace/ring_file.h"
+
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 /* Some tenths of a second of a program that does nothing but call. */
 enum {
-    MAX_QUEUED_SIZE = 64 << 20
+    MAX_QUEUED_SIZE = 64 << 20,
+    SPARE_EVERY_NS = 200000000
 };
 
 struct queued_block {
@@ -21,6 +26,8 @@ static struct queued_block *take_first(struct sink *sink)
     struct queued_block *block = sink->first;
     if (!(sink->first = block->next))
         sink->end = &sink->first;
+    if (sink->unspared == block)
+        sink->unspared = block->next;
     sink->queued_size -= block->bytes.size;
     return block;
 }
@@ -73,6 +80,49 @@ static void *write_queue(void *context)
     return NULL;
 }
 
+/* With the lock held, which it lets go of for each write. Calls come after the functions that they mention. */
+static bool update_spare(struct sink *sink, struct ring_file *ring, size_t *kept_size)
+{
+    bool is_written = true;
+    for (uint64_t copied = 0; is_written && !sink->is_closing && copied < sink->options.size;) {
+        CLEANUP(bytes_free) struct bytes copy = {0};
+        bool is_calls = *kept_size >= sink->kept.size;
+        if (is_calls && !sink->unspared)
+            break;
+        if (is_calls) {
+            bytes_add(&copy, sink->unspared->bytes.data, sink->unspared->bytes.size);
+            sink->unspared = sink->unspared->next;
+            copied += copy.size;
+        } else {
+            bytes_add(&copy, sink->kept.data + *kept_size, sink->kept.size - *kept_size);
+            *kept_size = sink->kept.size;
+        }
+        pthread_mutex_unlock(&sink->lock);
+        is_written = !copy.failed && (is_calls ? ring_file_add_calls(ring, &copy) : ring_file_append(ring, &copy));
+        pthread_mutex_lock(&sink->lock);
+    }
+    return is_written;
+}
+
+/* A failure costs only the spare: the trace itself is written from memory. */
+static void *keep_spare(void *context)
+{
+    struct sink *sink = context;
+    struct ring_file ring;
+    size_t kept_size = sizeof(struct trace_header);
+    bool is_written = ring_file_begin(&ring, sink->options.spare_fd, sink->options.size);
+    pthread_mutex_lock(&sink->lock);
+    while (is_written && update_spare(sink, &ring, &kept_size) && !sink->is_closing) {
+        struct timespec until;
+        clock_gettime(CLOCK_MONOTONIC, &until);
+        long ns = until.tv_nsec + SPARE_EVERY_NS;
+        until = (struct timespec){until.tv_sec + ns / 1000000000, ns % 1000000000};
+        pthread_cond_clockwait(&sink->has_work, &sink->lock, CLOCK_MONOTONIC, &until);
+    }
+    pthread_mutex_unlock(&sink->lock);
+    return NULL;
+}
+
 /* Takes `bytes`. With the lock held. */
 static bool enqueue(struct sink *sink, struct bytes *bytes, uint64_t calls)
 {
@@ -86,7 +136,10 @@ static bool enqueue(struct sink *sink, struct bytes *bytes, uint64_t calls)
     *sink->end = block;
     sink->end = &block->next;
     sink->queued_size += bytes->size;
-    pthread_cond_signal(&sink->has_work);
+    if (sink->options.fd >= 0)
+        pthread_cond_signal(&sink->has_work);
+    else if (!sink->unspared)
+        sink->unspared = block;
     return true;
 }
 
@@ -115,8 +168,9 @@ bool sink_open(struct sink *sink, const struct sink_options *options)
     struct bytes header = {0};
     bytes_add(&header, &(struct trace_header){TRACE_MAGIC, TRACE_VERSION}, sizeof(struct trace_header));
     add_for_good(sink, &header);
-    errno = options->fd >= 0 ? pthread_create(&sink->writer, NULL, write_queue, sink) : 0;
-    sink->is_writing = options->fd >= 0 && !errno;
+    void *(*work)(void *) = options->fd >= 0 ? write_queue : options->has_spare ? keep_spare : NULL;
+    errno = work ? pthread_create(&sink->writer, NULL, work, sink) : 0;
+    sink->is_writing = work && !errno;
     return !errno;
 }
 

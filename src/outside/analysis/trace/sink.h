@@ -12,6 +12,8 @@ struct sink_options {
     uint64_t size; /* of all calls in the file, or of those that are kept */
     /* Called once, from any thread, when nothing more will be recorded: with errno, or with 0 at that size. */
     void (*on_stop)(int number, const struct sink_options *options);
+    bool has_spare;
+    int spare_fd; /* borrowed: a file that follows what is in memory, for the case that this process is killed */
 };
 
 struct sink {
@@ -22,7 +24,8 @@ struct sink {
     bool is_writing, is_closing;
 
     struct queued_block *first, **end;
-    struct bytes kept; /* in memory: all blocks but those of calls */
+    struct queued_block *unspared; /* the first that the spare file lacks */
+    struct bytes kept;             /* in memory: all blocks but those of calls */
     uint64_t queued_size, accepted_size;
     uint64_t overwritten_calls;
     bool has_reached_cap;

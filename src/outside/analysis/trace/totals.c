@@ -7,12 +7,16 @@
 struct counter {
     struct walk walk;
     struct totals *totals;
+    bool has_counted_thread;
 };
 
 /* In ticks so far, and `mean` is the sum. */
 static void count_call(struct walk *walk, struct call *call)
 {
-    struct function_totals *function = &((struct counter *)walk)->totals->functions[call->function];
+    struct counter *counter = (struct counter *)walk;
+    struct function_totals *function = &counter->totals->functions[call->function];
+    if (UNLIKELY(!counter->has_counted_thread))
+        counter->totals->thread_count += counter->has_counted_thread = true;
     uint64_t ticks = call->end - call->start;
     function->calls += !call->is_resumed;
     function->total += call->is_recursive ? 0 : ticks;
@@ -27,9 +31,9 @@ static void count_call(struct walk *walk, struct call *call)
     }
 }
 
-static void count_thread(struct walk *walk)
+static void begin_thread(struct walk *walk)
 {
-    ((struct counter *)walk)->totals->thread_count++;
+    ((struct counter *)walk)->has_counted_thread = false;
 }
 
 bool totals_compute(const struct trace_view *view, struct totals *totals)
@@ -41,7 +45,7 @@ bool totals_compute(const struct trace_view *view, struct totals *totals)
     for (; totals->count < trace->functions.count; totals->count++)
         totals->functions[totals->count] =
             (struct function_totals){.function = &trace->functions.items[totals->count], .min = UINT64_MAX};
-    struct counter counter = {{.view = view, .on_call = count_call, .on_thread = count_thread}, totals};
+    struct counter counter = {{.view = view, .on_call = count_call, .on_thread = begin_thread}, totals, false};
     bool is_whole = walk_trace(&counter.walk);
     for (struct function_totals *each = totals->functions; each < totals->functions + totals->count; each++) {
         each->total = trace_ns(trace, each->total);

@@ -83,7 +83,7 @@ static void read_functions(struct reader *reader)
     /* Their block was damaged. */
     while (reader->head.left && trace->functions.count < first && !reader->is_out_of_memory)
         reader->is_out_of_memory |=
-            !VECTOR_ADD(&trace->functions, (struct traced_function){"?", "?", "?", &unknown_module, 0, false});
+            !VECTOR_ADD(&trace->functions, (struct traced_function){"?", "?", "?", &unknown_module, 0, false, false});
     while (reader->head.left && !reader->is_out_of_memory) {
         struct traced_function function = {.module = take_module(reader)};
         function.offset = cursor_uleb(&reader->head);
@@ -135,7 +135,7 @@ static void read_calls(struct reader *reader)
         reader->body_offset, reader->frame.body_size, reader->frame.body_sum, cursor_uleb(&reader->head), 0, 0, false};
     thread->pid = (int)cursor_uleb(&reader->head);
     thread->tid = (int)cursor_uleb(&reader->head);
-    thread->executable = take_module(reader);
+    thread->executable_number = cursor_uleb(&reader->head);
     block.dropped = cursor_uleb(&reader->head);
     block.until = cursor_uleb(&reader->head);
     take_clock(reader);
@@ -215,6 +215,38 @@ static bool tell_overloads_apart(struct trace *trace)
     return is_whole;
 }
 
+static bool find_namesakes(struct trace *trace)
+{
+    struct table by_label = {0};
+    bool is_whole = true;
+    VECTOR_FOR_EACH (function, &trace->functions) {
+        uint64_t key = hash_bytes(function->label, strlen(function->label), (uintptr_t)function->module);
+        struct traced_function *first = table_find(&by_label, key);
+        is_whole &= first || table_add(&by_label, key, function);
+        if (first && first->offset != function->offset)
+            first->has_namesake = function->has_namesake = true;
+    }
+    table_free(&by_label, NULL);
+    return is_whole;
+}
+
+static int compare_blocks(const void *left, const void *right)
+{
+    const struct calls_block *a = left;
+    const struct calls_block *b = right;
+    return a->sequence != b->sequence ? COMPARE(a->sequence, b->sequence) : COMPARE(a->offset, b->offset);
+}
+
+/* What a killed flight recorder leaves has its calls in a ring, and its modules after them. */
+static void put_in_order(struct trace *trace)
+{
+    VECTOR_FOR_EACH (thread, &trace->threads) {
+        const struct traced_module *executable = table_find(&trace->modules, (*thread)->executable_number);
+        (*thread)->executable = executable ? executable : &unknown_module;
+        VECTOR_SORT(&(*thread)->blocks, compare_blocks);
+    }
+}
+
 static int compare_threads(const void *left, const void *right)
 {
     const struct traced_thread *a = *(struct traced_thread *const *)left;
@@ -238,11 +270,12 @@ enum grapnel_status trace_open(struct trace *trace, int fd, const char *path, st
                     file.st_size ? ": it is not a trace\n" : ": it is empty\n",
                     "give a file that `grapnel trace` wrote");
     trace->version = header.version;
-    if (!read_blocks(trace, (uint64_t)file.st_size) || !tell_overloads_apart(trace))
+    if (!read_blocks(trace, (uint64_t)file.st_size) || !tell_overloads_apart(trace) || !find_namesakes(trace))
         return FAIL_NO_MEMORY(error);
     if (header.version > TRACE_VERSION && !trace->threads.count)
         return FAIL(error, GRAPNEL_UNSUPPORTED, "cannot read ", path, ": it is from a newer grapnel\n",
                     "upgrade grapnel");
+    put_in_order(trace);
     VECTOR_SORT(&trace->threads, compare_threads);
     return GRAPNEL_OK;
 }

@@ -19,6 +19,7 @@ struct traced_function {
     const struct traced_module *module;
     uint64_t offset;
     bool is_library_call;
+    bool has_namesake; /* another in its module has the same label */
 };
 
 struct skipped_function {
@@ -43,6 +44,7 @@ struct traced_thread {
     int pid, tid;
     const char *name;
     const struct traced_module *executable;
+    uint64_t executable_number;
     VECTOR(struct calls_block) blocks;
 };
 
