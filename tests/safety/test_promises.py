@@ -16,9 +16,9 @@ def host(compiled):
     return compiled("host.c")
 
 
-@pytest.fixture
-def agent(prefix):
-    (path,) = prefix.rglob("libgrapnel-agent.so")
+@pytest.fixture(params=["libgrapnel-agent.so", "libgrapnel-tracing-agent.so"])
+def agent(prefix, request):
+    (path,) = prefix.rglob(request.param)
     return path
 
 

@@ -77,6 +77,38 @@ function no_padding
         ret
 end no_padding
 
+/* As loop_second, but only a switch's table leads there. */
+function case_second
+        xor     %eax, %eax
+1:      inc     %eax
+        xor     %ecx, %ecx
+        cmp     $7, %eax
+        sete    %cl
+        lea     3f(%rip), %rdx
+        movslq  (%rdx, %rcx, 4), %rcx
+        add     %rdx, %rcx
+        jmp     *%rcx
+2:      ret
+end case_second
+        .pushsection .rodata
+        .p2align 2
+3:      .long   1b - 3b, 2b - 3b
+        .popsection
+
+/* And here only a pointer in data. */
+function label_second
+        xor     %eax, %eax
+1:      inc     %eax
+        cmp     $7, %eax
+        je      2f
+        jmp     *3f(%rip)
+2:      ret
+end label_second
+        .pushsection .data
+        .p2align 3
+3:      .quad   1b
+        .popsection
+
 function short_instructions
         push    %rbx
         .cfi_adjust_cfa_offset 8

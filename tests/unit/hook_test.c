@@ -14,8 +14,8 @@
 
 typedef int function(int);
 
-function long_first, landing_pad_first, data_first, branch_first, jump_first, call_first, loop_second, no_padding,
-    short_instructions, two_byte_instructions, only_a_return, loop_first;
+function long_first, landing_pad_first, data_first, branch_first, jump_first, call_first, loop_second, case_second,
+    label_second, no_padding, short_instructions, two_byte_instructions, only_a_return, loop_first;
 
 static function *next_add, *next_double, *next_negate;
 
@@ -56,8 +56,9 @@ static void assert_refused(struct grapnel_hook hook, enum grapnel_status status,
 
 TEST(every_kind_of_first_instruction_is_moved)
 {
-    function *const targets[] = {long_first, landing_pad_first, data_first, branch_first,      jump_first,
-                                 call_first, loop_second,       no_padding, short_instructions};
+    function *const targets[] = {case_second, label_second, long_first,        landing_pad_first,
+                                 data_first,  branch_first, jump_first,        call_first,
+                                 loop_second, no_padding,   short_instructions};
     for (size_t i = 0; i < sizeof targets / sizeof *targets; i++) {
         struct grapnel_hook_group *group = install(AT(targets[i], add_100, &next_add, 0));
         assert_int_equal(targets[i](0), 107);

@@ -9,7 +9,8 @@
 #include "core/arch/return_pool.h"
 
 enum {
-    CALL_STUB_SIZE = 80
+    CALL_STUB_SIZE = 80,
+    CALL_STUB_RULES_SIZE = 96
 };
 
 /* `handler` gets the function's number and a way on to the displaced instructions. The first is call_entry. */
@@ -20,11 +21,15 @@ struct call_stub {
     const void *handler;
 };
 
-/* Also gives the jumps that lead to it. False if anything is out of reach. */
+/* Also gives the jumps that lead to it. False if anything is out of reach, or a debugger has a breakpoint there. */
 bool call_stub_for_entry(const struct call_stub *stub, const struct patch_plan *plan, struct patch_write *hop,
                          struct patch_write *entry);
 /* For an instruction that reads the import slot `slot`, through the distance at `site`; and the change to that. */
 bool call_stub_for_import(const struct call_stub *stub, uintptr_t site, uintptr_t slot, struct patch_write *write);
+
+/* Writes an .eh_frame_hdr and its .eh_frame for the one instruction at `pc`, in the stub at `stub`. From a displaced
+ * instruction they lead to where it came from, so its function's own rules and handlers apply. Signal-safe. */
+void call_stub_write_rules(uintptr_t stub, uintptr_t pc, uint8_t rules[CALL_STUB_RULES_SIZE]);
 
 void return_stub_encode(uintptr_t stub, uintptr_t exit, uint8_t code[RETURN_STUB_SIZE]);
 

@@ -35,6 +35,14 @@ struct patch_code {
     struct patch_write entry;
 };
 
+/* The rest of a function's module, where its indirect jumps find their targets. */
+struct patch_module {
+    /* To the end of the segment; empty if there is none. */
+    struct cursor (*bytes_from)(struct patch_module *module, uint64_t address);
+    /* Whether any word of it holds `address`, or is relocated to. */
+    bool (*points_to)(struct patch_module *module, uint64_t address);
+};
+
 struct patch_function {
     struct cursor code;     /* from its entry to the end of the segment */
     size_t size;            /* of the function */
@@ -44,6 +52,7 @@ struct patch_function {
     struct cursor others; /* code that might branch into it: all of its segment, or nothing */
     /* The instructions that an earlier patch at `site` displaced, or nothing. Needed with `others`. */
     struct cursor (*displaced_from)(uintptr_t site);
+    struct patch_module *module; /* without it, an indirect jump may lead anywhere */
 };
 
 /* The ways to patch a function, best first. `*why_not` says what stood in the way of the others. */

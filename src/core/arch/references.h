@@ -23,8 +23,13 @@ bool code_next_far_reference(struct cursor *code, uint64_t low, uint64_t size, s
 /* Whether a far reference is an instruction of `function`, which starts at one. */
 bool code_confirms_reference(struct cursor function, const struct code_reference *reference);
 
-/* Whether the pointer that a REFERENCE_LOAD reads is called before anything else is done with it. */
-bool code_loads_to_call(struct cursor function, const struct code_reference *reference);
+enum pointer_use {
+    POINTER_IS_CALLED = 1,
+    POINTER_IS_KEPT = 2, /* stored, compared, passed on or returned, so its value matters */
+};
+
+/* What `function` may do, on any path, with the pointer that a REFERENCE_LOAD reads. A set of enum pointer_use. */
+unsigned code_uses_of_load(struct cursor function, const struct code_reference *reference);
 
 /* The jumps that the other leaves out, which reach at most NEAR_REFERENCE_REACH. `code` starts at an instruction. */
 bool code_next_near_reference(struct cursor *code, struct code_reference *reference);

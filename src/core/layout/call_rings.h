@@ -29,6 +29,11 @@ static inline uint64_t call_word_sp(uint64_t word)
     return word >> CALL_SP_SHIFT & ~UINT64_C(7);
 }
 
+static inline bool call_is_written(const struct call_event *events, uint64_t position)
+{
+    return !((events[position % CALL_RING_SIZE / CALL_EVENT_SIZE].word ^ position) & CALL_LAP_MASK);
+}
+
 enum ring_state {
     RING_FREE,
     RING_CLAIMED,

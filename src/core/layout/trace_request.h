@@ -10,14 +10,17 @@ enum trace_request_kind {
     TRACE_TELL_REFUSED, /* these `patches` of it could not be made */
 };
 
-/* A module's patches come in this order, since an entry's first instructions may hold an import's site. */
+/* A module's imports come before its entries, whose first instructions may hold an import's site. */
 enum trace_patch_kind {
     PATCH_CALL_SITE,  /* an instruction that reads the import slot `other`; `offset` is its last four bytes' */
     PATCH_SAYS_ENTER, /* the same for -finstrument-functions' two hooks */
     PATCH_SAYS_EXIT,
-    PATCH_MARK,  /* a struct time_mark */
-    PATCH_NAME,  /* no patch: the function at `offset` will say who it is by that address */
-    PATCH_ENTRY, /* `size` bytes at `offset` move to a stub. `other` is the padding that holds the jump, or 0. */
+    PATCH_MARK,    /* a struct time_mark */
+    PATCH_NAME,    /* no patch: the function at `offset` will say who it is by that address */
+    PATCH_MANAGED, /* no patch: the code from `offset` to `other` belongs to a virtual machine */
+    PATCH_ENTRY,   /* `size` bytes at `offset` move to a stub. `other` is the padding that holds the jump, or 0. */
+    PATCH_ENTRY_OF_VFORK, /* the same, for these two functions */
+    PATCH_ENTRY_OF_SWAPCONTEXT,
 };
 
 struct trace_patch {

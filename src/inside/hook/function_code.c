@@ -1,12 +1,15 @@
 #include "inside/hook/function_code.h"
 
 #include "core/arch/references.h"
+#include "core/base/macros.h"
+#include "core/base/system.h"
 #include "core/image/own_module.h"
 #include "core/unwind/eh_frame.h"
 #include "inside/hook/code_writer.h"
 
 enum {
-    FUNCTION_ALIGNMENT = 16
+    FUNCTION_ALIGNMENT = 16,
+    LONGEST_TABLE = 64 << 10
 };
 
 static void describe_previous(const struct image *image, struct patch_function *function)
@@ -37,6 +40,49 @@ static void describe_others(const struct image *image, const Elf64_Phdr *segment
     }
 }
 
+static bool find_image(uintptr_t address, struct image *image)
+{
+    struct own_module module;
+    return own_module_find(address, &module) && own_module_image(&module, image);
+}
+
+/* The program may have taken its own data's rights away. */
+static struct cursor readable_part(struct cursor bytes, size_t limit)
+{
+    size_t size = 0;
+    while (size < LESSER(bytes.left, limit) && system_is_readable(bytes.address + size))
+        size += SMALL_PAGE - (bytes.address + size) % SMALL_PAGE;
+    return cursor_split(&bytes, LESSER(size, bytes.left));
+}
+
+static struct cursor bytes_from(struct patch_module *module, uint64_t address)
+{
+    (void)module;
+    struct image image;
+    return find_image(address, &image) ? readable_part(image_bytes_from(&image, address), LONGEST_TABLE)
+                                       : cursor_over(NULL, 0, address);
+}
+
+static bool points_to(struct patch_module *module, uint64_t address)
+{
+    (void)module;
+    struct image image;
+    if (!find_image(address, &image))
+        return true;
+    for (const Elf64_Phdr *segment = image.segments; segment < image.segments + image.segment_count; segment++) {
+        /* In a module that can move, the loader has written each address. */
+        if (segment->p_type != PT_LOAD || (image.bias && !(segment->p_flags & PF_W)))
+            continue;
+        struct cursor words = image_bytes_from(&image, ROUND_UP(image.bias + segment->p_vaddr, sizeof address));
+        for (words = readable_part(words, segment->p_filesz); words.left >= sizeof address;)
+            if (cursor_unsigned(&words, sizeof address) == address)
+                return true;
+    }
+    return false;
+}
+
+static struct patch_module loaded_module = {bytes_from, points_to};
+
 const char *function_code_describe(struct hook_target target, struct patch_function *function, int *protection)
 {
     struct own_module module;
@@ -50,7 +96,8 @@ const char *function_code_describe(struct hook_target target, struct patch_funct
         return "its code is in the kernel's vDSO, which cannot be patched\nhook its imports: drop GRAPNEL_HOOK_ENTRY";
     *protection = segment_protection(segment);
 
-    *function = (struct patch_function){.code = image_bytes_from(&image, target.address), .size = target.size};
+    *function = (struct patch_function){
+        .code = image_bytes_from(&image, target.address), .size = target.size, .module = &loaded_module};
     struct frame_entry entry;
     if (!function->size && eh_frame_find(&image, target.address, &entry) && entry.start == target.address)
         function->size = entry.end - entry.start;

@@ -9,7 +9,6 @@ enum {
     SP_TO_FP = 0xe5,
     HAS_SIB = 4,
     STACK_POINTER = 4,
-    INDIRECT = 0xff,
     THROUGH_TABLE = 0x24 /* the ModRM of a jump through indexed memory */
 };
 
@@ -28,17 +27,12 @@ static bool decode_at(const struct survey *survey, uint64_t address, struct x86_
     return x86_decode(&code, instruction);
 }
 
-static bool is_indirect_jump(const struct x86_instruction *instruction)
-{
-    return instruction->kind == X86_END && instruction->map == 0 && instruction->opcode == INDIRECT;
-}
-
 /* Some linkers write no unwind tables for the PLT. A landing pad may come before its jump. */
 static bool is_plt_stub(const struct survey *survey, uint64_t address)
 {
     struct x86_instruction instruction;
     for (int i = 0; i < 2 && decode_at(survey, address, &instruction); i++, address += instruction.length)
-        if (is_indirect_jump(&instruction) && instruction.displacement_at)
+        if (x86_is_indirect_jump(&instruction) && instruction.displacement_at)
             return true;
     return false;
 }
@@ -73,7 +67,7 @@ static void survey_function(struct survey *survey, struct extent function)
                                         (instruction.bytes[instruction.modrm_at + 1] & 7) == STACK_POINTER;
         survey->clobbers.reads_stack |=
             instruction.map == 0 && instruction.opcode == MOVE && instruction.modrm == SP_TO_FP;
-        bool is_jump = is_indirect_jump(&instruction);
+        bool is_jump = x86_is_indirect_jump(&instruction);
         if (x86_is_branch(&instruction))
             follow(survey, instruction.target);
         else if (instruction.kind == X86_INDIRECT_CALL || (is_jump && instruction.displacement_at))

@@ -46,6 +46,11 @@ static inline bool x86_is_branch(const struct x86_instruction *instruction)
     return instruction->kind >= X86_JUMP && instruction->kind <= X86_OTHER_BRANCH;
 }
 
+static inline bool x86_is_indirect_jump(const struct x86_instruction *instruction)
+{
+    return instruction->kind == X86_END && instruction->map == 0 && instruction->opcode == 0xff;
+}
+
 static inline bool x86_ends_flow(const struct x86_instruction *instruction)
 {
     return instruction->kind == X86_JUMP || instruction->kind == X86_END;

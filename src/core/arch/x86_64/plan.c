@@ -8,6 +8,7 @@
 #include "core/arch/references.h"
 #include "core/arch/x86_64/decode.h"
 #include "core/arch/x86_64/jumps.h"
+#include "core/arch/x86_64/labels.h"
 #include "core/base/macros.h"
 
 /* Half of what a jump can reach, so that the stub also reaches what the function does. */
@@ -148,23 +149,29 @@ static bool overlapping_plan(struct cursor body, struct cursor first, struct pat
     return !body.failed && low > 0;
 }
 
-static bool is_branched_into(const struct patch_function *function, struct cursor body, struct cursor first,
-                             struct cursor displaced)
+static bool has_label(const struct patch_function *function, uint32_t labels, uint64_t from, uint64_t to)
+{
+    return from < to && labels >> (from - function->code.address) & ((1U << (to - from)) - 1);
+}
+
+static bool is_branched_into(const struct patch_function *function, struct cursor body, uint32_t labels,
+                             struct cursor first, struct cursor displaced)
 {
     uint64_t from = first.address + first.left;
     uint64_t to = displaced.address + displaced.left;
-    return to > from && (branches_into(body, from, to) || others_branch_into(function, from, to));
+    return to > from && (has_label(function, labels, from, LESSER(to, first.address + JUMP_SIZE)) ||
+                         branches_into(body, from, to) || others_branch_into(function, from, to));
 }
 
-static size_t add_short_plans(const struct patch_function *function, struct cursor body, struct cursor first,
-                              struct patch_plan *plans)
+static size_t add_short_plans(const struct patch_function *function, struct cursor body, uint32_t labels,
+                              struct cursor first, struct patch_plan *plans)
 {
     size_t count = 0;
     uint64_t site = first.address;
     size_t room = CACHE_LINE - site % CACHE_LINE;
     const char *unused = NULL;
     struct cursor two_bytes = displace(body, SHORT_JUMP_SIZE, &unused);
-    if (two_bytes.left && room >= SHORT_JUMP_SIZE && !is_branched_into(function, body, first, two_bytes)) {
+    if (two_bytes.left && room >= SHORT_JUMP_SIZE && !is_branched_into(function, body, labels, first, two_bytes)) {
         uintptr_t hop = find_hop(function->code, function->size, site + two_bytes.left, site);
         if (!hop && function->previous.left)
             hop = find_hop(function->previous, function->previous_size,
@@ -189,14 +196,16 @@ size_t patch_plan(const struct patch_function *function, struct patch_plan plans
     struct cursor first = displace(body, 1, why_not);
     if (!first.left)
         return 0;
-    if (branches_into(body, function->code.address, site + first.left)) {
+    uint32_t labels = x86_early_labels(function, body);
+    if (branches_into(body, function->code.address, site + first.left) ||
+        has_label(function, labels, function->code.address, site + 1)) {
         *why_not = "it loops back to its first instruction, or holds bytes that are no instructions";
         return 0;
     }
 
     size_t count = 0;
     struct cursor several = displace(body, JUMP_SIZE, why_not);
-    if (is_branched_into(function, body, first, several)) {
+    if (is_branched_into(function, body, labels, first, several)) {
         *why_not = "a branch leads into its first five bytes";
     } else if (several.left) {
         plans[count] = near_plan(several);
@@ -204,5 +213,5 @@ size_t patch_plan(const struct patch_function *function, struct patch_plan plans
         if (!plans[count++].needs_solitude)
             return count;
     }
-    return count + add_short_plans(function, body, first, plans + count);
+    return count + add_short_plans(function, body, labels, first, plans + count);
 }

@@ -7,12 +7,9 @@
 enum {
     CALL_OPCODE = 0xe8,
     ESCAPE = 0x0f,
-    STORE_OPCODE = 0x89,
     LOAD_OPCODE = 0x8b,
     LEA_OPCODE = 0x8d,
     INDIRECT = 0xff,
-    REX_B = 1,
-    REX_R = 4,
     MODRM_PLACE = 0xc7,
     RIP_RELATIVE = 0x05
 };
@@ -62,32 +59,6 @@ bool code_confirms_reference(struct cursor function, const struct code_reference
         if (function.address > reference->from)
             return instruction.target == reference->to;
     return true;
-}
-
-static unsigned first_register(const struct x86_instruction *instruction)
-{
-    return (instruction->modrm >> 3 & 7U) + (instruction->rex & REX_R ? 8 : 0);
-}
-
-bool code_loads_to_call(struct cursor function, const struct code_reference *reference)
-{
-    struct x86_instruction instruction = {0};
-    while (function.address <= reference->from && x86_decode(&function, &instruction))
-        continue;
-    unsigned pointer = first_register(&instruction);
-    while (x86_decode(&function, &instruction)) {
-        uint8_t opcode = instruction.opcode;
-        if (instruction.map != 0 || !instruction.modrm_at)
-            continue;
-        bool is_other =
-            instruction.modrm >> 6 == 3 && (instruction.modrm & 7U) + (instruction.rex & REX_B ? 8 : 0) == pointer;
-        if (is_other)
-            return opcode == INDIRECT && is_call_or_jump(instruction.modrm);
-        if ((opcode < 0x40 || opcode == STORE_OPCODE || opcode == LOAD_OPCODE || opcode == LEA_OPCODE) &&
-            first_register(&instruction) == pointer)
-            return false;
-    }
-    return false;
 }
 
 bool code_next_near_reference(struct cursor *code, struct code_reference *reference)

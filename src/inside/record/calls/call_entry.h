@@ -5,7 +5,7 @@
 #include "core/layout/call_rings.h"
 
 /* Handlers for call stubs, and where return stubs lead. */
-extern const char call_entry[], call_said[], call_exit[];
+extern const char call_entry[], call_entry_of_vfork[], call_entry_of_swapcontext[], call_said[], call_exit[];
 
 /* Signal-safe. */
 void call_record(uint64_t word);
@@ -17,6 +17,8 @@ extern _Atomic uint32_t return_index[];
 
 /* False if the event is to be dropped. */
 bool call_writer_make_room(uint64_t word);
+/* The event went into the newest hole, and is to be written again. */
+void call_writer_leave_hole(void);
 /* 0 if the call must keep its return address. */
 uintptr_t return_stub_for(uintptr_t return_address);
 

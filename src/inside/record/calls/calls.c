@@ -4,8 +4,10 @@
 #include "core/base/macros.h"
 #include "inside/hook/engine.h"
 #include "inside/record/ask.h"
+#include "inside/record/calls/memory_locks.h"
 #include "inside/record/calls/patcher.h"
 #include "inside/record/calls/returns.h"
+#include "inside/record/calls/stub_rules.h"
 #include "inside/record/calls/writer.h"
 #include "inside/record/libc_hook.h"
 #include "inside/record/modules.h"
@@ -112,6 +114,8 @@ enum grapnel_status calls_start(struct grapnel_error *error)
     const struct grapnel_hook hook = LIBC_HOOK(sigaltstack);
     TRY(call_writer_start(error));
     TRY(returns_start(error));
+    TRY(memory_locks_start(error));
+    stub_rules_start();
     TRY(grapnel_hook_install(&hook, 1, NULL, error));
     TRY(engine_observe_loads(take_modules, error));
     take_modules(own_modules_first(), false);

@@ -6,29 +6,16 @@
 #include "inside/hook/near_memory.h"
 #include "inside/hook/storage.h"
 #include "inside/record/calls/call_entry.h"
+#include "inside/record/calls/returns.h"
 #include "inside/record/calls/said.h"
 
 #include <sys/mman.h>
 
 enum {
-    NEAR = 1 << 30,
-    KNOWN_BLOCKS = 1024
+    NEAR = 1 << 30
 };
 
-/* The stubs of modules that may be unloaded. Any beyond these stay for good. */
-static struct block {
-    uint8_t *stubs;
-    size_t size;
-    uintptr_t module_start;
-} blocks[KNOWN_BLOCKS];
-
-static void remember(const struct patcher *patcher, uintptr_t module_start)
-{
-    struct block *block = blocks;
-    while (block < blocks + KNOWN_BLOCKS - 1 && block->stubs)
-        block++;
-    *block = (struct block){patcher->stubs, patcher->size, module_start};
-}
+struct module_ranges patcher_stubs;
 
 void patcher_begin(struct patcher *patcher, const struct image *image, size_t patch_count)
 {
@@ -37,7 +24,8 @@ void patcher_begin(struct patcher *patcher, const struct image *image, size_t pa
     size_t size = ROUND_UP(patch_count * CALL_STUB_SIZE, SMALL_PAGE);
     uint8_t *stubs = near_memory_map(start - LESSER(start, NEAR), start + NEAR, size, PROT_READ | PROT_WRITE);
     *patcher = (struct patcher){.image = image, .stubs = stubs, .size = stubs ? size : 0};
-    remember(patcher, start);
+    /* Those that find no room here stay for good. */
+    module_ranges_add(&patcher_stubs, (uintptr_t)stubs, patcher->size, start);
     storage_populate(stubs, patcher->size);
 }
 
@@ -56,12 +44,29 @@ static bool open_code(struct patcher *patcher, uintptr_t address, size_t size)
     return true;
 }
 
+static const void *handler_for(unsigned kind)
+{
+    switch (kind) {
+    case PATCH_SAYS_ENTER:
+    case PATCH_SAYS_EXIT:
+        return call_said;
+    case PATCH_ENTRY_OF_VFORK:
+        return call_entry_of_vfork;
+    case PATCH_ENTRY_OF_SWAPCONTEXT:
+        return call_entry_of_swapcontext;
+    default:
+        return call_entry;
+    }
+}
+
 bool patcher_apply(struct patcher *patcher, const struct trace_patch *patch)
 {
     uintptr_t site = patcher->image->bias + patch->offset;
     uintptr_t other = patch->other ? patcher->image->bias + patch->other : 0;
     if (patch->kind == PATCH_NAME)
         return said_add_function(site, patch->function);
+    if (patch->kind == PATCH_MANAGED)
+        return module_ranges_add(&managed_code, site, other - site, site);
     if (patch->kind == PATCH_MARK) {
         const Elf64_Phdr *segment = image_segment_at(patcher->image, site + sizeof(struct time_mark) - 1);
         if (segment && (segment->p_flags & PF_W))
@@ -73,15 +78,13 @@ bool patcher_apply(struct patcher *patcher, const struct trace_patch *patch)
         return false;
 
     uint8_t *bytes = patcher->stubs + patcher->used;
-    struct call_stub stub = {(uintptr_t)bytes, bytes, patch->function, call_entry};
-    if (patch->kind == PATCH_SAYS_ENTER || patch->kind == PATCH_SAYS_EXIT) {
+    struct call_stub stub = {(uintptr_t)bytes, bytes, patch->function, handler_for(patch->kind)};
+    if (patch->kind == PATCH_SAYS_ENTER || patch->kind == PATCH_SAYS_EXIT)
         stub.function = patch->kind == PATCH_SAYS_ENTER ? CALL_SAID_ENTER : CALL_SAID_EXIT;
-        stub.handler = call_said;
-    }
     struct patch_write hop = {0};
     struct patch_write write;
     struct patch_plan plan = {.displaced = cursor_over((const void *)site, patch->size, site), .hop = other};
-    if (patch->kind == PATCH_ENTRY ? !call_stub_for_entry(&stub, &plan, &hop, &write) ||
+    if (patch->kind >= PATCH_ENTRY ? !call_stub_for_entry(&stub, &plan, &hop, &write) ||
                                          (hop.size && !open_code(patcher, hop.address, hop.size))
                                    : !call_stub_for_import(&stub, site, other, &write))
         return false;
@@ -103,20 +106,8 @@ void patcher_finish(struct patcher *patcher)
                        segment_protection(&image->segments[i]));
 }
 
-static bool is_among(const struct link_map *first, const struct link_map *map)
-{
-    while (first && first != map)
-        first = first->l_next;
-    return first;
-}
-
 void patcher_prune(const struct link_map *first_new)
 {
-    for (struct block *block = blocks; block < blocks + KNOWN_BLOCKS; block++) {
-        struct own_module module;
-        if (block->stubs && (!own_module_find(block->module_start, &module) || is_among(first_new, module.map))) {
-            system_free(block->stubs, block->size);
-            block->stubs = NULL;
-        }
-    }
+    module_ranges_prune(&patcher_stubs, first_new, true);
+    module_ranges_prune(&managed_code, first_new, false);
 }

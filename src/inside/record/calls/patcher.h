@@ -4,6 +4,10 @@
 
 #include "core/image/own_module.h"
 #include "core/layout/trace_request.h"
+#include "inside/record/calls/module_ranges.h"
+
+/* Each is a row of call stubs. */
+extern struct module_ranges patcher_stubs;
 
 struct patcher {
     const struct image *image;

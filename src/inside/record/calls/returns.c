@@ -7,6 +7,7 @@
 #include "inside/hook/lock.h"
 #include "inside/hook/stub_pool.h"
 #include "inside/record/calls/call_entry.h"
+#include "inside/record/calls/patcher.h"
 #include "inside/record/libc_hook.h"
 
 #include <execinfo.h>
@@ -17,6 +18,8 @@ enum {
     MAX_PROBES = 512,
     FRAMES_ON_STACK = 256
 };
+
+struct module_ranges managed_code;
 
 static _Atomic uint32_t used = RETURN_STUB_SIZE;
 static _Atomic bool is_written[RETURN_POOL_SIZE / BATCH_SIZE];
@@ -52,7 +55,8 @@ static uintptr_t *cell_of(uintptr_t stub)
 uintptr_t return_stub_for(uintptr_t return_address)
 {
     struct own_module module;
-    if (used >= RETURN_POOL_SIZE || !own_module_find(return_address, &module))
+    if (used >= RETURN_POOL_SIZE || module_ranges_find(&managed_code, return_address) ||
+        !own_module_find(return_address, &module))
         return 0;
     uint32_t offset = atomic_fetch_add(&used, RETURN_STUB_SIZE);
     if (offset >= RETURN_POOL_SIZE || !(is_written[offset / BATCH_SIZE] || write_batch(offset / BATCH_SIZE)))
@@ -69,7 +73,7 @@ static size_t drop_stubs(void *const *frames, size_t count, void **into, size_t 
 {
     size_t kept = 0;
     for (size_t i = 0; i < count && kept < capacity; i++)
-        if (!is_stub((uintptr_t)frames[i]))
+        if (!is_stub((uintptr_t)frames[i]) && !module_ranges_find(&patcher_stubs, (uintptr_t)frames[i]))
             into[kept++] = frames[i];
     return kept;
 }
@@ -77,14 +81,17 @@ static size_t drop_stubs(void *const *frames, size_t count, void **into, size_t 
 DECLARE_NEXT(backtrace);
 static int on_backtrace(void **addresses, int capacity)
 {
-    /* A stub for each frame, and first this function's own. */
+    /* A stub for each frame, and first this function's own; before that, libc's if the unwinder is traced. */
     void *on_stack[FRAMES_ON_STACK];
-    size_t room = capacity > 0 ? 2 * (size_t)LESSER(capacity, INT_MAX / 4) + 2 : 0;
+    size_t room = capacity > 0 ? 2 * (size_t)LESSER(capacity, INT_MAX / 4) + 4 : 0;
     void **frames = room <= FRAMES_ON_STACK ? on_stack : system_allocate(room * sizeof *frames);
     if (!frames)
         return next_backtrace(addresses, capacity);
     int count = next_backtrace(frames, (int)room);
-    size_t kept = count > 0 ? drop_stubs(frames + 1, (size_t)count - 1, addresses, (size_t)capacity) : 0;
+    int first = 0;
+    while (first < count && frames[first] != __builtin_return_address(0))
+        first++;
+    size_t kept = first < count ? drop_stubs(frames + first, (size_t)(count - first), addresses, (size_t)capacity) : 0;
     if (frames != on_stack)
         system_free(frames, room * sizeof *frames);
     return (int)kept;

@@ -35,6 +35,12 @@ bool said_add_function(uintptr_t address, uint32_t function)
     return entry;
 }
 
+uintptr_t said_memory(size_t *size)
+{
+    *size = entries ? CAPACITY * sizeof *entries : 0;
+    return (uintptr_t)entries;
+}
+
 void calls_note_said(void *function, void *call_site, instrument_hook *way_on, unsigned kind, uintptr_t sp)
 {
     const struct entry *entry = entry_for((uintptr_t)function);

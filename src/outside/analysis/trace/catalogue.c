@@ -46,7 +46,7 @@ struct function_code catalogue_learn(struct catalogue *catalogue, uint32_t numbe
 {
     struct catalogued_function function = catalogue_get(catalogue, number);
     struct function_code *code = &catalogue->codes[number];
-    *code = (struct function_code){0, true, function.role == ROLE_SWITCHES_STACK};
+    *code = (struct function_code){0, true, function.role >= ROLE_SWITCHES_STACK};
     if (function.is_hidden)
         return *code;
     struct bytes *block = &catalogue->unwritten;

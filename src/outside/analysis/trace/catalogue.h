@@ -10,7 +10,9 @@
 enum function_role {
     ROLE_NONE,
     ROLE_MARKS_STACK,    /* a longjmp or an exception ends there, or a child may borrow the thread */
+    ROLE_LENDS_THREAD,   /* as that, and the child runs the program's code */
     ROLE_SWITCHES_STACK, /* what runs inside it is on another stack */
+    ROLE_SWAPS_CONTEXT,  /* as that, and its arguments say which */
 };
 
 struct catalogued_function {

@@ -88,12 +88,9 @@ static bool skip_hole(struct drained_ring *drained, const struct call_event *eve
 {
     uint64_t position = drained->position;
     for (int i = 0; i < LONGEST_HOLE; i++, position += CALL_EVENT_SIZE) {
-        if (!((events[position % CALL_RING_SIZE / CALL_EVENT_SIZE].word ^ position) & CALL_LAP_MASK)) {
+        if (call_is_written(events, position)) {
             /* What looked like a hole may have been written meanwhile. */
-            bool is_written =
-                !((events[drained->position % CALL_RING_SIZE / CALL_EVENT_SIZE].word ^ drained->position) &
-                  CALL_LAP_MASK);
-            drained->position += is_written ? 0 : CALL_EVENT_SIZE;
+            drained->position += call_is_written(events, drained->position) ? 0 : CALL_EVENT_SIZE;
             return true;
         }
     }
@@ -116,7 +113,7 @@ static uint64_t drain(struct drainer *drainer, uint32_t index, bool has_ended)
         drained->position =
             nesting_take(stream, events, before, LESSER((size_t)PIECE, 4 * drainer->context.block_size));
         has_more = drained->position - before >= LESSER((size_t)PIECE, 4 * drainer->context.block_size) ||
-                   ((has_ended || ring->is_waiting) && skip_hole(drained, events));
+                   (has_ended && skip_hole(drained, events));
         if (drained->position == before)
             continue;
         ring->drained = drained->position - CALL_RING_SIZE;

@@ -15,7 +15,7 @@ bool module_functions_add(const struct linked_file *linked, const char *name, co
     unsigned rank = (ELF64_ST_BIND(symbol->st_info) == STB_LOCAL ? 1U << 24 : 0) |
                     (unsigned)LESSER(strspn(name, "_"), 7U) << 20 | (unsigned)LESSER(strlen(name), 1U << 19);
     return VECTOR_ADD(list, (struct function_symbol){name, symbol->st_value, symbol->st_size, rank,
-                                                     ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC});
+                                                     ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC, 0});
 }
 
 static int compare_symbols(const void *left, const void *right)
@@ -32,11 +32,26 @@ void module_functions_sort(function_symbol_list *list)
     VECTOR_SORT(list, compare_symbols);
 }
 
-bool module_functions_list(const struct linked_file *linked, bool exports_only, function_symbol_list *list)
+static bool add_symbol_table(const struct linked_file *linked, function_symbol_list *list)
 {
-    for (struct symbol_walk walk = {.linked = linked}; !exports_only && symbol_walk_next(&walk);)
+    int source = 0;
+    int previous = 0;
+    for (struct symbol_walk walk = {.linked = linked}; symbol_walk_next(&walk); previous = walk.index) {
+        /* The walk passes over only the symbols that begin a source file. */
+        source = walk.index == previous + 1 ? source : walk.index;
+        size_t count = list->count;
         if (!strchr(walk.name, '@') && !module_functions_add(linked, walk.name, &walk.symbol, list))
             return false;
+        if (list->count > count && walk.is_static)
+            list->items[count].source = source;
+    }
+    return true;
+}
+
+bool module_functions_list(const struct linked_file *linked, bool exports_only, function_symbol_list *list)
+{
+    if (!exports_only && !add_symbol_table(linked, list))
+        return false;
     uint32_t count = dynamic_symbol_count(&linked->dynamic);
     struct dynamic_symbol symbol;
     for (uint32_t i = 1; i < count && dynamic_symbol_at(&linked->dynamic, i, &symbol); i++)

@@ -8,6 +8,7 @@ struct function_symbol {
     uint64_t offset, size;
     unsigned rank; /* among the names of one address, the lowest is the most public */
     bool is_ifunc;
+    int source; /* differs for each source file's static functions; 0 for any other */
 };
 
 typedef VECTOR(struct function_symbol) function_symbol_list;

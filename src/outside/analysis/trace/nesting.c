@@ -11,11 +11,28 @@ enum {
 /* A suspended stack, known by its innermost frame. The record stays, for the next that is suspended there. */
 struct parked {
     VECTOR(struct open_frame) frames;
+    uint64_t context; /* that swapcontext saved it in */
 };
 
 static inline struct open_frame *top_of(const struct stream *stream)
 {
     return stream->frames.count ? &stream->frames.items[stream->frames.count - 1] : NULL;
+}
+
+/* Those of `stack_starts` that have been popped are dropped only here, to keep that off each return's path. */
+static void forget_ended_stacks(struct stream *stream)
+{
+    for (size_t *count = &stream->stack_starts.count; *count; --*count) {
+        size_t start = stream->stack_starts.items[*count - 1];
+        if (start < stream->frames.count && (stream->frames.items[start].flags & FRAME_BEGINS_STACK))
+            return;
+    }
+}
+
+static NOINLINE void begin_stack(struct stream *stream)
+{
+    forget_ended_stacks(stream);
+    stream->is_out_of_memory |= !VECTOR_ADD(&stream->stack_starts, stream->frames.count);
 }
 
 static inline __attribute__((always_inline)) void push(struct stream *stream, struct open_frame frame)
@@ -28,6 +45,8 @@ static inline __attribute__((always_inline)) void push(struct stream *stream, st
         stream->context->dropped++;
         return;
     }
+    if (UNLIKELY(frame.flags & FRAME_BEGINS_STACK))
+        begin_stack(stream);
     frame.code = stream->depth < context->max_depth ? frame.code : 0;
     stream->depth += frame.code != 0;
     stream->frames.items[stream->frames.count++] = frame;
@@ -131,10 +150,11 @@ static inline __attribute__((always_inline)) void enter(struct stream *stream, u
          (struct open_frame){sp, stream->now, 0, code.code, function & (CALL_FUNCTION_LIMIT - 1), (uint8_t)flags});
 }
 
-static struct parked *parked_at(struct stream *stream, uint64_t sp, bool makes)
+/* With a `context`, one that another has since been suspended in the place of. */
+static struct parked *parked_at(struct stream *stream, uint64_t sp, uint64_t context, bool makes)
 {
     struct table *table = &stream->context->parked;
-    uint64_t key = hash_bytes(&sp, sizeof sp, stream->generation);
+    uint64_t key = hash_bytes((uint64_t[]){sp, context}, 2 * sizeof sp, stream->generation);
     struct parked *parked = table_find(table, key);
     if (parked || !makes || table->count >= MAX_PARKED || !(parked = calloc(1, sizeof *parked)))
         return parked;
@@ -144,20 +164,45 @@ static struct parked *parked_at(struct stream *stream, uint64_t sp, bool makes)
     return NULL;
 }
 
-static size_t start_of_stack(const struct stream *stream, size_t end)
+/* Coroutines may take turns on one stack, copying it in and out. So one that is there already moves aside. */
+static struct parked *empty_parked_at(struct stream *stream, uint64_t sp)
 {
-    while (end && !(stream->frames.items[--end].flags & FRAME_BEGINS_STACK))
-        continue;
-    return end;
+    struct parked *parked = parked_at(stream, sp, 0, true);
+    if (!parked)
+        return NULL;
+    struct parked *aside = parked->frames.count && parked->context && parked->context != stream->context_left
+                               ? parked_at(stream, sp, parked->context, true)
+                               : NULL;
+    if (aside) {
+        struct parked spare = *aside;
+        *aside = *parked;
+        *parked = spare;
+    }
+    parked->frames.count = 0;
+    parked->context = stream->context_left;
+    return parked;
+}
+
+/* The first frame on the stack of the one before `end`. */
+static size_t start_of_stack(struct stream *stream, size_t end)
+{
+    forget_ended_stacks(stream);
+    size_t low = 0;
+    for (size_t high = stream->stack_starts.count; low < high;) {
+        size_t middle = (low + high) / 2;
+        if (stream->stack_starts.items[middle] < end)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low ? stream->stack_starts.items[low - 1] : 0;
 }
 
 static void leave_stack(struct stream *stream)
 {
     size_t first = start_of_stack(stream, stream->frames.count);
     const struct open_frame *top = top_of(stream);
-    struct parked *parked = top && top->flags & FRAME_SWITCHES_STACK ? parked_at(stream, top->sp, true) : NULL;
-    if (parked)
-        parked->frames.count = 0;
+    struct parked *parked = top && top->flags & FRAME_SWITCHES_STACK ? empty_parked_at(stream, top->sp) : NULL;
     for (size_t i = first; parked && i < stream->frames.count; i++) {
         struct open_frame frame = stream->frames.items[i];
         frame.earlier += stream->now - frame.start;
@@ -169,7 +214,11 @@ static void leave_stack(struct stream *stream)
 /* A coroutine goes on inside the call that switched to it. */
 static bool resume(struct stream *stream, uint64_t sp)
 {
-    struct parked *parked = stream->context->parked.count ? parked_at(stream, sp, false) : NULL;
+    struct parked *parked = stream->context->parked.count ? parked_at(stream, sp, 0, false) : NULL;
+    if (parked && (!parked->frames.count || parked->context != stream->context_entered)) {
+        struct parked *aside = parked_at(stream, sp, stream->context_entered, false);
+        parked = aside && aside->frames.count ? aside : parked;
+    }
     if (!parked || !parked->frames.count)
         return false;
     VECTOR_FOR_EACH (frame, &parked->frames) {
@@ -200,13 +249,14 @@ static NOINLINE void leave_unusually(struct stream *stream, uint64_t sp, int how
 {
     const struct open_frame *top = top_of(stream);
     bool is_switch = !top || (top->flags & FRAME_SWITCHES_STACK);
+    bool leaves_handler = !is_switch && is_on_signal_stack(stream, top->sp) && !is_on_signal_stack(stream, sp);
     if (!(top && top->sp == sp) && !(is_switch && (return_to_stack(stream, sp, true) || resume(stream, sp))) &&
         !(top && sp < top->sp && !is_switch && !is_on_signal_stack(stream, top->sp)))
         return_to_stack(stream, sp, false);
     while ((top = top_of(stream)) && is_on_signal_stack(stream, top->sp) && !is_on_signal_stack(stream, sp))
         pop(stream, CODE_LEFT);
     /* A second return from setjmp may find a call at its stack pointer, which the longjmp has left. */
-    how = top && top->sp < sp ? CODE_LEFT : how;
+    how = leaves_handler || (top && top->sp < sp) ? CODE_LEFT : how;
     pop_below(stream, sp);
     while ((top = top_of(stream)) && top->sp == sp && !(top->flags & FRAME_IS_SAID)) {
         bool is_tail = top->flags & FRAME_IS_TAIL;
@@ -252,6 +302,23 @@ static NOINLINE void take_rare(struct stream *stream, unsigned kind, uint32_t fu
     }
 }
 
+/* Returns how many places to skip. */
+static NOINLINE uint32_t take_note(struct stream *stream, uint64_t word)
+{
+    uint32_t note = word & (CALL_FUNCTION_LIMIT - 1);
+    if (note == NOTE_GAP) {
+        pop_to(stream, 0, CODE_LEFT);
+        stream_flush(stream, 0);
+        stream->dropped += stream->dropped_in_gap;
+        stream->dropped_in_gap = 0;
+    } else if (note == NOTE_CONTEXT_LEFT) {
+        stream->context_left = call_word_sp(word);
+    } else if (note == NOTE_CONTEXT_ENTERED) {
+        stream->context_entered = call_word_sp(word);
+    }
+    return note >= NOTE_SKIP && note <= NOTE_SKIP_MOST ? note - NOTE_SKIP + 1 : 0;
+}
+
 uint64_t nesting_take(struct stream *stream, const struct call_event *events, uint64_t position, uint64_t limit)
 {
     for (uint64_t end = position + limit; position < end; position += sizeof *events) {
@@ -260,11 +327,9 @@ uint64_t nesting_take(struct stream *stream, const struct call_event *events, ui
         unsigned kind = word >> CALL_KIND_SHIFT & 7;
         if ((word ^ position) & CALL_LAP_MASK)
             break;
-        if (UNLIKELY(kind == CALL_GAP)) {
-            pop_to(stream, 0, CODE_LEFT);
-            stream_flush(stream, 0);
-            stream->dropped += stream->dropped_in_gap;
-            stream->dropped_in_gap = 0;
+        if (UNLIKELY(kind == CALL_NOTE)) {
+            position += take_note(stream, word) * sizeof *events;
+            continue;
         }
         /* A signal's events can come before the one that it interrupted, which read the clock first. */
         stream->now = GREATER(stream->now, event->ticks);

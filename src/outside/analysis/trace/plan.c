@@ -26,6 +26,7 @@ bool module_plan_make(struct module_plan *plan, struct selection *selection, str
         plan_marks(&planning);
         plan_imports(&planning);
         plan_entries(&planning);
+        plan_managed(&planning);
     } else if (is_wanted || plan->is_executable) {
         skipped_add(&planning.skipped, plan->number, "*", "its file has been replaced or deleted, or cannot be read");
     }

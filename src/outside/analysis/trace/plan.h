@@ -26,6 +26,7 @@ struct planning {
     struct bytes skipped;
     struct table marked;      /* the numbers of the functions that have marks, by name_key */
     bool has_instrumentation; /* its functions call -finstrument-functions' hooks */
+    bool has_v8;              /* by its symbol table */
     bool is_out_of_memory;
 };
 
@@ -44,3 +45,4 @@ void skipped_add(struct bytes *block, uint32_t module, const char *name, const c
 void plan_marks(struct planning *planning);
 void plan_imports(struct planning *planning);
 void plan_entries(struct planning *planning);
+void plan_managed(struct planning *planning);

@@ -9,6 +9,8 @@
 #include "core/base/text.h"
 #include "core/unwind/cfi.h"
 #include "core/unwind/whole_function.h"
+#include "outside/analysis/trace/clones.h"
+#include "outside/analysis/trace/file_module.h"
 #include "outside/analysis/trace/special_functions.h"
 
 struct chosen {
@@ -62,12 +64,14 @@ static bool is_entered_by_call(const struct frame_entry *entry, uint64_t offset)
            (entry->return_register >= REGISTER_COUNT || row.how[entry->return_register] != CFI_UNDEFINED);
 }
 
-static const char *make_plans(const struct image *image, struct chosen *chosen)
+static const char *make_plans(struct file_module *file, struct chosen *chosen)
 {
+    const struct image *image = file->image;
     const struct function_symbol *symbol = chosen->symbol;
     struct frame_entry entry;
     bool has_entry = eh_frame_find(image, symbol->offset, &entry);
-    struct patch_function function = {.code = image_bytes_from(image, symbol->offset), .size = symbol->size};
+    struct patch_function function = {
+        .code = image_bytes_from(image, symbol->offset), .size = symbol->size, .module = &file->module};
     if (!function.size && has_entry && entry.start == symbol->offset)
         function.size = entry.end - entry.start;
     if (symbol->is_ifunc)
@@ -104,12 +108,18 @@ static void note_landing(const chosen_list *list, const struct code_reference *r
         chosen->first_landing = reference->to;
 }
 
+/* From the first one's entry to beyond the last one's patch. */
+static uint64_t span_of(const chosen_list *list)
+{
+    return list->items[list->count - 1].symbol->offset + PATCH_STUB_SIZE - list->items[0].symbol->offset;
+}
+
 /* A function's cold part and hand-written neighbours can jump into its first instructions. A short jump between
  * functions is only ever hand-written, and libc is where that happens. */
 static void find_landings(const struct image *image, const chosen_list *list, bool is_libc)
 {
     uint64_t low = list->items[0].symbol->offset;
-    uint64_t size = list->items[list->count - 1].symbol->offset + PATCH_STUB_SIZE - low;
+    uint64_t size = span_of(list);
     struct code_reference reference;
     for (const Elf64_Phdr *segment = image->segments; segment < image->segments + image->segment_count; segment++) {
         struct cursor code = image_bytes_from(image, segment->p_vaddr);
@@ -131,25 +141,19 @@ static void find_landings(const struct image *image, const chosen_list *list, bo
     }
 }
 
-/* The compiler's clones of one function count as that function. */
-static uint32_t number_for(struct planning *planning, const struct chosen *chosen, struct table *by_stem)
+static uint32_t number_for(struct planning *planning, const struct chosen *chosen, struct clones *clones)
 {
-    const char *symbol = chosen->symbol->name;
-    bool is_clone = strstr(symbol, ".constprop.") || strstr(symbol, ".isra.");
-    uint64_t key = hash_bytes(symbol, strcspn(symbol, "."), strstr(symbol, ".part.") != NULL);
-    uintptr_t known = (uintptr_t)table_find(by_stem, key);
-    if (known && (is_clone || (known & 1)))
-        return (uint32_t)(known >> 1);
-    uint32_t number =
-        catalogue_add(planning->catalogue,
-                      (struct catalogued_function){chosen->name, symbol, planning->plan->number, chosen->symbol->offset,
-                                                   chosen->role, chosen->is_hidden, false});
-    if (number && !known)
-        planning->is_out_of_memory |= !table_add(by_stem, key, (void *)((uintptr_t)number << 1 | is_clone));
-    return number;
+    uint32_t *number = clones_number_of(clones, chosen->symbol);
+    planning->is_out_of_memory |= !number;
+    if (number && !*number)
+        *number =
+            catalogue_add(planning->catalogue,
+                          (struct catalogued_function){chosen->name, chosen->symbol->name, planning->plan->number,
+                                                       chosen->symbol->offset, chosen->role, chosen->is_hidden, false});
+    return number ? *number : 0;
 }
 
-static void add_patches(struct planning *planning, const struct chosen *chosen, struct table *by_stem)
+static void add_patches(struct planning *planning, const struct chosen *chosen, struct clones *clones)
 {
     const struct patch_plan *plan = &chosen->plans[chosen->first_landing != 0];
     if (chosen->first_landing && plan->displaced.address + plan->displaced.left > chosen->first_landing)
@@ -157,7 +161,7 @@ static void add_patches(struct planning *planning, const struct chosen *chosen, 
     const char *why_not = chosen->why_not                  ? chosen->why_not
                           : !plan || !plan->displaced.left ? "a branch leads into its first five bytes"
                                                            : NULL;
-    uint32_t number = !why_not || planning->has_instrumentation ? number_for(planning, chosen, by_stem) : 0;
+    uint32_t number = !why_not || planning->has_instrumentation ? number_for(planning, chosen, clones) : 0;
     why_not = why_not || number ? why_not : "there are more than a million functions";
     uint32_t offset = (uint32_t)chosen->symbol->offset;
     if (number && planning->has_instrumentation && !chosen->is_hidden)
@@ -166,8 +170,11 @@ static void add_patches(struct planning *planning, const struct chosen *chosen, 
         skipped_add(&planning->skipped, planning->plan->number, chosen->name, why_not);
     if (why_not)
         return;
+    uint8_t kind = chosen->role == ROLE_LENDS_THREAD    ? PATCH_ENTRY_OF_VFORK
+                   : chosen->role == ROLE_SWAPS_CONTEXT ? PATCH_ENTRY_OF_SWAPCONTEXT
+                                                        : PATCH_ENTRY;
     planning_add_patch(planning, (struct trace_patch){(uint32_t)plan->displaced.address, (uint32_t)plan->hop, number,
-                                                      PATCH_ENTRY, (uint8_t)plan->displaced.left, 0});
+                                                      kind, (uint8_t)plan->displaced.left, 0});
     if (!chosen->is_hidden)
         planning->is_out_of_memory |= !table_add(&planning->plan->entries, offset, planning->plan);
 }
@@ -176,9 +183,11 @@ static void plan_chosen(struct planning *planning, chosen_list *list, const func
                         bool is_wanted)
 {
     const struct image *image = &planning->linked.image;
+    CLEANUP(file_module_free)
+    struct file_module file = file_module_over(image, list->items[0].symbol->offset, span_of(list));
     const char *why_none = special_why_module_untraceable(&planning->linked);
     VECTOR_FOR_EACH (chosen, list) {
-        chosen->why_not = why_none ? why_none : chosen->why_not ? chosen->why_not : make_plans(image, chosen);
+        chosen->why_not = why_none ? why_none : chosen->why_not ? chosen->why_not : make_plans(&file, chosen);
         /* Another symbol may start right inside it. */
         const struct function_symbol *next = chosen->symbol;
         while (next < symbols->items + symbols->count && next->offset == chosen->symbol->offset)
@@ -188,12 +197,11 @@ static void plan_chosen(struct planning *planning, chosen_list *list, const func
             chosen->first_landing = next->offset;
     }
     /* The few that are patched everywhere are known to have none, and every process would pay for the search. */
-    if (list->count && is_wanted)
+    if (is_wanted)
         find_landings(image, list, special_is_libc(&planning->linked));
-    struct table by_stem = {0};
+    CLEANUP(clones_free) struct clones clones = {0};
     VECTOR_FOR_EACH (chosen, list)
-        add_patches(planning, chosen, &by_stem);
-    table_free(&by_stem, NULL);
+        add_patches(planning, chosen, &clones);
 }
 
 void plan_entries(struct planning *planning)
@@ -209,11 +217,13 @@ void plan_entries(struct planning *planning)
         for (count = 1;
              first + count < symbols.count && symbols.items[first + count].offset == symbols.items[first].offset;)
             count++;
+        planning->has_v8 |= special_is_of_v8(symbols.items[first].name);
         struct chosen chosen;
         if (choose(planning, &symbols.items[first], count, is_wanted, &chosen))
             planning->is_out_of_memory |= !VECTOR_ADD(&list, chosen);
     }
-    plan_chosen(planning, &list, &symbols, is_wanted);
+    if (list.count)
+        plan_chosen(planning, &list, &symbols, is_wanted);
     free(list.items);
     free(symbols.items);
 }

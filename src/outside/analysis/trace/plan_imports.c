@@ -15,6 +15,7 @@ struct import {
     const struct module_plan *definer;
     bool is_traced_there;
     bool is_decided;
+    bool is_listed;    /* as skipped */
     uint32_t function; /* 0 to leave it alone */
 };
 
@@ -88,6 +89,15 @@ static void decide(struct planning *planning, struct import *import)
                                                                         definer->number, 0, ROLE_NONE, false, true});
 }
 
+static void skip_site(struct planning *planning, struct import *import)
+{
+    struct catalogued_function function = catalogue_get(planning->catalogue, import->function);
+    if (import->function && !import->is_listed)
+        skipped_add(&planning->skipped, function.module, function.name,
+                    "some of its calls are through a pointer that the program may keep; trace it with -f MODULE!NAME");
+    import->is_listed = true;
+}
+
 static void consider_site(const struct imports *imports, const struct code_reference *reference)
 {
     struct planning *planning = imports->planning;
@@ -95,12 +105,16 @@ static void consider_site(const struct imports *imports, const struct code_refer
     if (!import || reference->to > UINT32_MAX)
         return;
     struct cursor function = whole_function_at(&planning->linked.image, reference->from);
-    if (!code_confirms_reference(function, reference) ||
-        (reference->kind == REFERENCE_LOAD && !code_loads_to_call(function, reference)))
+    if (!code_confirms_reference(function, reference))
+        return;
+    unsigned uses = reference->kind == REFERENCE_LOAD ? code_uses_of_load(function, reference) : POINTER_IS_CALLED;
+    if (!(uses & POINTER_IS_CALLED))
         return;
     if (import->kind == PATCH_CALL_SITE && !import->is_decided)
         decide(planning, import);
-    if (import->function || import->kind != PATCH_CALL_SITE)
+    if (uses & POINTER_IS_KEPT)
+        skip_site(planning, import);
+    else if (import->function || import->kind != PATCH_CALL_SITE)
         planning_add_patch(planning, (struct trace_patch){(uint32_t)reference->from + 1, (uint32_t)reference->to,
                                                           import->function, (uint8_t)import->kind, sizeof(int32_t), 0});
 }

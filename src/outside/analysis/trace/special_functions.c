@@ -14,11 +14,11 @@ static const struct {
     {"__cxa_begin_catch", ROLE_MARKS_STACK},
     {"_Unwind_Resume", ROLE_MARKS_STACK},
     {"_Unwind_DeleteException", ROLE_MARKS_STACK},
-    {"vfork", ROLE_MARKS_STACK},
+    {"vfork", ROLE_LENDS_THREAD},
     {"clone", ROLE_MARKS_STACK},
     {"posix_spawn", ROLE_MARKS_STACK},
     {"posix_spawnp", ROLE_MARKS_STACK},
-    {"swapcontext", ROLE_SWITCHES_STACK},
+    {"swapcontext", ROLE_SWAPS_CONTEXT},
     {"jump_fcontext", ROLE_SWITCHES_STACK},
 };
 
@@ -79,9 +79,10 @@ bool special_is_no_function(const char *symbol)
 const char *special_why_untraceable(const char *symbol)
 {
     static const char *const thunks[] = {"__x86_indirect_thunk", "__x86_return_thunk", "__llvm_retpoline",
-                                         "__morestack", "Builtins_"};
+                                         "__morestack"};
     static const char *const needed[] = {"_dl_find_object", "getauxval", "__getauxval"};
-    return is_among(symbol, thunks, LENGTH_OF(thunks), true)    ? "it works with return addresses"
+    return is_among(symbol, thunks, LENGTH_OF(thunks), true) || special_is_of_v8(symbol)
+               ? "it works with return addresses"
            : is_among(symbol, needed, LENGTH_OF(needed), false) ? "grapnel needs it to record a call"
                                                                 : NULL;
 }
@@ -98,4 +99,15 @@ bool special_is_libc(const struct linked_file *linked)
 {
     struct dynamic_symbol symbol;
     return find_export(linked, "gnu_get_libc_version", &symbol);
+}
+
+bool special_exports_v8(const struct linked_file *linked)
+{
+    struct dynamic_symbol symbol;
+    return find_export(linked, "_ZN2v82V810GetVersionEv", &symbol);
+}
+
+bool special_is_of_v8(const char *symbol)
+{
+    return text_after(symbol, "Builtins_");
 }

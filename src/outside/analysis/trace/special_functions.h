@@ -16,3 +16,6 @@ const char *special_why_untraceable(const char *symbol);
 const char *special_why_module_untraceable(const struct linked_file *linked);
 
 bool special_is_libc(const struct linked_file *linked);
+bool special_exports_v8(const struct linked_file *linked);
+/* Whether V8 generated the function. */
+bool special_is_of_v8(const char *symbol);

@@ -76,5 +76,6 @@ void stream_flush(struct stream *stream, uint64_t alive_until)
 void stream_free(struct stream *stream)
 {
     free(stream->frames.items);
+    free(stream->stack_starts.items);
     bytes_free(&stream->body);
 }

@@ -40,11 +40,13 @@ struct stream {
     uint32_t executable, generation;
     char name[THREAD_NAME_SIZE];
     uint64_t signal_stack, signal_stack_size;
+    uint64_t context_left, context_entered; /* by the last swapcontext */
 
     VECTOR(struct open_frame) frames;
-    size_t written; /* how many of them the file has the start of; the rest may yet turn out too short */
-    uint32_t depth; /* how many have a code */
-    uint64_t now;   /* of the last event */
+    VECTOR(size_t) stack_starts; /* the indices of those that begin a stack */
+    size_t written;              /* how many of them the file has the start of; the rest may yet turn out too short */
+    uint32_t depth;              /* how many have a code */
+    uint64_t now;                /* of the last event */
 
     struct bytes body;
     uint64_t written_tick, calls;

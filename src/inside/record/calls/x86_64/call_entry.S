@@ -19,7 +19,8 @@
 #define SP 7
 #define PC 16
 
-        .hidden call_writer, call_writer_make_room, call_generation, return_stub_for, calls_note_said
+        .hidden call_writer, call_writer_make_room, call_writer_leave_hole
+        .hidden call_generation, return_stub_for, calls_note_said
 
 .macro  function name
         .globl  \name
@@ -72,6 +73,8 @@
         or      %rdx, %rsi
         mov     %rax, (%rdi)
         mov     %rsi, 8(%rdi)
+        cmp     %fs:CALL_WRITER_NEWEST_HOLE(%rcx), %rdi
+        je      \label\()_late
 \label\()_done:
 .endm
 
@@ -82,6 +85,11 @@
         test    %al, %al
         jnz     \label\()_again
         jmp     \label\()_done
+\label\()_late: /* see holes.h */
+        lea     call_writer_leave_hole(%rip), %rax
+        call    call_keeping_the_rest
+        and     $~CALL_LAP_MASK, %rsi
+        jmp     \label\()_again
 .endm
 
         .section .text.call_entry, "ax", @progbits
@@ -180,6 +188,35 @@ function call_entry
         record_slowly .Luntimed
         record_slowly .Ltail
 end call_entry
+
+/* The child will write with this thread's storage, so the next events must ask who they are. r11 is free here. */
+function call_entry_of_vfork
+        .cfi_def_cfa_offset 16
+        _CET_ENDBR
+        mov     call_writer@gottpoff(%rip), %r11
+        movl    $EVENTS_AROUND_VFORK, %fs:CALL_WRITER_WARY_EVENTS(%r11)
+        movq    $0, %fs:CALL_WRITER_LIMIT(%r11)
+        jmp     call_entry
+end call_entry_of_vfork
+
+.macro  note_context note, place
+        mov     \place(%rsp), %rdi
+        and     $-8, %rdi
+        shl     $CALL_SP_SHIFT, %rdi
+        or      $CALL_NOTE << CALL_KIND_SHIFT | \note, %rdi
+        call    call_record
+.endm
+
+/* Coroutines that take turns on one stack differ only in their contexts. */
+function call_entry_of_swapcontext
+        .cfi_def_cfa_offset 16
+        _CET_ENDBR
+        push_scratch
+        note_context NOTE_CONTEXT_LEFT, 0
+        note_context NOTE_CONTEXT_ENTERED, 8
+        pop_scratch
+        jmp     call_entry
+end call_entry_of_swapcontext
 
 /* Entered by a jump from a return stub, which has pushed the real return address. */
 function call_exit

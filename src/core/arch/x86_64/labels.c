@@ -1,0 +1,125 @@
+#include "core/arch/x86_64/labels.h"
+
+#include "core/arch/x86_64/decode.h"
+#include "core/arch/x86_64/jumps.h"
+
+enum {
+    /* A cold part lies far from its function, but text or a pointer that is read as a distance leads farther. */
+    FARTHEST_CASE = 256 << 20,
+    LONGEST_TABLE = 1 << 16,
+    ADD_NUMBER = 0x05,
+    PUSH = 0x50,
+    WITH_NUMBER = 0x81,
+    STORE_NUMBER = 0xc7,
+    MOVE_NUMBER = 0xb8,
+    LEA = 0x8d,
+    HAS_SIB = 4,
+    NO_BASE = 5
+};
+
+struct search {
+    const struct patch_function *function;
+    uint32_t labels;
+    bool takes_own_label;
+};
+
+static uint32_t bit_for(const struct patch_function *function, uint64_t address)
+{
+    uint64_t offset = address - function->code.address;
+    return offset < X86_LABEL_REACH ? 1U << offset : 0;
+}
+
+static bool is_inside(const struct patch_function *function, uint64_t address)
+{
+    return address > function->code.address && address < function->code.address + function->size;
+}
+
+/* Its entries count from `origin`. One that holds the function but none of its labels is for tail calls. */
+static void read_table(struct search *search, struct cursor table, size_t width, uint64_t origin)
+{
+    const struct patch_function *function = search->function;
+    uint32_t labels = 0;
+    bool has_label = false;
+    for (size_t i = 0; i < LONGEST_TABLE && table.left >= width; i++) {
+        uint64_t target = origin + (uint64_t)cursor_signed(&table, width);
+        if (target - function->code.address + FARTHEST_CASE > 2 * (uint64_t)FARTHEST_CASE ||
+            (origin ? target >= origin && origin > function->code.address + function->size : !target))
+            break;
+        labels |= bit_for(function, target);
+        has_label |= is_inside(function, target);
+    }
+    search->labels |= has_label ? labels : 0;
+}
+
+static void follow(struct search *search, uint64_t address)
+{
+    struct patch_module *module = search->function->module;
+    if (is_inside(search->function, address)) {
+        search->takes_own_label = true;
+        search->labels |= bit_for(search->function, address);
+    }
+    struct cursor table = module->bytes_from(module, address);
+    read_table(search, table, sizeof(int32_t), address);
+    read_table(search, table, sizeof(uint64_t), 0);
+}
+
+/* What might be the address of a table or a label: in code that cannot move, any number of 32 bits. Otherwise 0. */
+static uint64_t address_in(const struct x86_instruction *instruction)
+{
+    struct cursor bytes = cursor_over(instruction->bytes, instruction->length, 0);
+    uint8_t opcode = instruction->opcode;
+    if (instruction->map != 0)
+        return 0;
+    if (opcode == ADD_NUMBER || opcode == WITH_NUMBER || opcode == STORE_NUMBER || (opcode & 0xf8) == MOVE_NUMBER) {
+        size_t size =
+            (opcode & 0xf8) == MOVE_NUMBER && bytes.left > sizeof(uint64_t) ? sizeof(uint64_t) : sizeof(uint32_t);
+        cursor_take(&bytes, bytes.left - size);
+        return cursor_unsigned(&bytes, size);
+    }
+    if (instruction->displacement_at || !instruction->modrm_at)
+        return opcode == LEA ? instruction->target : 0;
+    unsigned mode = instruction->modrm >> 6;
+    bool has_sib = mode != 3 && (instruction->modrm & 7) == HAS_SIB;
+    cursor_take(&bytes, instruction->modrm_at + 1U);
+    bool has_no_base = has_sib && (cursor_byte(&bytes) & 7) == NO_BASE && mode == 0;
+    return has_no_base || mode == 2 ? cursor_unsigned(&bytes, sizeof(uint32_t)) : 0;
+}
+
+/* All but those that come before a push of the prologue, which no compiler puts in a loop. */
+static uint32_t any_label(const struct patch_function *function, struct cursor body)
+{
+    uint32_t first = bit_for(function, body.address + 1);
+    for (struct x86_instruction instruction;
+         x86_decode(&body, &instruction) && instruction.kind == X86_PLAIN && bit_for(function, body.address);)
+        if (instruction.map == 0 && (instruction.opcode & 0xf8) == PUSH)
+            first = bit_for(function, instruction.address + 1);
+    return ~(first - 1);
+}
+
+static bool jumps_indirectly(struct cursor body)
+{
+    for (struct x86_instruction instruction; x86_decode(&body, &instruction);)
+        if (x86_is_indirect_jump(&instruction))
+            return true;
+    return false;
+}
+
+uint32_t x86_early_labels(const struct patch_function *function, struct cursor body)
+{
+    struct patch_module *module = function->module;
+    if (!jumps_indirectly(body))
+        return 0;
+    if (!module)
+        return any_label(function, body);
+
+    struct search search = {.function = function};
+    struct x86_instruction instruction;
+    for (struct cursor rest = body; x86_decode(&rest, &instruction);)
+        if (address_in(&instruction))
+            follow(&search, address_in(&instruction));
+    for (struct cursor rest = body; x86_decode(&rest, &instruction) && rest.address < body.address + JUMP_SIZE;)
+        if (module->points_to(module, rest.address))
+            search.labels |= bit_for(function, rest.address);
+    /* A table may hold the differences from such a label, in any form. */
+    return search.labels | (search.takes_own_label ? any_label(function, body) : 0);
+}
