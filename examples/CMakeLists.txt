@@ -4,7 +4,7 @@ target_compile_options(leaky-server PRIVATE -g -fno-optimize-sibling-calls)
 
 # These are for building against an installed grapnel. Here they are compiled for the warnings.
 if(GRAPNEL_TESTS)
-  add_library(library_examples OBJECT count_allocations.c crash_handler.c
+  add_library(library_examples OBJECT count_allocations.c crash_handler.c no_leaks_test.c
               api_table/app.c api_table/backend.c api_table/front.c api_table/hijack.c
               preload/acme.c preload/app.c preload/hijack.c riscv64_sum/main.c)
 endif()

@@ -33,11 +33,11 @@ foreach(objects grapnel_core grapnel_hook grapnel_record grapnel_agent_start gra
 endforeach()
 set_source_files_properties(inside/agent/strings.c PROPERTIES COMPILE_OPTIONS "-ffreestanding")
 
-grapnel_library(grapnel_library FILE grapnel EXPORT grapnel OBJECTS grapnel_core grapnel_hook)
+grapnel_library(grapnel_library FILE grapnel EXPORT grapnel OBJECTS grapnel_core grapnel_hook grapnel_record)
 # gcc -static leaves the index of the unwind tables out.
 target_link_options(grapnel_library_static INTERFACE LINKER:--eh-frame-hdr)
 grapnel_library(grapnel_inspect FILE grapnel-inspect EXPORT inspect OBJECTS grapnel_core grapnel_outside
-                ARCHIVES ${GRAPNEL_LIBIBERTY} LIBRARIES dw elf deflate zstd lzma)
+                ARCHIVES ${GRAPNEL_LIBIBERTY} LIBRARIES dw elf deflate zstd lzma jansson)
 
 foreach(agent grapnel_agent grapnel_tracing_agent)
   add_library(${agent} MODULE)

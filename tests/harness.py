@@ -49,6 +49,12 @@ def output_of(*command, **options):
     return subprocess.run(command, check=True, text=True, stdout=subprocess.PIPE, timeout=TIMEOUT, **options).stdout
 
 
+def library_flags(prefix, *options, packages=("grapnel", "grapnel-inspect")):
+    (directory,) = {path.parent for path in prefix.rglob("*.pc")}
+    found = output_of("pkg-config", *options, *packages, env={**os.environ, "PKG_CONFIG_PATH": directory})
+    return [*found.split(), f"-Wl,-rpath,{directory.parent}"]
+
+
 def await_state(condition):
     deadline = time.monotonic() + TIMEOUT
     while time.monotonic() < deadline:

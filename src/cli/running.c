@@ -16,24 +16,6 @@ struct parser {
     bool wants_help;
 };
 
-static const struct format *format_named(const struct format *format, const char *name)
-{
-    while (format->name && strcasecmp(name, format->name) != 0)
-        format++;
-    return format->name ? format : NULL;
-}
-
-static enum grapnel_status no_such_format(const struct format *formats, const char *name, struct grapnel_error *error)
-{
-    char choices[128];
-    struct text text = TEXT_IN(choices);
-    for (const struct format *format = formats; format->name; format++) {
-        text_add(&text, format == formats ? "choose " : format[1].name ? ", " : " or ");
-        text_add(&text, format->name);
-    }
-    return FAIL(error, GRAPNEL_INVALID_ARGUMENT, "there is no format '", name, "'\n", choices);
-}
-
 static enum grapnel_status apply_option(struct parser *parser, int option, const char *word,
                                         struct grapnel_error *error)
 {
@@ -43,8 +25,7 @@ static enum grapnel_status apply_option(struct parser *parser, int option, const
         parser->running->waits = true;
         return GRAPNEL_OK;
     case OPTION_FORMAT:
-        parser->running->format = format_named(command->formats, optarg);
-        return parser->running->format ? GRAPNEL_OK : no_such_format(command->formats, optarg, error);
+        return format_find(command->formats, optarg, &parser->running->format, error);
     case 'o':
         parser->running->output_path = optarg;
         return GRAPNEL_OK;
@@ -93,7 +74,7 @@ static enum grapnel_status parse(struct parser *parser, int count, char **argume
     running->command = arguments + optind;
     const char *extension = running->output_path ? strrchr(running->output_path, '.') : NULL;
     if (!running->format && extension)
-        running->format = format_named(command->formats, extension + 1);
+        format_find(command->formats, extension + 1, &running->format, NULL);
     if (!running->format)
         running->format = command->formats;
     return GRAPNEL_OK;

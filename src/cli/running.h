@@ -5,11 +5,6 @@
 
 #include <getopt.h>
 
-struct format {
-    const char *name;
-    report_writer *write;
-};
-
 enum {
     OPTION_WAIT = 256,
     OPTION_FORMAT,

@@ -65,6 +65,9 @@ static enum grapnel_status inspect_process(struct threads_request *request, stru
     TRY(inspected_find(request->pid, &inspected, error));
     running->output_path = running->output_path ? running->output_path : "-";
     TRY(output_prepare(&running->output, running->output_path, inspected.command[0], error));
+    if (request->duration_ms)
+        return threads_attach(&inspected, &(struct attach_options){request->duration_ms, cli_complain},
+                              &request->reports, error);
     return threads_snapshot(&inspected, &request->reports, error);
 }
 

@@ -39,16 +39,6 @@ static const char help[] = "Usage: grapnel threads [OPTION]... -- CMD [ARGUMENT]
                            "everything. 126 if CMD cannot be run, 127 if it is not found. With -p: 0, 1 for\n"
                            "a failure, 2 for bad usage, and 66 or 125 from a gate.\n";
 
-static const struct format formats[] = {
-    {"text", threads_write_text},
-    {"json", threads_write_json},
-    {"matrix", threads_write_matrix},
-    {"html", threads_write_html},
-    {"pprof", threads_write_pprof},
-    {"folded", threads_write_folded},
-    {0},
-};
-
 enum {
     OPTION_NAME = FIRST_OWN_OPTION,
     OPTION_CHECK,
@@ -138,8 +128,8 @@ static const char *conflict(const struct threads_request *request)
 
 bool threads_request_read(int count, char **arguments, struct threads_request *request)
 {
-    static const struct running_command command = {"threads",    help, "grapnel threads -- ./app", formats, options,
-                                                   apply_option, NULL};
+    static const struct running_command command = {
+        "threads", help, "grapnel threads -- ./app", threads_formats, options, apply_option, NULL};
     *request = (struct threads_request){.status = EXIT_GRAPNEL_FAILED};
     bool goes_on = running_parse(&command, count, arguments, request, &request->running, &request->status);
     const char *problem = goes_on ? conflict(request) : NULL;

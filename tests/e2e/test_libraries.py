@@ -1,18 +1,11 @@
 """The installed libraries, as a user's build finds them."""
 
-import os
 import subprocess
 
 import pytest
-from harness import PROGRAMS, counts, marked_line, need, output_of, require
+from harness import PROGRAMS, counts, library_flags, marked_line, need, output_of, require
 
 EXPECTED = f"hooked 42\ncaller main:{marked_line('library_user.c', 'main')}\n"
-
-
-def flags(prefix, *options, packages=("grapnel", "grapnel-inspect")):
-    (directory,) = {path.parent for path in prefix.rglob("*.pc")}
-    found = output_of("pkg-config", *options, *packages, env={**os.environ, "PKG_CONFIG_PATH": directory})
-    return [*found.split(), f"-Wl,-rpath,{directory.parent}"]
 
 
 @pytest.mark.parametrize("compiler, language", [("gcc", "c"), ("clang", "c"), ("g++", "c++")])
@@ -31,7 +24,7 @@ def test_pkg_config_and_running_under_grapnel(grapnel, compiled, prefix, compile
         "-o",
         program,
     ]
-    subprocess.run([*build, *flags(prefix, "--cflags", "--libs")], check=True)
+    subprocess.run([*build, *library_flags(prefix, "--cflags", "--libs")], check=True)
     assert output_of(program) == EXPECTED
     run = grapnel.watch(program)
     assert (run.stdout, counts(run.process)) == (EXPECTED, (1, 0, 0))
@@ -84,7 +77,9 @@ def test_fully_static_program(prefix, tmp_path, with_symbols):
     int main(void) { void *a[9]; %s; return (int)grapnel_backtrace(a, 9) != backtrace(a, 9); }"""
     packages = ("grapnel", "grapnel-inspect") if with_symbols else ("grapnel",)
     linking = [
-        flag for flag in flags(prefix, "--static", "--cflags", "--libs", packages=packages) if "rpath" not in flag
+        flag
+        for flag in library_flags(prefix, "--static", "--cflags", "--libs", packages=packages)
+        if "rpath" not in flag
     ]
     link = ["gcc", "-static", "-xc", "-", "-o", tmp_path / "user", *linking]
     if with_symbols:
@@ -96,6 +91,6 @@ def test_fully_static_program(prefix, tmp_path, with_symbols):
 
 def test_allocation_example(prefix, tmp_path):
     source = PROGRAMS.parent.parent / "examples/count_allocations.c"
-    output_of("gcc", source, "-o", tmp_path / "example", *flags(prefix, "--cflags", "--libs"))
+    output_of("gcc", source, "-o", tmp_path / "example", *library_flags(prefix, "--cflags", "--libs"))
     first, total = output_of(tmp_path / "example").splitlines()
     assert first.startswith("the first allocation") and int(total.split()[2]) > 1

@@ -12,6 +12,22 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+enum grapnel_status format_find(const struct format *formats, const char *name, const struct format **found,
+                                struct grapnel_error *error)
+{
+    char choices[128];
+    struct text text = TEXT_IN(choices);
+    for (const struct format *format = formats; format->name; format++) {
+        if (strcasecmp(name, format->name) == 0) {
+            *found = format;
+            return GRAPNEL_OK;
+        }
+        text_add(&text, format == formats ? "choose " : format[1].name ? ", " : " or ");
+        text_add(&text, format->name);
+    }
+    return FAIL(error, GRAPNEL_INVALID_ARGUMENT, "there is no format '", name, "'\n", choices);
+}
+
 static enum grapnel_status cannot_write(const char *path, struct grapnel_error *error)
 {
     const char *remedy = errno == ENOENT ? "make its directory first, or give -o another path" : "give -o another path";

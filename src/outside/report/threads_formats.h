@@ -7,6 +7,8 @@
 
 #include <jansson.h>
 
+extern const struct format threads_formats[];
+
 report_writer threads_write_text;
 report_writer threads_write_matrix;
 /* These need every site named. */

@@ -44,7 +44,7 @@ static bool open_under(const struct module *module, const char *root, struct elf
 /* Where its files are, whatever mounts it sees. */
 static const char *root_of_process(struct module_set *set, int pid)
 {
-    return arena_print(&set->arena, "/proc/%d/root", pid);
+    return arena_print(&set->arena, "/proc/%d/root", set->root_pid ? set->root_pid : pid);
 }
 
 /* Keeps only the descriptor: a mapping would fault if the file were overwritten in place. */

@@ -29,10 +29,11 @@ struct frame {
     const struct grapnel_location *location; /* NULL until it is named */
 };
 
-/* Starts zeroed. Set the first three, if at all, before adding a module. */
+/* Starts zeroed. Set the first four, if at all, before adding a module. */
 struct module_set {
     const char *sysroot, *debug_directory; /* borrowed */
     unsigned lookup_flags;                 /* such as GRAPNEL_SYMBOLS_ONLY */
+    int root_pid;                          /* in place of each module's pid, which may be a container's own */
 
     VECTOR(struct module *) modules;
     struct table by_identity;

@@ -6,6 +6,7 @@
 
 #include <ctype.h>
 #include <dirent.h>
+#include <stdio.h>
 #include <string.h>
 
 enum {
@@ -74,12 +75,25 @@ static int compare_pids(const void *left, const void *right)
     return COMPARE(((const struct proc_process *)left)->proc_pid, ((const struct proc_process *)right)->proc_pid);
 }
 
+static size_t own_namespace_depth(void)
+{
+    AUTO_FREE char *own_status = file_read("/proc/self/status");
+    int own_pids[MAX_NAMESPACES];
+    return read_pids(own_status, own_pids);
+}
+
+bool proc_process_read(int proc_pid, struct proc_process *process)
+{
+    char directory[16];
+    snprintf(directory, sizeof directory, "%d", proc_pid);
+    size_t own_depth = own_namespace_depth();
+    return own_depth && read_process(directory, own_depth, process);
+}
+
 bool proc_list_read(struct proc_list *list)
 {
     *list = (struct proc_list){0};
-    AUTO_FREE char *own_status = file_read("/proc/self/status");
-    int own_pids[MAX_NAMESPACES];
-    size_t own_depth = read_pids(own_status, own_pids);
+    size_t own_depth = own_namespace_depth();
     DIR *directory = own_depth ? opendir("/proc") : NULL;
     if (!directory)
         return false;

@@ -23,6 +23,9 @@ struct proc_list {
 /* Our own pid in /proc; 0 if there is no /proc. */
 int proc_own_pid(void);
 
+/* False if there is no such process. */
+bool proc_process_read(int proc_pid, struct proc_process *process);
+
 /* False if there is no /proc or no memory. Free the list either way. */
 bool proc_list_read(struct proc_list *list);
 /* Keeps only our live descendants, less the `strangers` among our children (by pid) and theirs. */

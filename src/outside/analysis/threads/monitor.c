@@ -153,6 +153,7 @@ enum grapnel_status monitor_report(struct monitor *monitor, struct thread_result
             return FAIL_NO_MEMORY(error);
         process_sort_sites(process);
     }
-    options->on_report(options->context, result);
+    if (options->on_report)
+        options->on_report(options->context, result);
     return GRAPNEL_OK;
 }
