@@ -20,4 +20,5 @@ function(grapnel_pkg_config name description private_libraries private_packages)
   install(FILES ${PROJECT_BINARY_DIR}/${name}.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 endfunction()
 grapnel_pkg_config(grapnel "Hook functions and capture stacks in the running process" -Wl,--eh-frame-hdr "")
-grapnel_pkg_config(grapnel-inspect "Name the addresses of ELF files" "" "libdw libelf libdeflate libzstd liblzma")
+grapnel_pkg_config(grapnel-inspect "Name addresses, read stacks and write thread reports" ""
+                   "libdw libelf libdeflate libzstd liblzma jansson")

@@ -18,7 +18,6 @@ from harness import (
     state_of,
 )
 from stack_harness import *
-from test_libraries import flags
 from test_real_programs import NODE, PYTHON
 
 AS_NOBODY = ("setpriv", "--reuid=65534", "--regid=65534", "--clear-groups")
@@ -197,7 +196,7 @@ def test_c_api(bt, compiled, prefix):
     process = bt.settle(bt.start(compiled("stacks.c", "-O0"), "threads", "in_pause"))
     start = Path(f"/proc/{process.pid}/maps").read_text().partition("-")[0]
     assert output_of(
-        compiled("target_user.c", *flags(prefix, "--cflags", "--libs")), str(process.pid)
+        compiled("target_user.c", *library_flags(prefix, "--cflags", "--libs")), str(process.pid)
     ).splitlines() == [
         "sleeping complete: in_pause inner middle outer",
         f"stacks at {start} ELF",

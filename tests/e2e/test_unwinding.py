@@ -5,8 +5,7 @@ import signal
 import subprocess
 
 import pytest
-from harness import LIBRARY, PROGRAMS, TIMEOUT, need, output_of
-from test_libraries import flags
+from harness import LIBRARY, PROGRAMS, TIMEOUT, library_flags, need, output_of
 
 BUILDS = [
     ("gcc", "-O2"),
@@ -18,7 +17,7 @@ BUILDS = [
 
 @pytest.fixture(scope="module")
 def linking(prefix):
-    return flags(prefix, "--cflags", "--libs", packages=["grapnel"])
+    return library_flags(prefix, "--cflags", "--libs", packages=["grapnel"])
 
 
 @pytest.fixture(scope="module")
@@ -94,7 +93,9 @@ def test_crash_handler_example(compiled, linking, arguments, callers, end):
 
 def test_static_program_notices_another_library_at_the_same_address(prefix, compiled, plugins):
     static = [
-        flag for flag in flags(prefix, "--static", "--cflags", "--libs", packages=["grapnel"]) if "rpath" not in flag
+        flag
+        for flag in library_flags(prefix, "--static", "--cflags", "--libs", packages=["grapnel"])
+        if "rpath" not in flag
     ]
     # walk, call_back, main, two of libc's and _start
     expected = "6 the stack is complete\n" * 4

@@ -1,4 +1,5 @@
 #include "core/base/error.h"
+#include "core/base/macros.h"
 #include "core/base/system.h"
 #include "outside/analysis/threads/inspect.h"
 #include "outside/control/attach.h"
