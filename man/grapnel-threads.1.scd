@@ -8,6 +8,8 @@ grapnel-threads - find the threads that a program leaks
 
 *grapnel threads* [_option_...] -- _cmd_ [_argument_...]
 
+*grapnel threads* [_option_...] *-p* _pid_ [*--duration* _seconds_]
+
 # DESCRIPTION
 
 Runs _cmd_, a dynamically linked glibc program or a script. When it ends,
@@ -19,6 +21,11 @@ The report survives a crash or SIGKILL of the program. A signal sent to grapnel
 reaches the program once. The first time that a process fails to create a
 thread, grapnel says at once which limit was hit and which sites hold the
 threads. A descendant that could not be observed is listed as such.
+
+For Java and CPython, a site also has the stack in that language. Each site has
+a history, by which the report tells a leak from a pool and from churn.
+
+With *-p* it reports on a process that already runs, on stdout.
 
 # OPTIONS
 
@@ -34,17 +41,41 @@ threads. A descendant that could not be observed is listed as such.
 	*--check* counts the threads of libc, OpenMP, a sanitizer, jemalloc or the
 	JVM.
 
+*--baseline* _file_
+	Fail if the sites of one id hold more threads than in that JSON report.
+
+*--suppress* _file_
+	Accept the threads that match a line of _file_: *frame:*_pattern_,
+	*thread:*_pattern_, *program:*_pattern_, or a pattern alone for any of
+	these. Unused lines are reported.
+
+*--interval* _seconds_
+	Also report that often while the program runs. Each report replaces the
+	*-o* file whole.
+
+*-p*, *--pid* _pid_
+	Take a snapshot of that process, and inject nothing. If it runs under
+	grapnel, the snapshot has creators and history. Otherwise its threads are
+	grouped by start routine, or by name without ptrace permission.
+
+*--duration* _seconds_
+	With *-p*: attach, record creators for that long or until Ctrl-C, and
+	remove the hooks again.
+
+*--stacks*
+	With *-p*: also show where each thread is now.
+
 *--wait*
 	Also wait for the descendants of _cmd_, such as a daemon. A second SIGINT or
 	SIGTERM ends the wait.
 
-*--format* *text*|*json*|*matrix*
+*--format* *text*|*json*|*matrix*|*html*|*pprof*|*folded*
 	The report's format. The default is *text*.
 
 *-o*, *--output* _file_
 	Write the report to _file_, or with *-* to stdout. In _file_, *%p* is the
-	pid and *%e* the program's name. Without *--format*, the extension *.json*
-	or *.matrix* picks that format.
+	pid and *%e* the program's name. Without *--format*, the extension
+	picks the format.
 
 *-h*, *--help*
 	Show a summary of the options.
@@ -54,14 +85,16 @@ threads. A descendant that could not be observed is listed as such.
 That of _cmd_, or 128 plus its signal, unless:
 
 *66*
-	_cmd_ exited 0, but *--check* or *--max-running* failed.
+	_cmd_ exited 0, but *--check*, *--max-running* or *--baseline* failed.
 
 *125*
 	The usage was wrong, grapnel failed, _cmd_ cannot be observed, or one of
-	those two options is given and something was not observed.
+	those options is given and something was not observed.
 
 *126*, *127*
 	_cmd_ cannot be run, or was not found.
+
+With *-p*: 0, 1 for a failure, 2 for bad usage, and 66 or 125 from a gate.
 
 # ENVIRONMENT
 
@@ -78,6 +111,9 @@ That of _cmd_, or 128 plus its signal, unless:
 grapnel threads -- ./server
 grapnel threads --check -o leaks.json -- ./tests
 grapnel threads --wait --name 'worker-*' -- ./daemon
+grapnel threads --interval 60 -o threads.html -- ./server
+grapnel threads -p 4121 --duration 30
+grapnel threads --baseline leaks.json --suppress known.txt -- ./tests
 ```
 
 # SEE ALSO

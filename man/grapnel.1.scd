@@ -24,11 +24,23 @@ grapnel - look inside native programs without changing them
 	Run a program with a library's overrides in force, also where LD_PRELOAD
 	fails. See *grapnel-preload*(1).
 
+*bt*
+	Print the stacks of a process, a core or a kernel, or of a program when it
+	crashes. See *grapnel-bt*(1).
+
+*shell*
+	Look at the stacks, symbols and memory of the same, interactively. See
+	*grapnel-shell*(1).
+
 *trace*
 	Run a program; record each call and its time. See *grapnel-trace*(1).
 
 *report*
 	Read a trace. See *grapnel-report*(1).
+
+*cc*
+	Run clang, and insert calls by rule, in LLVM IR or in machine code. See
+	*grapnel-cc*(1).
 
 *sym*
 	Name the addresses of an ELF file, as addr2line does, or search its symbols.

@@ -10,6 +10,7 @@ from harness import (
     LIBRARY,
     PROGRAMS,
     await_state,
+    library_flags,
     marked_line,
     need,
     need_namespaces,

@@ -66,7 +66,7 @@ def test_help_and_man_page_list_the_same_options(grapnel, prefix):
     words = output_of(grapnel.path, "threads", "--help").split()
     page = (prefix / "share/man/man1/grapnel-threads.1").read_text().replace("\\-", "-")
     options = {word for word in words if word.startswith("--") and word[2:3].isalpha()}
-    assert len(options) == 7 and all(option in page for option in options)
+    assert len(options) == 13 and all(option in page for option in options)
 
 
 @pytest.mark.parametrize("with_symbols", [False, True])

@@ -9,7 +9,8 @@
 #define DECLARE_NEXT(name) static __typeof__(name) *next_##name
 #define LIBC_HOOK(name) RECORDING_HOOK("libc!" #name, on_##name, &next_##name)
 
+#define RECORDING_FLAGS (GRAPNEL_HOOK_ENTRY | HOOK_OF_COMPILED_CODE | HOOK_OF_PLAIN_CALLS)
+
 /* Below any hook of the program's, so that it records what really happens. */
 #define RECORDING_HOOK(symbol, replacement, next)                                                                      \
-    GRAPNEL_HOOK(symbol, replacement, next, .priority = INT_MIN,                                                       \
-                 .flags = GRAPNEL_HOOK_ENTRY | HOOK_OF_COMPILED_CODE | HOOK_OF_PLAIN_CALLS)
+    GRAPNEL_HOOK(symbol, replacement, next, .priority = INT_MIN, .flags = RECORDING_FLAGS)

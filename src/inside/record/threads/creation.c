@@ -21,6 +21,7 @@ enum {
 };
 
 create_function *next_create;
+create_function *next_first_create;
 create_function *next_outer_create;
 
 /* libc's own, since sanitizers intercept these and expect to know the thread that calls them. */
@@ -48,6 +49,7 @@ static THREAD_LOCAL struct {
     pthread_t *handle_out; /* tells the program's call from those that the wrapper makes for itself */
     struct creation call;
 } outer;
+static THREAD_LOCAL struct creation first_call;
 
 static bool is_detached(const pthread_attr_t *attributes)
 {
@@ -179,14 +181,6 @@ static void post_failure(struct process_row *process, int error, const struct si
         system_wait(&failure->state, FAILURE_POSTED, FAILURE_PATIENCE_MS / 10);
 }
 
-static struct creation take_outer_call(const pthread_t *handle_out)
-{
-    if (outer.handle_out != handle_out)
-        return (struct creation){0};
-    outer.handle_out = NULL;
-    return outer.call;
-}
-
 static void describe(struct tracked_thread *thread, struct site_record *site, size_t stack_size)
 {
     const char *inherited = thread_local_of(pthread_self())->name;
@@ -227,7 +221,7 @@ int tracked_create(pthread_t *handle, const pthread_attr_t *attributes, void *(*
     }
     struct creation call = {(uintptr_t)routine, (uintptr_t)__builtin_return_address(0)};
     struct managed_origin origin;
-    struct site_record *site = site_of_creation(process, call, take_outer_call(handle), &origin);
+    struct site_record *site = site_of_creation(process, call, first_call, &origin);
     bool has_attributes = attributes && attributes != C11_ATTRIBUTES;
     size_t stack_size = 0;
     libc.pthread_attr_getstacksize(has_attributes ? attributes : &plain_attributes, &stack_size);
@@ -251,6 +245,16 @@ int tracked_create(pthread_t *handle, const pthread_attr_t *attributes, void *(*
         post_failure(process, result, site, stack_size);
     recorder_leave();
     return result;
+}
+
+int tracked_first_create(pthread_t *handle, const pthread_attr_t *attributes, void *(*routine)(void *), void *argument)
+{
+    first_call = (struct creation){(uintptr_t)routine, (uintptr_t)__builtin_return_address(0)};
+    if (outer.handle_out == handle) {
+        outer.handle_out = NULL;
+        first_call = outer.call;
+    }
+    return next_first_create(handle, attributes, routine, argument);
 }
 
 /* Ends in a tail call, so that a sanitizer's own record of the creator holds no frame of ours. */

@@ -14,6 +14,11 @@ enum grapnel_status creation_start(struct grapnel_error *error);
 create_function tracked_create;
 extern create_function *next_create;
 
+/* Goes before that. A process may have two trackers, the agent's and a program's own, and the second to be called would
+ * otherwise take the first for the creator. */
+create_function tracked_first_create;
+extern create_function *next_first_create;
+
 /* Replaces a pthread_create that stands in front of libc's, such as a sanitizer's. That one hands libc its own start
  * routine, so the program's is noted here first. */
 create_function tracked_outer_create;

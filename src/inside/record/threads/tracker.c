@@ -166,6 +166,8 @@ enum grapnel_status tracker_start(struct grapnel_error *error)
         LIBC_HOOK(dlmopen),
         LIBC_HOOK(dlclose),
         LIBC_HOOK(pthread_setattr_default_np),
+        GRAPNEL_HOOK("libc!pthread_create", tracked_first_create, &next_first_create, .priority = INT_MIN + 1,
+                     .flags = RECORDING_FLAGS),
         RECORDING_HOOK("libc!pthread_create", tracked_create, &next_create),
     };
     TRY(start_parts(error));
