@@ -33,7 +33,8 @@ static void builder_free(struct builder *builder)
 static void descend(struct builder *builder, struct profile_frame frame)
 {
     struct profile *profile = &builder->profile;
-    if (builder->has_failed |= !frame.name)
+    builder->has_failed |= !frame.name;
+    if (builder->has_failed)
         return;
     uint64_t key = hash_bytes(frame.name, strlen(frame.name), hash_bytes(frame.module, strlen(frame.module), 0));
     uintptr_t number = (uintptr_t)table_find(&builder->frames, key);
