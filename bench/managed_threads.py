@@ -14,7 +14,7 @@ def microseconds(command: Command) -> float:
 
 
 def compare(language: str, program: Command, watched: Command) -> None:
-    for depth in [5, 50]:
+    for depth in [5, 20, 50]:
         # One CPU gives the shortest and steadiest bare time, and so the least flattering ratio.
         pinned: Command = ["taskset", "-c", "0", *program, "1000", str(depth)]
         times = medians(

@@ -1,8 +1,11 @@
 """What the tests of Java's and Python's stacks share."""
 
+import json
 import os
+import subprocess
+import time
 
-from harness import counts
+from harness import counts, need_root
 
 LONG_NAME = "connection-keeper-for-the-orders-database-"
 HOSTILE_NAME = '\x1b[2J"\xe9\U0001f9f5'
@@ -38,3 +41,35 @@ def site_of(process, source, function):
 
 def ids(process):
     return sorted(site["id"] for site in own_sites(process))
+
+
+def attached_twice(grapnel, command):
+    """The process as each attachment saw it. `command` leaks a thread for each line, before, during and after."""
+    need_root()
+    program = subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, start_new_session=True
+    )
+    grapnel.started.append(program)
+    assert program.stdout.readline() == "ready\n"
+
+    def request():
+        print(file=program.stdin, flush=True)
+        assert program.stdout.readline() == "done\n"
+
+    seen = []
+    for _ in range(2):
+        request()
+        options = ["-p", str(program.pid), "--duration", "0.5", "-o", grapnel.report_path]
+        attached = subprocess.Popen([grapnel.path, "threads", *options])
+        while attached.poll() is None:
+            request()
+            time.sleep(0.02)  # only to leak fewer
+        assert attached.returncode == 0
+        seen += json.loads(grapnel.report_path.read_bytes())["processes"]
+    request()
+    assert program.communicate() == ("", None) and program.returncode == 0
+    return seen
+
+
+def creators(process, source):
+    return [frames_in(site, source)[0][0] for site in process["sites"] if frames_in(site, source)]

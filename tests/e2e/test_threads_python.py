@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from harness import LIBRARY, PROGRAMS, counts, functions, marked_line, need, output_of, require
-from managed import DEEPEST_STACK, HOSTILE_NAME, LONG_NAME, LONGEST_NAME
+from managed import DEEPEST_STACK, HOSTILE_NAME, LONG_NAME, LONGEST_NAME, attached_twice, creators
 from managed import counts_by_creator, frames_in, ids, own_names, own_sites, runtimes, site_of
 
 SOURCE = "leaks.py"
@@ -119,3 +119,8 @@ def test_libpython_may_be_loaded_privately_restarted_and_unloaded(grapnel, pytho
         (1, []),
         (2, [("embedded", 3), ("<module>", 4)]),
     ]
+
+
+def test_attaching_gives_stacks_and_python_runs_on_afterwards(grapnel, python):
+    seen = attached_twice(grapnel, [python, SCRIPT, "requests"])
+    assert [creators(process, SOURCE) for process in seen] == 2 * [["schedule_refresh"]]

@@ -136,6 +136,16 @@ public class Leaks {
         done.await();
     }
 
+    // For each line of input, until its end.
+    static void onRequest() throws Exception {
+        var input = new java.io.BufferedReader(new java.io.InputStreamReader(System.in));
+        System.out.println("ready");
+        while (input.readLine() != null) {
+            scheduleRefresh();
+            System.out.println("done");
+        }
+    }
+
     public static void main(String[] arguments) throws Exception {
         switch (arguments[0]) {
             case "executors" -> executors();
@@ -145,6 +155,7 @@ public class Leaks {
             case "services" -> services();
             case "failures" -> startTwice();
             case "tasks" -> fromTasks();
+            case "requests" -> onRequest();
             default -> throw new IllegalArgumentException(arguments[0]);
         }
         System.exit(0);

@@ -126,6 +126,13 @@ def forked():
         schedule_refresh()
 
 
+def requests():
+    print("ready", flush=True)
+    for _ in sys.stdin:
+        schedule_refresh()
+        print("done", flush=True)
+
+
 globals()[sys.argv[1]]()
 sys.stdout.flush()
 os._exit(0)

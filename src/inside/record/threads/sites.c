@@ -17,7 +17,7 @@
 enum {
     SPARE_FRAMES = 16,
     /* Enough to get out of the JVM. Generated code is slow to walk, and the Java stack says more. */
-    FRAMES_IN_JVM = 8,
+    FRAMES_IN_JVM = 6,
 };
 
 struct record_index *known_records;

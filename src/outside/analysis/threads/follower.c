@@ -2,7 +2,6 @@
 
 #include "core/base/error.h"
 #include "core/base/macros.h"
-#include "core/base/text.h"
 #include "outside/analysis/threads/rows.h"
 
 enum {
@@ -14,9 +13,7 @@ bool follower_keeps(const struct follower *follower, const char *name, const cha
     const struct pattern *pattern = follower->name;
     if (pattern && *whole_name)
         return pattern_matches(pattern, whole_name);
-    /* Linux cuts a name short, and the user may have given it whole. */
-    return !pattern || pattern_matches(pattern, name) ||
-           (!pattern->is_regex && strlen(name) == THREAD_NAME_SIZE - 1 && text_after(pattern->text, name));
+    return !pattern || thread_name_matches(pattern, name);
 }
 
 /* The list runs from the newest, so the first one known ends it; and so does a loop. */
