@@ -17,13 +17,9 @@ struct grapnel_report {
     char *command[2];
 };
 
-static enum grapnel_status read_snapshot(const uint8_t *chunks, size_t size, struct grapnel_report *report,
+static enum grapnel_status read_snapshot(struct recording *recording, size_t size, struct grapnel_report *report,
                                          struct grapnel_error *error)
 {
-    AUTO_FREE struct recording *recording = calloc(1, RECORDING_SIZE);
-    if (!recording)
-        return FAIL_NO_MEMORY(error);
-    memcpy(recording, chunks, size);
     if (recording->magic != RECORDING_MAGIC || (size_t)recording->chunk_limit * CHUNK_SIZE != size)
         return FAIL(error, GRAPNEL_BAD_FORMAT, "the snapshot is cut short, or from another release of grapnel\n",
                     "pass all of its bytes, to the same release");
@@ -51,10 +47,14 @@ enum grapnel_status grapnel_report_open(const void *bytes, size_t size, struct g
         return FAIL(error, GRAPNEL_INVALID_ARGUMENT, "that is no snapshot, or `report` is NULL\n",
                     "pass what grapnel_threads_snapshot_bytes gave");
     struct grapnel_report *report = *opened = calloc(1, sizeof *report);
-    if (!report)
-        return FAIL_NO_MEMORY(error);
-    memcpy(&report->head, bytes, head_size);
-    enum grapnel_status status = read_snapshot((const uint8_t *)bytes + head_size, size - head_size, report, error);
+    struct recording *recording = calloc(1, RECORDING_SIZE);
+    if (report && recording) {
+        memcpy(&report->head, bytes, head_size);
+        memcpy(recording, (const uint8_t *)bytes + head_size, size - head_size);
+    }
+    enum grapnel_status status =
+        report && recording ? read_snapshot(recording, size - head_size, report, error) : FAIL_NO_MEMORY(error);
+    free(recording);
     if (status != GRAPNEL_OK) {
         grapnel_report_close(report);
         *opened = NULL;

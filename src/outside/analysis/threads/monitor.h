@@ -36,7 +36,7 @@ struct monitor {
 };
 
 /* Then set the collector's recording, and `list_alive`. Close it also after a failure. */
-enum grapnel_status monitor_open(const struct monitor_options *options, struct monitor **monitor,
+enum grapnel_status monitor_open(const struct monitor_options *options, struct monitor **opened,
                                  struct grapnel_error *error);
 void monitor_close(struct monitor **monitor);
 
