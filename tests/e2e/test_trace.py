@@ -203,6 +203,8 @@ def test_rust_panic(tracer, tmp_path):
     output_of("rustc", "-O", "--crate-name", "app", "-", input=source, cwd=tmp_path)
     assert tracer.trace("./app").stdout == "8"
     assert tracer.calls()["app::fail"] == 9
+    assert tracer.calls()["poll"] == 1  # by which the runtime checks the standard descriptors, through a register
+    assert not [each for each in tracer.json()["skipped"] if each["module"].endswith("libc.so.6")]
 
 
 def test_library_that_is_loaded_later_and_again(tracer, program, compiled):

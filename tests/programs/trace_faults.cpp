@@ -25,7 +25,7 @@ TRACED int in_a_call(int (*const *table)())
 TRACED int catches_its_own(const int *pointer)
 {
     try {
-        return *pointer;
+        return *pointer; // NOLINT(clang-analyzer-core.NullDereference): what is tested
     } catch (int) {
         return 5;
     }

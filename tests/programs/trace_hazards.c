@@ -165,7 +165,7 @@ TRACED(void, jump_out, int number)
 
 TRACED(int, fault, const volatile int *pointer)
 {
-    return pointer[0] * pointer[1] + 7;
+    return pointer[0] * pointer[1] + 7; // NOLINT(clang-analyzer-core.NullDereference): what is tested
 }
 
 TRACED(void, fault_on_signal_stack, void)

@@ -214,7 +214,7 @@ TRACED(void, children, void)
         execl("/proc/self/exe", "traced", "recursion", "5", NULL);
     }
     wait(NULL);
-    sink += system("/proc/$PPID/exe recursion 5");
+    sink += system("/proc/$PPID/exe recursion 5"); // NOLINT(cert-env33-c): what is tested
     leaf();
     NOT_A_TAIL_CALL();
 }

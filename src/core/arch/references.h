@@ -28,8 +28,19 @@ enum pointer_use {
     POINTER_IS_KEPT = 2, /* stored, compared, passed on or returned, so its value matters */
 };
 
+/* Where control goes that a function's own code does not show. */
+struct surroundings {
+    struct patch_module *module; /* for its switches' tables */
+    /* What follows such a call is some other path's code. */
+    bool (*never_returns)(const struct surroundings *surroundings, uint64_t address, bool is_slot);
+};
+
+/* Whether a whole function has no way out but its calls and traps. */
+bool code_never_returns(struct cursor function);
+
 /* What `function` may do, on any path, with the pointer that a REFERENCE_LOAD reads. A set of enum pointer_use. */
-unsigned code_uses_of_load(struct cursor function, const struct code_reference *reference);
+unsigned code_uses_of_load(struct cursor function, const struct code_reference *reference,
+                           const struct surroundings *surroundings);
 
 /* The jumps that the other leaves out, which reach at most NEAR_REFERENCE_REACH. `code` starts at an instruction. */
 bool code_next_near_reference(struct cursor *code, struct code_reference *reference);

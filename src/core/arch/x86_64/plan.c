@@ -9,6 +9,7 @@
 #include "core/arch/x86_64/decode.h"
 #include "core/arch/x86_64/jumps.h"
 #include "core/arch/x86_64/labels.h"
+#include "core/arch/x86_64/writer.h"
 #include "core/base/macros.h"
 
 /* Half of what a jump can reach, so that the stub also reaches what the function does. */
@@ -82,8 +83,8 @@ static bool can_be_moved(const struct x86_instruction *instruction, bool is_last
         HAS_SIB = 4,
         STACK_POINTER = 4
     };
-    if (instruction->kind != X86_INDIRECT_CALL)
-        return instruction->kind != X86_OTHER_BRANCH;
+    if (instruction->kind != X86_INDIRECT_CALL) /* a debugger would not know a trap that had moved */
+        return instruction->kind != X86_OTHER_BRANCH && instruction->bytes[0] != INT3;
     uint8_t modrm = instruction->modrm;
     bool uses_stack = (modrm & 7) == HAS_SIB &&
                       (modrm >> 6 == 3 || (instruction->bytes[instruction->modrm_at + 1] & 7) == STACK_POINTER);

@@ -2,6 +2,7 @@
 #include "core/arch/references.h"
 
 #include "core/arch/x86_64/decode.h"
+#include "core/arch/x86_64/labels.h"
 
 /* Sets of registers, by their numbers in an instruction. */
 enum {
@@ -21,11 +22,14 @@ enum {
     LOAD = 0x8b,
     LEA = 0x8d,
     MOVE_NUMBER = 0xb8,
-    RETURN = 0xc3
+    RETURN = 0xc3,
+    HALT = 0xf4
 };
 
 struct flow {
     struct cursor function;
+    const struct surroundings *surroundings;
+    bool asks_about_calls;
     unsigned uses;
     uint16_t holders_in_cases;
     size_t count;
@@ -74,13 +78,21 @@ static void go_to(struct flow *flow, uint64_t address, uint16_t holders)
         keep_if(flow, holders);
 }
 
-/* Any code that nothing falls into may be a case. */
+static void go_to_case(uint64_t address, void *context)
+{
+    struct flow *flow = context;
+    go_to(flow, address, flow->holders_in_cases);
+}
+
+/* With no table to go by, any code that nothing falls into may be a case. */
 static void go_to_cases(struct flow *flow, uint16_t holders)
 {
     holders &= (uint16_t)~flow->holders_in_cases;
     flow->holders_in_cases |= holders;
+    if (!holders || x86_visit_cases(flow->function, flow->surroundings->module, go_to_case, flow))
+        return;
     struct cursor rest = flow->function;
-    for (struct x86_instruction instruction; holders && x86_decode(&rest, &instruction) && rest.left;)
+    for (struct x86_instruction instruction; x86_decode(&rest, &instruction) && rest.left;)
         if (x86_ends_flow(&instruction))
             go_to(flow, rest.address, holders);
 }
@@ -140,6 +152,9 @@ static void follow(struct flow *flow, struct place place)
             if (is_jump && !callee && !instruction.displacement_at)
                 go_to_cases(flow, holders);
             holders &= KEPT_BY_CALLS;
+            if (holders && flow->asks_about_calls && instruction.target &&
+                flow->surroundings->never_returns(flow->surroundings, instruction.target, instruction.displacement_at))
+                return;
         } else if (x86_is_branch(&instruction)) {
             go_to(flow, instruction.target, holders);
         } else if (instruction.kind == X86_END) {
@@ -157,17 +172,41 @@ static void follow(struct flow *flow, struct place place)
     }
 }
 
-unsigned code_uses_of_load(struct cursor function, const struct code_reference *reference)
+static void follow_all(struct flow *flow, uint64_t start, uint16_t holders)
+{
+    flow->uses = flow->holders_in_cases = 0;
+    flow->count = 0;
+    go_to(flow, start, holders);
+    for (size_t i = 0; i < flow->count && flow->uses != (POINTER_IS_CALLED | POINTER_IS_KEPT); i++)
+        follow(flow, flow->places[i]);
+}
+
+bool code_never_returns(struct cursor function)
+{
+    struct cursor rest = function;
+    struct x86_instruction instruction;
+    while (x86_decode(&rest, &instruction))
+        if (x86_is_branch(&instruction)
+                ? instruction.kind != X86_CALL && instruction.target - function.address >= function.left
+                : instruction.kind == X86_END && instruction.map == 0 && instruction.opcode != HALT)
+            return false;
+    return function.left && !rest.left;
+}
+
+unsigned code_uses_of_load(struct cursor function, const struct code_reference *reference,
+                           const struct surroundings *surroundings)
 {
     struct flow flow;
+    flow.surroundings = surroundings;
     flow.function = function;
-    flow.uses = flow.holders_in_cases = 0;
-    flow.count = 0;
     struct x86_instruction load = {0};
     while (function.address <= reference->from && x86_decode(&function, &load))
         continue;
-    go_to(&flow, function.address, first_operand(&load));
-    for (size_t i = 0; i < flow.count && flow.uses != (POINTER_IS_CALLED | POINTER_IS_KEPT); i++)
-        follow(&flow, flow.places[i]);
+    /* Asking is slow, and can only take uses away. */
+    flow.asks_about_calls = false;
+    follow_all(&flow, function.address, first_operand(&load));
+    flow.asks_about_calls = true;
+    if (flow.uses == (POINTER_IS_CALLED | POINTER_IS_KEPT))
+        follow_all(&flow, function.address, first_operand(&load));
     return flow.uses;
 }

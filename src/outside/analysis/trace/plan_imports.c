@@ -7,6 +7,7 @@
 #include "core/arch/references.h"
 #include "core/base/macros.h"
 #include "core/unwind/whole_function.h"
+#include "outside/analysis/trace/file_module.h"
 #include "outside/analysis/trace/special_functions.h"
 
 struct import {
@@ -20,6 +21,7 @@ struct import {
 };
 
 struct imports {
+    struct surroundings surroundings;
     struct planning *planning;
     struct table by_slot, by_name;
     uint64_t low, high;
@@ -89,6 +91,43 @@ static void decide(struct planning *planning, struct import *import)
                                                                         definer->number, 0, ROLE_NONE, false, true});
 }
 
+/* Where a slot that is no import's leads. Linkers sort these relocations, and some leave the slot itself empty. */
+static uint64_t own_target_of(const struct linked_file *linked, uint64_t slot)
+{
+    struct cursor table = linked->dynamic.relative_relocations;
+    for (size_t low = 0, high = table.left / sizeof(Elf64_Rela); low < high;) {
+        Elf64_Rela middle;
+        size_t index = (low + high) / 2;
+        memcpy(&middle, table.data + index * sizeof middle, sizeof middle);
+        if (middle.r_offset == slot)
+            return (uint64_t)middle.r_addend;
+        if (middle.r_offset < slot)
+            low = index + 1;
+        else
+            high = index;
+    }
+    struct cursor word = image_bytes_from(&linked->image, slot);
+    return cursor_unsigned(&word, sizeof slot);
+}
+
+static bool never_returns(const struct surroundings *surroundings, uint64_t address, bool is_slot)
+{
+    enum {
+        PLT_JUMP_WITHIN = 11
+    };
+    const struct imports *imports = (const struct imports *)surroundings;
+    const struct linked_file *linked = &imports->planning->linked;
+    struct cursor start = image_bytes_from(&linked->image, address);
+    start.left = LESSER(start.left, (size_t)PLT_JUMP_WITHIN);
+    struct code_reference jump = {.to = address};
+    bool is_plt = !is_slot && code_next_far_reference(&start, imports->low, imports->high - imports->low + 1, &jump) &&
+                  jump.kind == REFERENCE_THROUGH;
+    const struct import *import = is_slot || is_plt ? table_find(&imports->by_slot, jump.to) : NULL;
+    if (import)
+        return special_never_returns(import->symbol);
+    return code_never_returns(whole_function_at(&linked->image, is_slot ? own_target_of(linked, address) : address));
+}
+
 static void skip_site(struct planning *planning, struct import *import)
 {
     struct catalogued_function function = catalogue_get(planning->catalogue, import->function);
@@ -107,7 +146,8 @@ static void consider_site(const struct imports *imports, const struct code_refer
     struct cursor function = whole_function_at(&planning->linked.image, reference->from);
     if (!code_confirms_reference(function, reference))
         return;
-    unsigned uses = reference->kind == REFERENCE_LOAD ? code_uses_of_load(function, reference) : POINTER_IS_CALLED;
+    unsigned uses = reference->kind == REFERENCE_LOAD ? code_uses_of_load(function, reference, &imports->surroundings)
+                                                      : POINTER_IS_CALLED;
     if (!(uses & POINTER_IS_CALLED))
         return;
     if (import->kind == PATCH_CALL_SITE && !import->is_decided)
@@ -123,7 +163,8 @@ void plan_imports(struct planning *planning)
 {
     const struct module_plan *plan = planning->plan;
     const struct image *image = &planning->linked.image;
-    struct imports imports = {.planning = planning, .low = UINT64_MAX};
+    struct file_module file = file_module_over(image, 0, 0);
+    struct imports imports = {.surroundings = {&file.module, never_returns}, .planning = planning, .low = UINT64_MAX};
     if (!special_why_module_untraceable(&planning->linked))
         list_imports(&imports, plan->is_executable && selection_has_calls(planning->selection),
                      selection_looks_in(planning->selection, plan->module->path, plan->is_executable));

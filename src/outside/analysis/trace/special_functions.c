@@ -111,3 +111,13 @@ bool special_is_of_v8(const char *symbol)
 {
     return text_after(symbol, "Builtins_");
 }
+
+bool special_never_returns(const char *symbol)
+{
+    static const char *const names[] = {
+        "abort",       "exit",          "_exit",          "__assert_fail", "__stack_chk_fail",
+        "longjmp",     "siglongjmp",    "__longjmp_chk",  "pthread_exit",  "_Unwind_Resume",
+        "__cxa_throw", "__cxa_rethrow", "_ZSt9terminatev"};
+    return is_among(symbol, names, LENGTH_OF(names), false) ||
+           (text_after(symbol, "_ZSt") && strstr(symbol, "__throw_"));
+}

@@ -19,3 +19,5 @@ bool special_is_libc(const struct linked_file *linked);
 bool special_exports_v8(const struct linked_file *linked);
 /* Whether V8 generated the function. */
 bool special_is_of_v8(const char *symbol);
+/* Of the functions of libc and of the C++ runtime. */
+bool special_never_returns(const char *symbol);
