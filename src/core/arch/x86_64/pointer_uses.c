@@ -138,23 +138,30 @@ static uint16_t step(struct flow *flow, const struct x86_instruction *instructio
     return holders & (uint16_t)~touched;
 }
 
+/* The same for a call, or for an indirect jump, which may be a tail call. */
+static uint16_t step_call(struct flow *flow, const struct x86_instruction *instruction, uint16_t holders)
+{
+    uint16_t callee = holders & second_operand(instruction);
+    flow->uses |= callee ? POINTER_IS_CALLED : 0;
+    keep_if(flow, holders & ARGUMENTS & ~(unsigned)callee);
+    if (x86_is_indirect_jump(instruction) && !callee && !instruction->displacement_at)
+        go_to_cases(flow, holders);
+    holders &= KEPT_BY_CALLS;
+    bool is_over =
+        holders && flow->asks_about_calls && instruction->target &&
+        flow->surroundings->never_returns(flow->surroundings, instruction->target, instruction->displacement_at);
+    return is_over ? 0 : holders;
+}
+
 static void follow(struct flow *flow, struct place place)
 {
     struct cursor rest = flow->function;
     cursor_take(&rest, place.offset);
     uint16_t holders = place.holders;
     for (struct x86_instruction instruction; holders && x86_decode(&rest, &instruction);) {
-        bool is_jump = x86_is_indirect_jump(&instruction);
-        uint16_t callee = is_jump || instruction.kind == X86_INDIRECT_CALL ? holders & second_operand(&instruction) : 0;
-        flow->uses |= callee ? POINTER_IS_CALLED : 0;
-        if (is_jump || instruction.kind == X86_CALL || instruction.kind == X86_INDIRECT_CALL) {
-            keep_if(flow, holders & ARGUMENTS & ~(unsigned)callee);
-            if (is_jump && !callee && !instruction.displacement_at)
-                go_to_cases(flow, holders);
-            holders &= KEPT_BY_CALLS;
-            if (holders && flow->asks_about_calls && instruction.target &&
-                flow->surroundings->never_returns(flow->surroundings, instruction.target, instruction.displacement_at))
-                return;
+        if (x86_is_indirect_jump(&instruction) || instruction.kind == X86_CALL ||
+            instruction.kind == X86_INDIRECT_CALL) {
+            holders = step_call(flow, &instruction, holders);
         } else if (x86_is_branch(&instruction)) {
             go_to(flow, instruction.target, holders);
         } else if (instruction.kind == X86_END) {
