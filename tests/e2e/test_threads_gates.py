@@ -106,3 +106,12 @@ def test_a_malformed_file_is_refused_before_the_program_runs(grapnel, tmp_path, 
     (tmp_path / "bad").write_bytes(content)
     assert said in grapnel.watch("touch", "ran", options=[option, "bad"], status=125).stderr
     assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize("compiler", ["g++", "clang++"])
+def test_methods_of_two_classes_are_two_sites_however_they_are_inlined(grapnel, compiled, tmp_path, compiler):
+    plain, optimised = (compiled("same_names.cpp", level, compiler=compiler) for level in ("-O0", "-O2"))
+    grapnel.watch(plain)
+    shutil.copy(grapnel.report_path, tmp_path / "baseline.json")
+    grapnel.watch(plain, "uploader", options=["--baseline", "baseline.json"], status=66)
+    grapnel.watch(optimised, options=["--baseline", "baseline.json"])

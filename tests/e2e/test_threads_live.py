@@ -97,6 +97,13 @@ def test_growth_that_has_stopped_is_a_pool(grapnel, service):
     assert grapnel.finish(process).status == 0
 
 
+def test_a_burst_at_the_start_is_no_part_of_the_rate(grapnel, service):
+    process = grapnel.start_until_ready(service, "10", "300", options=["--interval=0.1"], env={"BURST": "200"})
+    trend = by_routine(interim_report(grapnel, 2)["processes"][0])["serve_client"]["trend"]
+    assert (trend["kind"], trend["per_second"]) == ("leak", pytest.approx(10, rel=0.4))
+    grapnel.finish(process)
+
+
 def switches(pid, tids):
     return [Path(f"/proc/{pid}/task/{tid}/status").read_text().split("voluntary_ctxt_switches:")[1:] for tid in tids]
 
@@ -146,6 +153,26 @@ def test_a_process_that_is_not_recorded_is_grouped_by_start_routine(grapnel, ser
     inspect(grapnel, pid, "--max-running", "9")
     inspect(grapnel, pid, "--max-running", "6", status=66)
     inspect(grapnel, pid, "--check", status=125)
+
+
+def test_a_jvms_own_threads_pass_a_gate(grapnel, bare_start, tmp_path):
+    need("java")
+    (tmp_path / "Idle.java").write_text(
+        """class Idle { public static void main(String[] arguments) throws Exception {
+            for (int i = 0; i < 2; i++) new java.util.Timer("report-" + i, true);
+            System.out.println("ready");
+            System.in.read(); } }"""
+    )
+    pid = bare_start("java", "-Xint", tmp_path / "Idle.java").pid
+    await_sleep(pid)
+    sites = snapshot(grapnel, pid, "--max-running", "3")["processes"][0]["sites"]
+    own = {thread["name"] for site in sites if not site["runtime"] for thread in site["threads"]}
+    assert own - {"java"} == {"report-0", "report-1"}
+
+
+def test_check_says_which_threads_attaching_cannot_judge(grapnel, service, bare_start):
+    pid = bare_start(service, AT_ONCE, "3").pid
+    assert re.search("not the [78] from before", inspect(grapnel, pid, "--duration=0.1", "--check").stderr)
 
 
 def test_without_permission_threads_are_grouped_by_name(grapnel, service, bare_start):

@@ -1,6 +1,6 @@
 /* A service with a leak, a fixed pool and churn, which runs until its input ends.
  * Arguments: leaked threads a second, then the most that it leaks; then "bare" for two threads that libc did not make.
- */
+ * BURST in the environment leaks that many more at the start. */
 #include <poll.h>
 #include <pthread.h>
 #include <sched.h>
@@ -96,7 +96,8 @@ int main(int count, char **arguments)
               CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD, NULL);
     start_pool();
     double started = seconds();
-    long leaked = 0;
+    const char *burst = getenv("BURST");
+    long leaked = burst ? -strtol(burst, NULL, 10) : 0;
     for (int round = 0; !round || poll(&(struct pollfd){.events = POLLIN}, 1, TICK_MS) == 0; round++) {
         for (; leaked < most && (double)leaked < rate * (seconds() - started + 1e-3); leaked++)
             accept_client();

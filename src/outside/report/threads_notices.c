@@ -97,6 +97,18 @@ static void print_culprits(struct page *page, const struct process *process, uin
         fprintf(page->stream, "         and from %zu more site%s\n", listed - MAX_LISTED, plural(listed - MAX_LISTED));
 }
 
+static void print_unjudged(struct page *page, const struct process *process)
+{
+    uint64_t count = 0;
+    VECTOR_FOR_EACH (site, &process->sites)
+        count += (*site)->is_found ? site_running(*site) : 0;
+    if (count)
+        page_print(page, STYLE_WARNING,
+                   "grapnel: --check judges only the threads that were created while attached, and not the %" PRIu64
+                   " from before\n",
+                   count);
+}
+
 void threads_print_gates(FILE *stream, const struct gates *gates, const struct thread_result *result)
 {
     struct page page;
@@ -111,6 +123,8 @@ void threads_print_gates(FILE *stream, const struct gates *gates, const struct t
                     plural(breach.unreleased));
             print_culprits(&page, process, site_unreleased);
         }
+        if (gates->check && result->is_attached)
+            print_unjudged(&page, process);
         if (breach.running) {
             page_print(&page, STYLE_BAD, "grapnel: --max-running %" PRIu64 " failed: ", gates->max_running);
             page_process_name(&page, process->executable, process->pid);

@@ -1,6 +1,7 @@
 #include "outside/analysis/threads/found.h"
 
 #include "core/base/hash.h"
+#include "core/base/text.h"
 #include "outside/analysis/threads/runtimes.h"
 #include "outside/analysis/threads/site_id.h"
 
@@ -54,28 +55,38 @@ static bool set_routine(struct site *site, const struct frame *frame, struct are
 }
 
 static struct site *new_site(struct process *process, const struct task_stats *task, const struct frame *routine,
-                             struct arena *arena)
+                             const char *runtime, struct arena *arena)
 {
     struct site *site = arena_allocate(arena, sizeof *site);
     if (!site || !VECTOR_ADD(&process->sites, site))
         return NULL;
-    *site = (struct site){
-        .is_found = true,
-        .is_named = true,
-        .id = id_of_name(task->name),
-        .runtime = task->is_kernel_worker ? "the kernel" : NULL,
-    };
+    *site = (struct site){.is_found = true, .is_named = true, .id = id_of_name(task->name), .runtime = runtime};
     return (routine ? set_routine(site, routine, arena) : frame_name(&site->routine, false, NULL) == GRAPNEL_OK) ? site
                                                                                                                  : NULL;
+}
+
+static bool has_jvm(const struct process *process)
+{
+    for (size_t i = 0; process->target && i < process->target->modules.count; i++)
+        if (strcmp(text_file_name(process->target->modules.items[i].path), "libjvm.so") == 0)
+            return true;
+    return false;
 }
 
 bool found_thread_add(struct process *process, struct table *sites, const struct task_stats *task,
                       const struct thread_stack *now, struct arena *arena)
 {
-    const struct frame *routine = start_routine_in(now ? now->group : NULL);
+    const struct stack_group *stack = now ? now->group : NULL;
+    const struct frame *routine = start_routine_in(stack);
+    const char *runtime =
+        task->is_kernel_worker ? "the kernel" : runtime_of_found_thread(routine, stack, task->name, has_jvm(process));
+    /* All of a JVM's threads start in one function. */
+    if (routine && routine->module && strcmp(routine->module->short_name, "libjvm") == 0)
+        routine = NULL;
     uint64_t key = routine ? routine->address - frame_outermost(routine)->function_offset : id_of_name(task->name);
+    key += runtime != NULL;
     struct site *site = table_find(sites, key);
-    if (!site && !(site = table_add(sites, key, new_site(process, task, routine, arena))))
+    if (!site && !(site = table_add(sites, key, new_site(process, task, routine, runtime, arena))))
         return false;
     struct leaked_thread thread = {
         .tid = task->tid,

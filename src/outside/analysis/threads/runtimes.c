@@ -79,14 +79,19 @@ static bool is_jdk_service(const struct site *site)
     return false;
 }
 
+static bool is_jdk_thread(const char *name)
+{
+    return matches_any(ANY_OF("Common-Cleaner", "process reaper*", "Reference Handl*", "Finalizer",
+                              "ForkJoinPool.commonPool-*", "ForkJoinPool.co"),
+                       name);
+}
+
 /* Thread.start goes through the JVM too. The JDK uses it while the JVM starts, and for a few threads later. */
 static bool is_from_java_program(const struct site *site)
 {
     bool has_only_jdk_names = site->threads.count > 0;
     VECTOR_FOR_EACH (thread, &site->threads)
-        has_only_jdk_names &= matches_any(
-            ANY_OF("Common-Cleaner", "process reaper*", "Reference Handl*", "Finalizer", "ForkJoinPool.commonPool-*"),
-            thread->name);
+        has_only_jdk_names &= is_jdk_thread(thread->name);
     if (has_only_jdk_names || !site_is_java(site))
         return false;
     if (site->managed_depth)
@@ -101,6 +106,28 @@ const char *runtime_of_site(const struct site *site)
     for (size_t i = 0; i < LENGTH_OF(runtimes); i++)
         if (runs_and_creates(&runtimes[i], site))
             return runtimes[i].name;
+    return NULL;
+}
+
+/* Java code is generated, so it lies in no module, and a walk may not get through it. */
+static bool runs_java_code(const struct stack_group *stack)
+{
+    bool has_generated_code = false;
+    for (size_t i = 0; i < stack->frame_count; i++)
+        has_generated_code |= !stack->frames[i]->module;
+    return has_generated_code || stack->stopped_because;
+}
+
+const char *runtime_of_found_thread(const struct frame *routine, const struct stack_group *stack, const char *name,
+                                    bool is_in_jvm)
+{
+    const struct runtime *jvm = &runtimes[LENGTH_OF(runtimes) - 1];
+    if (is_in_jvm &&
+        (is_jdk_thread(name) || (routine && strcmp(routine->module ? routine->module->short_name : "", "libjli") == 0)))
+        return jvm->name;
+    for (const struct runtime *runtime = runtimes; routine && runtime <= jvm; runtime++)
+        if (lies_in(runtime, routine) && (runtime != jvm || !runs_java_code(stack)))
+            return runtime->name;
     return NULL;
 }
 

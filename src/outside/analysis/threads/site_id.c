@@ -5,23 +5,43 @@
 #include "core/base/text.h"
 #include "outside/analysis/threads/runtimes.h"
 
+#include <fnmatch.h>
+
 struct hasher {
     uint64_t hash;
     const struct module *last_library;
 };
 
-/* A name's last part, up to its template arguments. gcc records no more of a local C++ function once it is inlined,
- * and that also drops a lambda's scope, with its number. rustc's "{closure#0}" is cut at the number. */
-static void add_name(struct hasher *hasher, const char *name)
+/* gcc records no scope of a local C++ function once it is inlined: a static one, a lambda's, or one in an anonymous
+ * namespace. The symbol tells which those are. */
+static bool has_lasting_scope(const char *symbol)
 {
+    return symbol && text_after(symbol, "_ZN") && !strstr(symbol, "_GLOBAL__N") && !strstr(symbol, "$_") &&
+           fnmatch("_ZN*[LZ][0-9NL]*", symbol, 0) != 0;
+}
+
+static void add_part(struct hasher *hasher, const char *part)
+{
+    hasher->hash = hash_bytes(part, strcspn(part, "<#: "), hasher->hash + 1);
+}
+
+/* A name's last part, and the class or namespace before it where that lasts; each up to its template arguments. That
+ * drops a lambda's scope, with its number. rustc's "{closure#0}" is cut at the number. */
+static void add_name(struct hasher *hasher, const char *name, const char *symbol)
+{
+    const char *scope = NULL;
     const char *last = name;
     int depth = 0;
     for (const char *at = name; *at; at++) {
         depth += (strchr("<({[", *at) != NULL) - (strchr(">)}]", *at) != NULL);
-        if (depth == 0 && text_after(at, "::") && at[2] != '<')
+        if (depth == 0 && text_after(at, "::") && at[2] != '<') {
+            scope = last;
             last = at + 2;
+        }
     }
-    hasher->hash = hash_bytes(last, strcspn(last, "<#: "), hasher->hash + 1);
+    if (scope && has_lasting_scope(symbol))
+        add_part(hasher, scope);
+    add_part(hasher, last);
 }
 
 static void add_frame(struct hasher *hasher, const struct frame *frame, bool is_return_address)
@@ -33,18 +53,18 @@ static void add_frame(struct hasher *hasher, const struct frame *frame, bool is_
     /* How many frames a library takes for the job changes with its version. */
     if (module_is_system_library(module)) {
         if (module != hasher->last_library)
-            add_name(hasher, module->short_name);
+            add_name(hasher, module->short_name, NULL);
         hasher->last_library = module;
         return;
     }
     hasher->last_library = NULL;
     if (module->symbols && symbols_are_from_package(module->symbols)) {
         const char *name = symbols_name_without_package(module->symbols, frame->module_offset - is_return_address);
-        add_name(hasher, name ? name : module->short_name);
+        add_name(hasher, name ? name : module->short_name, frame_outermost(frame)->symbol);
         return;
     }
     for (const struct grapnel_location *at = frame->location; at; at = at->outer)
-        add_name(hasher, at->function ? at->function : module->short_name);
+        add_name(hasher, at->function ? at->function : module->short_name, at->symbol);
 }
 
 /* Less what compilers and frameworks number: lambda$run$3, Outer$1, $Proxy12, jdk.proxy2, Bean$$Enhancer$$5f3a. */

@@ -34,7 +34,7 @@ static struct extremes extremes_between(struct series series, uint64_t from, uin
 }
 
 /* The floor rises in each part of the span, to above all that came before it. Peaks would not do: they only show load.
- * Gives the growth, or 0. */
+ * Gives the growth after the first part, which may hold a burst at the start; or 0. */
 static uint64_t steady_growth(struct series series, uint64_t from, uint64_t to)
 {
     uint64_t floors[PARTS + 1];
@@ -44,7 +44,7 @@ static uint64_t steady_growth(struct series series, uint64_t from, uint64_t to)
         if (i > 0 && floors[i] <= floors[i - 1])
             return 0;
     }
-    return floors[PARTS - 1] > extremes_between(series, 0, from).most ? floors[PARTS] - floors[0] : 0;
+    return floors[PARTS - 1] > extremes_between(series, 0, from).most ? floors[PARTS] - floors[1] : 0;
 }
 
 static struct trend trend_over(enum trend_kind kind, uint64_t threads, uint64_t span_ms)
@@ -72,7 +72,7 @@ struct trend trend_of(const struct site_sample *samples, size_t count)
     for (uint64_t span = age; span >= LEAST_SPAN_MS; span = span * 3 / 4) {
         uint64_t growth = steady_growth(series, now->time - span, now->time);
         if (growth)
-            return trend_over(TREND_LEAK, growth, span);
+            return (struct trend){TREND_LEAK, 1000.0 * (double)growth * PARTS / (PARTS - 1) / (double)span, span};
     }
     uint64_t peak = extremes_between(series, 0, UINT64_MAX).most;
     uint64_t released = now->created - LESSER(now->held, now->created);
