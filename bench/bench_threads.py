@@ -67,18 +67,16 @@ def report(build: Path) -> None:
             row(f"{count:,}", f"{sites:,}", *(f"{seconds:.3f}" for seconds in times.values()))
 
 
-def peak_kib(command: Command) -> str:
-    """Of whichever process used the most: `time` sees descendants too."""
-    timed = subprocess.run(["time", "-f", "%M", *command], check=True, text=True, capture_output=True)
-    return timed.stderr.split()[-1]
-
-
 def memory(build: Path, watched: Command) -> None:
-    table("Peak resident memory, in KiB", "Joined threads", "Program, bare", "Program, watched", "The command")
-    for count in [1000, 1_000_000]:
+    """The outer `time` gives the peak of whichever process used the most, since it sees descendants too."""
+    table("Peak resident memory, in KiB", "Joined threads", "The program", "The command")
+    timed: Command = ["time", "-f", "%M"]
+    for count in [1000, 10_000_000]:
         program: Command = ["taskset", "-c", "0", build / "bench/create_join", str(count), "5", "1"]
-        inside = run([*watched, "sh", "-c", 'exec time -f %M "$@" 2>&1', "sh", *program]).split()[-1]
-        row(f"{count:,}", peak_kib(program), inside, peak_kib([*watched, *program]))
+        words = subprocess.run(
+            [*timed, *watched, *timed, *program], check=True, text=True, capture_output=True
+        ).stderr.split()
+        row(f"{count:,}", words[0], words[-1])
 
 
 def main(build: Path) -> None:

@@ -63,6 +63,11 @@ static enum grapnel_status inspect_process(struct threads_request *request, stru
     struct running *running = &request->running;
     CLEANUP(inspected_free) struct inspected inspected;
     TRY(inspected_find(request->pid, &inspected, error));
+    char executable[32];
+    snprintf(executable, sizeof executable, "/proc/%d/exe", inspected.pid);
+    if (request->duration_ms && output_is_same_file(executable, "/proc/self/exe"))
+        return FAIL(error, GRAPNEL_INVALID_ARGUMENT, "that process is grapnel itself\n",
+                    "leave out --duration for a snapshot of what it runs");
     running->output_path = running->output_path ? running->output_path : "-";
     TRY(output_prepare(&running->output, running->output_path, inspected.command[0], error));
     if (request->duration_ms)

@@ -175,6 +175,17 @@ def test_check_says_which_threads_attaching_cannot_judge(grapnel, service, bare_
     assert re.search("not the [78] from before", inspect(grapnel, pid, "--duration=0.1", "--check").stderr)
 
 
+def test_a_glob_matches_a_name_that_linux_has_cut(grapnel, service, bare_start):
+    pid = bare_start("env", "CLIENT_NAME=pool-52-thread-", service, AT_ONCE, "3").pid
+    for pattern, count in ("pool-*-thread-1", 3), ("*-worker-1", 0):
+        assert snapshot(grapnel, pid, "--name", pattern)["processes"][0]["running"] == count
+
+
+def test_grapnel_is_not_attached_to(grapnel, service):
+    process = grapnel.start_until_ready(service, "0", "0")
+    assert "leave out --duration" in inspect(grapnel, process.pid, "--duration", "1", status=1).stderr
+
+
 def test_without_permission_threads_are_grouped_by_name(grapnel, service, bare_start):
     need_root()
     pid = bare_start(service, AT_ONCE, "3").pid

@@ -1,6 +1,7 @@
 #include "outside/analysis/threads/result.h"
 
-#include "core/base/text.h"
+#include <fnmatch.h>
+#include <string.h>
 
 uint64_t site_cpu_ms(const struct site *site)
 {
@@ -10,10 +11,23 @@ uint64_t site_cpu_ms(const struct site *site)
     return sum;
 }
 
+/* The part must end in a plain character: one that ends in a wildcard would match any name. */
+static bool matches_start_of_glob(const char *glob, const char *name)
+{
+    char part[256];
+    for (size_t length = 1; length < sizeof part && glob[length]; length++) {
+        part[length - 1] = glob[length - 1];
+        part[length] = '\0';
+        if (!strchr("*?]", part[length - 1]) && fnmatch(part, name, 0) == 0)
+            return true;
+    }
+    return false;
+}
+
 bool thread_name_matches(const struct pattern *pattern, const char *name)
 {
     return pattern_matches(pattern, name) ||
-           (!pattern->is_regex && strlen(name) == THREAD_NAME_SIZE - 1 && text_after(pattern->text, name));
+           (!pattern->is_regex && strlen(name) == THREAD_NAME_SIZE - 1 && matches_start_of_glob(pattern->text, name));
 }
 
 void process_release(struct process *process)
