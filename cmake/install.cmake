@@ -7,7 +7,7 @@ install(TARGETS grapnel_agent grapnel_tracing_agent grapnel_witness DESTINATION 
 install(TARGETS grapnel_library grapnel_library_static grapnel_inspect grapnel_inspect_static EXPORT grapnel)
 install(DIRECTORY include/grapnel TYPE INCLUDE)
 install(FILES LICENSE README.md CHANGELOG.md TYPE DOC)
-install(DIRECTORY docs TYPE DOC)
+install(DIRECTORY docs examples TYPE DOC PATTERN CMakeLists.txt EXCLUDE)
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/grapnel)
 install(EXPORT grapnel NAMESPACE grapnel:: FILE grapnel-config.cmake DESTINATION ${package_dir})

@@ -177,7 +177,7 @@ def test_check_says_which_threads_attaching_cannot_judge(grapnel, service, bare_
 
 def test_a_glob_matches_a_name_that_linux_has_cut(grapnel, service, bare_start):
     pid = bare_start("env", "CLIENT_NAME=pool-52-thread-", service, AT_ONCE, "3").pid
-    for pattern, count in ("pool-*-thread-1", 3), ("*-worker-1", 0):
+    for pattern, count in ("pool-*-thread-1", 3), ("*worker-1", 0):
         assert snapshot(grapnel, pid, "--name", pattern)["processes"][0]["running"] == count
 
 
