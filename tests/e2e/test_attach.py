@@ -1,0 +1,272 @@
+"""`threads -p PID --duration`: what it records, where it works, and what it refuses."""
+
+import contextlib
+import os
+import resource
+import shutil
+import signal
+import socket
+import threading
+from pathlib import Path
+
+import pytest
+from attaching import attacher, ends_well, mappings, recorded, tell
+from harness import (
+    FOR_32_BITS,
+    LIBRARY,
+    await_state,
+    counts,
+    functions,
+    marked_line,
+    need,
+    need_namespaces,
+    need_root,
+    output_of,
+    state_of,
+)
+from kernels import SLOW
+
+SYS_REBOOT, SYS_MEMFD_CREATE = "169", "319"
+
+
+def leak_is_seen(attacher, program, pid=None):
+    command = attacher.attach(pid or program.pid)
+    tell(program, "leak")
+    run = attacher.leave(command)
+    (site,) = recorded(run)
+    assert counts(site) == (3, 3, 0) and site["start_routine"]["function"] == "stay"
+    assert (functions(site)[0], site["stack"][0]["line"]) == ("leak_three", marked_line("attached.c", "leak"))
+    ends_well(program)
+
+
+def test_records_only_what_is_created_meanwhile(attacher):
+    program = attacher.scenario("obeys")
+    tell(program, "leak")
+    command = attacher.attach(program.pid)
+    for order in "leak", "forget", "join":
+        tell(program, order)
+    run = attacher.leave(command)
+    assert sorted(map(counts, recorded(run))) == [(2, 0, 2), (3, 3, 0), (5, 0, 0)]
+    assert run.process["observed"] and run.process["running"] == 6
+    ends_well(program)
+
+
+def test_process_that_creates_nothing_is_reported(attacher):
+    program = attacher.scenario("obeys")
+    process = attacher.visit(program.pid).process
+    assert (process["pid"], counts(process), process["end"]) == (program.pid, (0, 0, 0), None)
+
+
+def test_reports_when_the_process_exits(attacher, grapnel):
+    program = attacher.scenario("obeys")
+    command = attacher.attach(program.pid)
+    tell(program, "forget")
+    ends_well(program)
+    run = grapnel.finish(command)
+    assert run.status == 0 and [counts(site) for site in recorded(run)] == [(2, 0, 2)]
+
+
+def test_reports_when_the_process_runs_another_program(attacher, grapnel):
+    program = attacher.scenario("obeys")
+    command = attacher.attach(program.pid)
+    print("exec", file=program.stdin, flush=True)
+    assert grapnel.finish(command).processes[0]["end"] == {"exec": os.path.realpath("/bin/cat")}
+    assert program.communicate("still here\n")[0] == "still here\n"
+
+
+@pytest.mark.parametrize("flags", [("-O0",), ("-no-pie",), ("-fsanitize=address",)], ids=" ".join)
+def test_builds(attacher, flags):
+    leak_is_seen(attacher, attacher.scenario("obeys", flags=flags, env={"ASAN_OPTIONS": "detect_leaks=0"}))
+
+
+def test_process_whose_main_thread_has_ended(attacher):
+    if tuple(map(int, os.uname().release.split(".")[:2])) < (6, 9):
+        pytest.skip("needs Linux 6.9")
+    program = attacher.scenario("loses_main_thread")
+    await_state(lambda: state_of(program.pid) == "Z")
+    leak_is_seen(attacher, program)
+
+
+def test_filter_that_allows_attaching(attacher):
+    need_root()
+    leak_is_seen(attacher, attacher.scenario("is_filtered", SYS_REBOOT))
+
+
+def container(attacher, root, *options):
+    """Has the program, libc and the loader, and runs as nobody. Returns the program's pid out here too."""
+    need_root()
+    need_namespaces()
+    program = attacher.compiled("attached.c")
+    for library in (word for word in output_of("ldd", program).split() if word.startswith("/")):
+        (root / library[1:]).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(library, root / library[1:])
+    shutil.copy(program, root / "only-in-here")
+    (root / "proc").mkdir()
+    apart = ("--mount", "--pid", "--net", "--ipc", "--fork", "--root", root, "--setuid", "65534", "--setgid", "65534")
+    started = attacher.ready("unshare", *apart, *options, "/only-in-here", "obeys")
+    return started, int(Path(f"/proc/{started.pid}/task/{started.pid}/children").read_text())
+
+
+def test_container_without_grapnels_files(attacher, tmp_path):
+    leak_is_seen(attacher, *container(attacher, tmp_path / "root", "--mount-proc"))
+
+
+def test_refuses_container_without_proc(attacher, tmp_path):
+    program, pid = container(attacher, tmp_path / "root")
+    assert "needs its own /proc" in attacher.refusal(pid)
+    assert len(os.listdir(f"/proc/{pid}/fd")) == 3
+    ends_well(program)
+
+
+def is_refused_unharmed(attacher, program, cause, **options):
+    before = mappings(program.pid)
+    assert cause in attacher.refusal(program.pid, **options)
+    assert mappings(program.pid) == before
+    ends_well(program)
+
+
+@pytest.mark.parametrize(
+    "arguments, cause",
+    [
+        (["stays_in_handler"], "in a signal handler"),
+        (["stays_in_callback"], "a function that libc has called back"),
+        (["waits_for_all"], "a system call that a stop could harm"),
+        (["has_two_libcs"], "more than one libc"),
+        (["is_strict"], "seccomp's strict mode"),
+        (["is_filtered", SYS_MEMFD_CREATE], "forbids memfd_create" if os.geteuid() == 0 else "may not read"),
+        (["is_filtered", SYS_REBOOT, "one thread only"], "different seccomp filters"),
+    ],
+    ids=lambda value: value[0] if isinstance(value, list) else "",
+)
+def test_refuses_unsafe_state(attacher, arguments, cause):
+    program = attacher.scenario(*arguments)
+    await_state(lambda: state_of(program.pid) == "S")
+    is_refused_unharmed(attacher, program, cause)
+
+
+def test_refuses_while_another_thread_is_stuck_in_the_loader(attacher, compiled):
+    program = attacher.scenario("stays_in_loader", compiled("attached.c", *LIBRARY, "-DAS_LIBRARY"))
+    await_state(lambda: state_of(program.pid) == "S")
+    is_refused_unharmed(attacher, program, "in the loader")
+
+
+@pytest.mark.parametrize(
+    "compiler, flags, cause",
+    [("gcc", ["-static"], "statically linked"), ("musl-gcc", [], "musl"), ("gcc", FOR_32_BITS, "32-bit")],
+    ids=["static", "musl", "32-bit"],
+)
+def test_refuses_other_kinds_of_program(attacher, compiled, compiler, flags, cause):
+    is_refused_unharmed(attacher, attacher.ready(compiled("idle.c", *flags, compiler=compiler)), cause)
+
+
+def test_refuses_go(attacher, tmp_path):
+    need("go")
+    source = 'package main\nimport "syscall"\n'
+    source += 'func main() { syscall.Write(1, []byte("ready\\n")); syscall.Read(0, make([]byte, 1)) }\n'
+    (tmp_path / "idle.go").write_text(source)
+    output_of("go", "build", "idle.go", cwd=tmp_path)
+    program = attacher.ready(tmp_path / "idle")
+    assert "statically linked" in attacher.refusal(program.pid)
+    ends_well(program)
+
+
+def test_refuses_stopped_process_and_leaves_it_stopped(attacher):
+    program = attacher.scenario("obeys")
+    program.send_signal(signal.SIGSTOP)
+    await_state(lambda: state_of(program.pid) == "T")
+    assert "kill -CONT" in attacher.refusal(program.pid) and state_of(program.pid) == "T"
+    program.send_signal(signal.SIGCONT)
+    ends_well(program)
+
+
+def test_refuses_traced_process(attacher):
+    need("strace")
+    program = attacher.scenario("obeys")
+    tracer = attacher.spawn("strace", "-o", "/dev/null", "-p", str(program.pid))
+    assert "attached" in tracer.stderr.readline()
+    is_refused_unharmed(attacher, program, f"pid {tracer.pid} traces it")
+
+
+@pytest.mark.parametrize(
+    "limit, value, cause", [(resource.RLIMIT_FSIZE, 4096, "--fsize"), (resource.RLIMIT_NOFILE, 3, "--nofile")]
+)
+def test_refuses_process_at_a_limit(attacher, limit, value, cause):
+    program = attacher.scenario("obeys")
+    tell(program, "count")
+    resource.prlimit(program.pid, limit, (value, value))
+    is_refused_unharmed(attacher, program, cause)
+
+
+def test_says_which_permission_is_missing(attacher):
+    need_root()
+    as_nobody = ("setpriv", "--reuid=65534", "--regid=65534", "--clear-groups")
+    program = attacher.scenario("obeys")
+    command = attacher.spawn(*as_nobody, attacher.grapnel.path, "threads", "-p", str(program.pid), "--duration", "1")
+    assert "as root with CAP_SYS_PTRACE" in command.communicate()[1] and command.returncode != 0
+
+
+def test_refuses_process_that_runs_under_grapnel(attacher, grapnel, compiled):
+    started = grapnel.start_until_ready(compiled("attached.c"), "obeys", to_file=False)
+    assert "leave out --duration" in attacher.refusal(grapnel.program_pid(started))
+    ends_well(started)
+
+
+def test_refuses_second_attachment_and_keeps_the_first(attacher, grapnel):
+    program = attacher.scenario("obeys")
+    first = attacher.attach(program.pid)
+    second = attacher.spawn(grapnel.path, "threads", "-p", str(program.pid), "--duration", "1")
+    assert "leave out --duration" in second.communicate()[1]
+    tell(program, "leak")
+    assert [counts(site) for site in recorded(attacher.leave(first))] == [(3, 3, 0)]
+
+
+SERVERS = {
+    "redis-server": (
+        ["--port", "0", "--unixsocket", "socket", "--save", "", "--loglevel", "warning"],
+        lambda number: (b"INCR count\r\n", b":%d\r\n" % number),
+    ),
+    "memcached": (
+        ["-s", "socket", "-t", "4", "-u", "root"],
+        lambda number: (b"set count 0 0 1\r\n1\r\n", b"STORED\r\n")
+        if number == 1
+        else (b"incr count 1\r\n", b"%d\r\n" % number),
+    ),
+}
+
+
+@contextlib.contextmanager
+def counting_client(path, exchange):
+    """Has the server count up without a pause. Gives its count of right answers, and fails on any other."""
+    client = socket.socket(socket.AF_UNIX)
+    await_state(lambda: client.connect_ex(str(path)) == 0)
+    answered, is_over = [0], threading.Event()
+
+    def count():
+        while not is_over.is_set():
+            request, expected = exchange(answered[0] + 1)
+            client.sendall(request)
+            if client.recv(100) != expected:
+                return
+            answered[0] += 1
+
+    thread = threading.Thread(target=count, daemon=True)
+    thread.start()
+    with client:
+        yield answered
+        assert thread.is_alive(), "a request failed"
+        is_over.set()
+        thread.join()
+
+
+@pytest.mark.parametrize("server", SERVERS)
+@pytest.mark.parametrize("times", [4, pytest.param(200, marks=SLOW)])
+def test_server_under_load_fails_no_request(attacher, tmp_path, server, times):
+    need(server)
+    options, exchange = SERVERS[server]
+    program = attacher.spawn(server, *options)
+    with counting_client(tmp_path / "socket", exchange) as answered:
+        for _ in range(times):
+            before = answered[0]
+            attacher.visit(program.pid)
+            await_state(lambda: answered[0] > before)
+    assert program.poll() is None

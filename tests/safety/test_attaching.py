@@ -1,0 +1,137 @@
+"""The promises of docs/attach.md: the process goes on as if nobody had come."""
+
+import os
+import signal
+from pathlib import Path
+
+import pytest
+from attaching import attacher, code_of, ends_well, mappings, recorded, tell
+from harness import await_state, counts, need, state_of
+
+
+@pytest.mark.parametrize("scenario", ["computes", "churns"])
+def test_busy_process_keeps_its_state(attacher, scenario):
+    program = attacher.scenario(scenario)
+    for _ in range(4):
+        attacher.visit(program.pid)
+    ends_well(program)
+
+
+@pytest.mark.parametrize("scenario", ["allocates", "loads"])
+def test_process_that_lives_in_malloc_or_the_loader_is_unharmed(attacher, grapnel, scenario):
+    program = attacher.scenario(scenario)
+    run = grapnel.finish(attacher.begin(program.pid, "--duration", "0.01"))
+    assert run.status == 0 or "no thread came to a safe point" in run.stderr
+    ends_well(program)
+
+
+def test_timed_waits_are_neither_cut_short_nor_failed(attacher):
+    calls = "nanosleep", "poll", "select", "sem_timedwait", "epoll_wait"
+    programs = []
+    for call in calls:
+        programs.append(attacher.scenario("waits", call))
+        attacher.visit(programs[-1].pid)
+    for program in programs:
+        assert float(program.stdout.readline()) > 0.999
+        assert program.stdout.readline() == "ready\n"
+        ends_well(program)
+
+
+@pytest.mark.parametrize("handling", ["restart", "interrupt"])
+def test_signal_during_an_errand_acts_on_the_call_as_it_would_have(attacher, handling):
+    program = attacher.scenario("is_signalled", handling, flags=["-DSIGNAL_FROM_MALLOC"])
+    attacher.visit(program.pid)
+    ends_well(program)
+
+
+def test_hooks_are_taken_out(attacher):
+    program = attacher.scenario("obeys")
+    tell(program, "leak")
+    before = code_of(program.pid, "pthread_create")
+    command = attacher.attach(program.pid)
+    assert code_of(program.pid, "pthread_create") != before
+    attacher.leave(command)
+    assert code_of(program.pid, "pthread_create") == before
+    assert not any(fields[1].startswith("rwx") or "memfd:grapnel-" in fields[-1] for fields in mappings(program.pid))
+
+
+def test_single_thread_is_given_no_second(attacher):
+    program = attacher.scenario("obeys")
+    attacher.visit(program.pid)
+    assert not any(fields[1] == "---p" for fields in mappings(program.pid)), "a thread's guard page is cached"
+
+
+def test_tracked_threads_outlive_the_attachment(attacher):
+    """One waits inside the hook on pthread_join, and returns while its record is another thread's."""
+    program = attacher.scenario("obeys")
+    command = attacher.attach(program.pid)
+    tell(program, "hold")
+    await_state(lambda: all(state_of(tid) == "S" for tid in os.listdir(f"/proc/{program.pid}/task")))
+    attacher.leave(command)
+    command = attacher.attach(program.pid)
+    tell(program, "leak")
+    tell(program, "release")
+    assert [counts(site) for site in recorded(attacher.leave(command))] == [(3, 3, 0)]
+    ends_well(program)
+
+
+def holdings(program):
+    keys = tell(program, "count")
+    status = dict(line.split(":") for line in Path(f"/proc/{program.pid}/status").read_text().splitlines())
+    descriptors = os.listdir(f"/proc/{program.pid}/fd")
+    return keys, descriptors, len(mappings(program.pid)), status["VmSize"], status["Threads"], status["SigCgt"]
+
+
+def test_attaching_again_takes_nothing_more(attacher):
+    program = attacher.scenario("obeys")
+    tell(program, "leak")
+
+    def visit():
+        command = attacher.attach(program.pid)
+        tell(program, "join")
+        attacher.leave(command)
+
+    visit()
+    before = holdings(program)
+    for _ in range(4):
+        visit()
+    assert holdings(program) == before
+
+
+def test_next_grapnel_takes_over_from_a_killed_one(attacher):
+    program = attacher.scenario("obeys")
+    killed = attacher.attach(program.pid)
+    tell(program, "hold")
+    killed.kill()
+    killed.wait()
+    tell(program, "release")
+    command = attacher.attach(program.pid)
+    tell(program, "forget")
+    assert [counts(site) for site in recorded(attacher.leave(command))] == [(2, 0, 2)]
+    ends_well(program)
+
+
+@pytest.mark.parametrize("scenario", ["computes", "churns"])
+def test_grapnel_may_be_killed_at_any_step(attacher, scenario):
+    """strace kills it while it holds a thread, and at each step of handing over."""
+    need("strace")
+    program = attacher.scenario(scenario)
+    for call, number in [("process_vm_writev", 2), ("pwrite64", 1), ("pidfd_getfd", 2), ("sendmsg", 1)]:
+        fault = ("strace", "-f", "-o", "/dev/null", "-e", f"inject={call}:signal=KILL:when={number}")
+        assert attacher.begin(program.pid, "--duration", "0.01", launcher=fault).wait() == -signal.SIGKILL
+    attacher.visit(program.pid)
+    assert len(os.listdir(f"/proc/{program.pid}/fd")) == 3
+    ends_well(program)
+
+
+def test_process_that_is_stopped_at_the_end_keeps_idle_hooks(attacher, grapnel):
+    program = attacher.scenario("obeys")
+    command = attacher.attach(program.pid)
+    program.send_signal(signal.SIGSTOP)
+    await_state(lambda: state_of(program.pid) == "T")
+    command.send_signal(signal.SIGINT)
+    run = grapnel.finish(command)
+    assert run.report and "cannot take the idle hooks out" in run.stderr and state_of(program.pid) == "T"
+    program.send_signal(signal.SIGCONT)
+    tell(program, "join")
+    ends_well(program)
