@@ -98,6 +98,18 @@ struct entry_patch *entry_patch_find(uintptr_t address)
     return patch;
 }
 
+/* A hop that was left in padding hides that padding from the planner, so its patch is used again as it is. */
+static struct entry_patch *find_by_hop(const struct patch_function *described)
+{
+    uintptr_t function = described->code.address;
+    for (struct entry_patch *patch = *bucket_of(function); patch; patch = patch->next_in_bucket)
+        if (patch->function == function && !patch->applied && patch->hop.size && patch->stamp == stamp_of(described) &&
+            system_is_readable(patch->hop.address) && is_written(&patch->hop) &&
+            memcmp((const void *)patch->entry.address, patch->unpatched, patch->unpatched_size) == 0)
+            return patch;
+    return NULL;
+}
+
 static struct cursor displaced_from(uintptr_t site)
 {
     /* A landing pad stays in front of the patch. */
@@ -121,6 +133,9 @@ enum grapnel_status entry_patch_prepare(struct hook_target target, const char *n
     const char *why_not = function_code_describe(target, &function, &protection);
     if (why_not)
         return FAIL(error, GRAPNEL_INVALID_ARGUMENT, "cannot hook ", name, ": ", why_not);
+
+    if ((*patch = find_by_hop(&function)))
+        return GRAPNEL_OK;
 
     function.displaced_from = displaced_from;
     struct patch_plan plans[PATCH_MAX_PLANS];
@@ -160,9 +175,9 @@ void entry_patch_revert(struct entry_patch *patch)
         patch->applied = false;
         return;
     }
-    /* A thread may be at the hop, so that stays, and the entry with it. A patch that needed solitude stays too while
-     * there are threads, or the function could not be hooked again. */
-    if (patch->hop.size || (patch->needs_solitude && system_thread_count() != 1))
+    /* A thread may be at the hop, so that stays. A patch that needed solitude stays whole while there are threads,
+     * or the function could not be hooked again. */
+    if (patch->needs_solitude && system_thread_count() != 1)
         return;
     struct patch_write write = patch->entry;
     memcpy(write.bytes, patch->unpatched, write.size);
