@@ -1,5 +1,5 @@
-/* Usage: server_load SOCKET REQUEST SECONDS. Sends one line again and again, 16 at a time, to a server that answers each
- * with one line, and prints the answers per second. */
+/* Usage: server_load SOCKET REQUEST SECONDS. Sends one line again and again, 16 at a time, to a server that answers
+ * each with one line, and prints the answers per second. */
 #include "clock.h"
 
 #include <stdio.h>

@@ -14,6 +14,7 @@ from attaching import attacher, ends_well, mappings, recorded, tell
 from harness import (
     FOR_32_BITS,
     LIBRARY,
+    PROGRAMS,
     await_state,
     counts,
     functions,
@@ -85,6 +86,27 @@ def test_process_whose_main_thread_has_ended(attacher):
     program = attacher.scenario("loses_main_thread")
     await_state(lambda: state_of(program.pid) == "Z")
     leak_is_seen(attacher, program)
+
+
+def test_function_that_cannot_be_patched_is_hooked_through_imports(attacher):
+    program = attacher.scenario("is_crowded")
+    for _ in range(2):
+        command = attacher.attach(program.pid)
+        tell(program, "timedjoin")
+        assert [counts(site) for site in recorded(attacher.leave(command))] == [(1, 0, 0)]
+    ends_well(program)
+
+
+def test_java_gives_its_own_stack_and_runs_on(attacher):
+    need("java")
+    program = attacher.ready("java", PROGRAMS / "Attached.java")
+    for _ in range(2):
+        command = attacher.attach(program.pid)
+        tell(program, "leak")
+        sites = recorded(attacher.leave(command))
+        assert any(frame["function"] == "Attached.leak" for site in sites for frame in site["managed_stack"])
+        tell(program, "leak")
+    ends_well(program)
 
 
 def test_filter_that_allows_attaching(attacher):

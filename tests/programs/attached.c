@@ -10,6 +10,7 @@
 #include <signal.h>
 #include <stddef.h>
 #include <sys/epoll.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <time.h>
@@ -93,6 +94,8 @@ static void obeys(void)
             leave_unjoined(2);
         if (!strcmp(line, "join\n"))
             create_and_join(5);
+        if (!strcmp(line, "timedjoin\n"))
+            MUST(!pthread_create(&held, NULL, finish, NULL) && !pthread_timedjoin_np(held, NULL, NULL));
         if (!strcmp(line, "hold\n"))
             MUST(!pthread_create(&held, NULL, hold, NULL) && !pthread_create(&joiner, NULL, join_held, NULL));
         if (!strcmp(line, "release\n"))
@@ -103,6 +106,18 @@ static void obeys(void)
         fflush(stdout);
     }
     MUST(!ferror(stdin));
+}
+
+/* Takes the addresses above libc, where a patch that overlaps the next instruction may need its stub. */
+static void is_crowded(void)
+{
+    const size_t step = 1 << 20;
+    size_t start = (size_t)dlsym(RTLD_DEFAULT, "pthread_create") / step * step;
+    int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE;
+    for (size_t address = start; address < start + 1024 * step; address += step)
+        MUST(mmap((void *)address, step, PROT_NONE, flags, -1, 0) != MAP_FAILED || errno == EEXIST || errno == ENOMEM);
+    leave_running(1);
+    obeys();
 }
 
 static void *obey_alone(void *unused)
@@ -333,6 +348,7 @@ int main(int argument_count, char **arguments)
     (void)argument_count;
     static const struct scenario scenarios[] = {
         SCENARIO(obeys),
+        SCENARIO(is_crowded),
         SCENARIO(loses_main_thread),
         SCENARIO(churns),
         SCENARIO(computes),

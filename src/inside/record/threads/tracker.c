@@ -15,9 +15,14 @@
 
 #include <dlfcn.h>
 #include <stdarg.h>
+#include <string.h>
 #include <sys/prctl.h>
 
-static struct grapnel_hook_group *libc_hooks, *wrapper_hook;
+enum {
+    MAX_LIBC_HOOKS = 16
+};
+
+static struct grapnel_hook_group *libc_hooks[MAX_LIBC_HOOKS], *wrapper_hook;
 
 /* A thread's record, across a call that may block for longer than the recording lasts. */
 struct sighting {
@@ -152,6 +157,31 @@ static enum grapnel_status start_parts(struct grapnel_error *error)
     return GRAPNEL_OK;
 }
 
+static bool is_called_by_libc(const struct grapnel_hook *hook)
+{
+    return !strcmp(hook->symbol, "libc!pthread_create") || !strcmp(hook->symbol, "libc!pthread_join") ||
+           !strcmp(hook->symbol, "libc!pthread_detach");
+}
+
+/* While other threads run, a patch may need one particular address for its stub, and that may be taken. Import slots
+ * do nearly as well for a function that only the program calls. */
+static enum grapnel_status install_one_by_one(const struct grapnel_hook *hooks, size_t count,
+                                              struct grapnel_error *error)
+{
+    for (size_t i = 0; i < count; i++) {
+        struct grapnel_hook hook = hooks[i];
+        enum grapnel_status status = grapnel_hook_install(&hook, 1, &libc_hooks[i], error);
+        hook.flags = 0;
+        if (status == GRAPNEL_UNSAFE && !is_called_by_libc(&hook))
+            status = grapnel_hook_install(&hook, 1, &libc_hooks[i], error);
+        if (status != GRAPNEL_OK) {
+            tracker_stop();
+            return status;
+        }
+    }
+    return GRAPNEL_OK;
+}
+
 enum grapnel_status tracker_start(struct grapnel_error *error)
 {
     /* They go in in this order, so no thread is seen to start whose join could be missed. */
@@ -171,7 +201,9 @@ enum grapnel_status tracker_start(struct grapnel_error *error)
         RECORDING_HOOK("libc!pthread_create", tracked_create, &next_create),
     };
     TRY(start_parts(error));
-    TRY(grapnel_hook_install(hooks, LENGTH_OF(hooks), &libc_hooks, error));
+    _Static_assert(LENGTH_OF(hooks) <= MAX_LIBC_HOOKS, "each may need a group");
+    enum grapnel_status status = grapnel_hook_install(hooks, LENGTH_OF(hooks), &libc_hooks[0], error);
+    TRY(status == GRAPNEL_UNSAFE ? install_one_by_one(hooks, LENGTH_OF(hooks), error) : status);
     hook_wrapper();
     managed_start();
     return GRAPNEL_OK;
@@ -188,5 +220,6 @@ void tracker_stop(void)
 {
     managed_stop();
     remove_hooks(&wrapper_hook);
-    remove_hooks(&libc_hooks);
+    for (size_t i = MAX_LIBC_HOOKS; i-- > 0;)
+        remove_hooks(&libc_hooks[i]);
 }
