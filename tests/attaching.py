@@ -33,7 +33,10 @@ class Attacher:
     def begin(self, pid, *options, launcher=()):
         self.grapnel.report_path.unlink(missing_ok=True)
         output = ("-o", self.grapnel.report_path)
-        return self.spawn(*launcher, self.grapnel.path, "threads", "-p", str(pid), *output, *options)
+        # A shell's background job ignores SIGINT, and grapnel would keep to that.
+        return self.spawn(
+            "env", "--default-signal=INT", *launcher, self.grapnel.path, "threads", "-p", str(pid), *output, *options
+        )
 
     def attach(self, pid):
         """Returns once the hooks are in, which the first report shows."""

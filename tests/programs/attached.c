@@ -108,13 +108,13 @@ static void obeys(void)
     MUST(!ferror(stdin));
 }
 
-/* Takes the addresses above libc, where a patch that overlaps the next instruction may need its stub. */
+/* Takes the addresses below libc, where a patch that overlaps the next instruction may need its stub. */
 static void is_crowded(void)
 {
     const size_t step = 1 << 20;
     size_t start = (size_t)dlsym(RTLD_DEFAULT, "pthread_create") / step * step;
     int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE;
-    for (size_t address = start; address < start + 1024 * step; address += step)
+    for (size_t address = start - 1536 * step; address < start; address += step)
         MUST(mmap((void *)address, step, PROT_NONE, flags, -1, 0) != MAP_FAILED || errno == EEXIST || errno == ENOMEM);
     leave_running(1);
     obeys();

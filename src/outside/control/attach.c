@@ -9,6 +9,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <sched.h>
 #include <stdio.h>
 #include <sys/eventfd.h>
 #include <sys/signalfd.h>
@@ -150,6 +151,9 @@ static enum grapnel_status attach_to(struct attachment *attachment, struct targe
     TRY(borrower_open(attachment->borrower, target, error));
     TRY(recording_host_open(&attachment->host, TASK_THREADS, error));
     attachment->host.recording->keep_released = keep_released;
+    /* Were we killed before the host's thread has vouched for the recording, the agent would never learn of it. */
+    while (!attachment->host.recording->reader)
+        sched_yield();
     return start_agent(attachment, error);
 }
 
