@@ -97,6 +97,18 @@ def test_function_that_cannot_be_patched_is_hooked_through_imports(attacher):
     ends_well(program)
 
 
+def test_process_with_300_threads(attacher):
+    leak_is_seen(attacher, attacher.scenario("has_many_threads"))
+
+
+def test_forked_child_is_left_out(attacher):
+    program = attacher.scenario("obeys")
+    command = attacher.attach(program.pid)
+    tell(program, "fork")
+    assert counts(attacher.leave(command).process) == (0, 0, 0)
+    ends_well(program)
+
+
 def test_java_gives_its_own_stack_and_runs_on(attacher):
     need("java")
     program = attacher.ready("java", PROGRAMS / "Attached.java")
@@ -151,7 +163,7 @@ def is_refused_unharmed(attacher, program, cause, **options):
     "arguments, cause",
     [
         (["stays_in_handler"], "in a signal handler"),
-        (["stays_in_callback"], "a function that libc has called back"),
+        (["stays_in_callback"], "in dl_iterate_phdr"),
         (["waits_for_all"], "a system call that a stop could harm"),
         (["has_two_libcs"], "more than one libc"),
         (["is_strict"], "seccomp's strict mode"),

@@ -56,6 +56,16 @@ static NOINLINE void leak_three(void)
     }
 }
 
+static void leak_in_child(void)
+{
+    pid_t child = fork();
+    if (child == 0) {
+        leak_three();
+        _exit(0);
+    }
+    MUST(status_of(child) == 0);
+}
+
 static sem_t may_finish;
 static pthread_t held, joiner;
 
@@ -100,6 +110,8 @@ static void obeys(void)
             MUST(!pthread_create(&held, NULL, hold, NULL) && !pthread_create(&joiner, NULL, join_held, NULL));
         if (!strcmp(line, "release\n"))
             MUST(sem_post(&may_finish) == 0 && pthread_join(joiner, NULL) == 0);
+        if (!strcmp(line, "fork\n"))
+            leak_in_child();
         if (!strcmp(line, "exec\n"))
             execl("/bin/cat", "cat", NULL);
         printf("%d\n", count_free_keys());
@@ -117,6 +129,12 @@ static void is_crowded(void)
     for (size_t address = start - 1536 * step; address < start; address += step)
         MUST(mmap((void *)address, step, PROT_NONE, flags, -1, 0) != MAP_FAILED || errno == EEXIST || errno == ENOMEM);
     leave_running(1);
+    obeys();
+}
+
+static void has_many_threads(void)
+{
+    leave_running(300);
     obeys();
 }
 
@@ -281,9 +299,24 @@ static int wait_in_callback(struct dl_phdr_info *module, size_t size, void *unus
     return module && size && !unused;
 }
 
-static void stays_in_callback(void)
+static void *iterate(void *unused)
 {
     MUST(dl_iterate_phdr(wait_in_callback, NULL) == 1);
+    return unused;
+}
+
+static void stays_in_callback(void)
+{
+    pthread_t thread;
+    MUST(pthread_create(&thread, NULL, iterate, NULL) == 0 && pthread_join(thread, NULL) == 0);
+}
+
+static void keeps_dlerror(void)
+{
+    MUST(!dlopen("/no/such/library", RTLD_NOW));
+    const char *message = dlerror();
+    await_test();
+    MUST(strstr(message, "/no/such/library") == message);
 }
 
 #ifdef AS_LIBRARY
@@ -348,6 +381,8 @@ int main(int argument_count, char **arguments)
     (void)argument_count;
     static const struct scenario scenarios[] = {
         SCENARIO(obeys),
+        SCENARIO(keeps_dlerror),
+        SCENARIO(has_many_threads),
         SCENARIO(is_crowded),
         SCENARIO(loses_main_thread),
         SCENARIO(churns),

@@ -44,6 +44,12 @@ def test_signal_during_an_errand_acts_on_the_call_as_it_would_have(attacher, han
     ends_well(program)
 
 
+def test_string_from_dlerror_stays_valid(attacher):
+    program = attacher.scenario("keeps_dlerror")
+    attacher.visit(program.pid)
+    ends_well(program)
+
+
 def test_hooks_are_taken_out(attacher):
     program = attacher.scenario("obeys")
     tell(program, "leak")

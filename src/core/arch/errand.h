@@ -1,8 +1,8 @@
 /* An errand: calls that a stopped thread of another process is sent to make, after which it goes on as it would have.
  *
  * All that it needs to come back is on its own stack before any register changes, and it comes back by itself. So
- * whoever sent it may die at any moment. It makes the calls on a new stack, with signals blocked, and keeps errno.
- * `registers` is a user_regs_struct. Only x86-64 has this so far. */
+ * whoever sent it may die at any moment. It makes the calls on a new stack, with signals blocked, and keeps errno and
+ * dlerror. `registers` is a user_regs_struct. Only x86-64 has this so far. */
 #pragma once
 
 #include <stdbool.h>
@@ -24,7 +24,8 @@ struct errand_call {
 
 /* The assembly knows this layout. */
 struct errand {
-    uint64_t scratch[8];
+    uint64_t scratch[7];
+    uint64_t dlerror_offset; /* from errno to libc's pointer to the thread's dlerror state */
     uint64_t blocked_signals, own_signals;
     uint64_t errno_location; /* libc's function */
     uint64_t receipt_to;     /* an address, where `receipt` is stored last of all */

@@ -20,7 +20,10 @@ extern struct attach_desk agent_desk;
 
 static bool is_recorded(void)
 {
-    return recorder.recording && recording_is_read(recorder.recording);
+    bool has_entered = recorder_enter();
+    if (has_entered)
+        recorder_leave();
+    return has_entered;
 }
 
 static bool stop_recording(unsigned patience_ms)
@@ -57,6 +60,8 @@ static enum grapnel_status start_recording(struct recording *recording, struct g
     if (!row)
         return FAIL_NO_MEMORY(error);
     row->is_command = true;
+    /* Their hooks stay, idle: a fork can leave them the loader's lock held, which removing hooks would wait for. */
+    recorder_leave_out_children();
     return tracker_start(error);
 }
 
@@ -64,7 +69,7 @@ static enum grapnel_status take_visitor(uint64_t visit, struct grapnel_error *er
 {
     if (is_recorded())
         return FAIL(error, GRAPNEL_UNSUPPORTED, ALREADY_RECORDED);
-    /* A command that was killed has left its hooks. */
+    /* A command that was killed has left its hooks, or they came with a fork. */
     if (recorder.recording && !stop_recording(TAKE_OVER_PATIENCE_MS))
         return FAIL(error, GRAPNEL_UNSAFE, "one of its threads still uses an earlier recording\n", "try again");
     struct recording *recording = NULL;

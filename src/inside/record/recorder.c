@@ -22,7 +22,7 @@ static struct region {
 } regions[MAX_REGIONS];
 static size_t region_count;
 
-static _Atomic bool is_open;
+static _Atomic bool is_open, leaves_out_children;
 static _Atomic uint32_t *entered; /* how many threads have; a fork leaves them behind */
 
 static void *wiped_on_fork(void *memory, size_t size)
@@ -58,8 +58,14 @@ enum grapnel_status recorder_start(struct recording *recording, struct grapnel_e
     if (!recorder.state)
         return FAIL_NO_MEMORY(error);
     recorder.generation++;
+    leaves_out_children = false;
     is_open = true;
     return GRAPNEL_OK;
+}
+
+void recorder_leave_out_children(void)
+{
+    leaves_out_children = true;
 }
 
 bool recorder_stop(unsigned patience_ms)
@@ -82,7 +88,7 @@ bool recorder_enter(void)
     if (!is_open)
         return false;
     recorder_enter_again();
-    if (LIKELY(is_open && recording_is_read(recorder.recording)))
+    if (LIKELY(is_open && recording_is_read(recorder.recording) && (!leaves_out_children || recorder.state->row)))
         return true;
     recorder_leave();
     return false;

@@ -26,6 +26,8 @@ extern struct recorder recorder;
 
 /* May be called again once recorder_stop has returned true. */
 enum grapnel_status recorder_start(struct recording *recording, struct grapnel_error *error);
+/* From now until recorder_stop, nobody enters in the child of a fork. The process has its row. */
+void recorder_leave_out_children(void);
 /* Lets no thread enter any more, and waits for those that have. If they leave in time, it forgets the recording, which
  * the caller may then unmap. Otherwise it returns false, and can be called again. */
 bool recorder_stop(unsigned patience_ms);

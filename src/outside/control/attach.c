@@ -46,7 +46,8 @@ static enum grapnel_status send_to_desk(struct attachment *attachment, uint64_t 
     struct desk_call call = {.argument = receipt, .result_to = borrower->site.mailbox};
     if (!borrower_read(borrower, function_at, &call.function, sizeof call.function))
         return borrower_fail_unanswered(borrower, error);
-    return borrower_send(borrower, &(struct errand_request){plan_desk_call, &call, false}, receipt, error);
+    /* Changing hooks takes the loader's lock on its list. */
+    return borrower_send(borrower, &(struct errand_request){plan_desk_call, &call, true}, receipt, error);
 }
 
 /* The descriptors of a process whose first thread has ended can be reached only through another. */

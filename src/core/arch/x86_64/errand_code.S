@@ -4,6 +4,8 @@
 /* Offsets in struct errand and struct errand_call. The stack starts at the end of the scratch words. */
 #define PENDING 0
 #define ACTION 8
+#define STACK_TOP 56
+#define DLERROR_OFFSET 56
 #define BLOCKED_SIGNALS 64
 #define OWN_SIGNALS 72
 #define ERRNO_LOCATION 80
@@ -62,6 +64,11 @@ errand_code:
         call    *ERRNO_LOCATION(%rbx)
         mov     %rax, %r13
         mov     (%rax), %r14d
+        /* The program may still hold the string, which the next dlopen would free. */
+        add     DLERROR_OFFSET(%rbx), %rax
+        mov     %rax, %r12
+        mov     (%rax), %r15
+        andq    $0, (%rax)
 
         lea     CALLS(%rbx), %rbp
 .Lcall:
@@ -89,11 +96,12 @@ errand_code:
         jne     .Lcall
 
         mov     %r14d, (%r13)
+        mov     %r15, (%r12)
         mov     $VECTOR_STATE, %eax
         xor     %edx, %edx
         xrstor64 (%rsp)
         lea     VECTOR_ROOM - STACK_SIZE(%rsp), %rdi
-        lea     BLOCKED_SIGNALS(%rbx), %rsp
+        lea     STACK_TOP(%rbx), %rsp
         mov     $STACK_SIZE, %esi
         system_call __NR_munmap
 

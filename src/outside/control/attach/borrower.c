@@ -130,7 +130,8 @@ static enum grapnel_status find_thread_stuck_in_loader(struct borrower *borrower
     VECTOR_FOR_EACH (thread, &target->threads) {
         if (view_of(thread)->is_off_cpu)
             TRY(target_walk(target, thread, 1, error));
-        *is_found |= stack_is_in(thread->stack, borrower->site.loader);
+        *is_found |=
+            stack_is_in(thread->stack, borrower->site.loader) || stack_is_in(thread->stack, borrower->site.iterator);
     }
     return GRAPNEL_OK;
 }
@@ -168,7 +169,7 @@ static enum grapnel_status try_each_thread(struct diversion *diversion, struct g
     if (diversion->request->enters_loader)
         TRY(find_thread_stuck_in_loader(diversion->borrower, &is_loader_busy, error));
     if (is_loader_busy) {
-        diversion->obstacle = "in the loader";
+        diversion->obstacle = "in the loader, or in dl_iterate_phdr";
         return GRAPNEL_OK;
     }
     for (enum stop_cost cost = 0; cost < COSTS_TOO_MUCH; cost++) {

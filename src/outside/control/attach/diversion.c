@@ -89,7 +89,8 @@ static bool send_away(const struct diversion *diversion, struct capture *capture
 {
     const struct attach_site *site = &diversion->borrower->site;
     const int tid = capture->tid;
-    struct errand errand = {.errno_location = site->functions.__errno_location,
+    struct errand errand = {.dlerror_offset = site->dlerror_offset,
+                            .errno_location = site->functions.__errno_location,
                             .receipt_to = site->mailbox + offsetof(struct mailbox, receipt),
                             .receipt = diversion->receipt};
     if (ptrace(PTRACE_GETSIGMASK, tid, sizeof errand.own_signals, &errand.own_signals) != 0)

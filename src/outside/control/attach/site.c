@@ -58,14 +58,28 @@ static enum grapnel_status explain_lack_of_libc(const struct process_target *pro
     return FAIL(error, GRAPNEL_UNSUPPORTED, cause ? cause : "it has not loaded glibc", "\n" WITHOUT_ATTACHING);
 }
 
+static bool find_symbol(const struct dynamic *dynamic, const char *name, struct dynamic_symbol *symbol)
+{
+    return dynamic_find_export(dynamic, name, dynamic_hash(name), NULL, symbol);
+}
+
 static bool find_functions(const struct image *libc, const struct dynamic *dynamic, struct attach_site *site)
 {
     struct dynamic_symbol symbol;
 #define FIND(name)                                                                                                     \
-    if (!dynamic_find_export(dynamic, #name, dynamic_hash(#name), NULL, &symbol))                                      \
+    if (!find_symbol(dynamic, #name, &symbol))                                                                         \
         return false;                                                                                                  \
     site->functions.name = libc->bias + symbol.entry.st_value;
     SITE_FUNCTIONS(FIND)
+    if (!find_symbol(dynamic, "dl_iterate_phdr", &symbol))
+        return false;
+    site->iterator.start = libc->bias + symbol.entry.st_value;
+    site->iterator.end = site->iterator.start + symbol.entry.st_size;
+
+    struct dynamic_symbol error_number;
+    if (!find_symbol(dynamic, "errno", &error_number) || !find_symbol(dynamic, "__libc_dlerror_result", &symbol))
+        return false;
+    site->dlerror_offset = symbol.entry.st_value - error_number.entry.st_value;
     return true;
 }
 
@@ -144,7 +158,8 @@ enum grapnel_status attach_site_survey(struct process_target *process, struct at
     struct dynamic dynamic;
     if (!attach_site_image(target, modules.libc, &libc) || !dynamic_open(&libc, &dynamic) ||
         !find_functions(&libc, &dynamic, site))
-        return FAIL(error, GRAPNEL_UNSUPPORTED, "its glibc is older than 2.35\n" WITHOUT_ATTACHING);
+        return FAIL(error, GRAPNEL_UNSUPPORTED,
+                    "its glibc is older than 2.35, or lacks a symbol that attaching needs\n" WITHOUT_ATTACHING);
     site->allocator = find_allocator(target, &libc, dynamic);
     if (!find_room(target, &modules, site))
         return FAIL(error, GRAPNEL_UNSUPPORTED, "its program, libc and loader leave no room at the end of a page\n",

@@ -22,9 +22,11 @@ struct mailbox {
 
 struct attach_site {
     struct extent libc, loader;
+    struct extent iterator;  /* dl_iterate_phdr, which holds a lock of the loader's */
     struct extent allocator; /* the module that has taken over malloc; or empty */
     struct extent code;      /* for errand_code: the unused end of a module's last page of code */
     uint64_t mailbox;        /* likewise, of data */
+    uint64_t dlerror_offset; /* see struct errand */
     struct {
 #define DECLARE_ADDRESS(name) uint64_t name;
         SITE_FUNCTIONS(DECLARE_ADDRESS) /* NOLINT(bugprone-reserved-identifier) */
