@@ -49,8 +49,8 @@ ARG    integer | "string" | $function | $callee | $file | $line
 
 A pattern is a glob, or after *re:* a POSIX extended regular expression. The
 callee is a C function that does not throw. An integer, *$line* and *$site* are
-passed as *int*; *$argN* and *$result* keep their types. *exit* includes leaving
-by an exception.
+passed as *int*; *$argN* and *$result* keep their types, which are checked
+against the *--with* file. *exit* includes leaving by an exception.
 
 Machine rules are for x86-64, AArch64 and RISC-V 64. They keep the program's
 registers, pass up to six constants, and are refused with *-flto*. Sites where

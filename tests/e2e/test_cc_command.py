@@ -122,7 +122,7 @@ def test_a_bad_rule_is_placed_by_line_and_column(one_compiler, rule, column, cau
             "run_test is already declared with another type: it takes (int), but gets ()",
         ),
         ('before machine RET* => run_test("x")', 24, "it takes (int), but gets (pointer)"),
-        ("entry in re:^(halve|sign)$ => f($arg0)", 31, "already declared with another type"),
+        ("entry in re:^(halve|sign)$ => f($arg0)", 31, "f gets ("),
         ("entry => cell()", 10, "cell is a variable"),
         ("entry in set_cell => f($arg0)", 24, "there is no $arg0 in set_cell"),
         ("after call set_cell => f($result)", 26, "there is no $result for set_cell in main"),

@@ -3,8 +3,10 @@
 #include "core/base/error.h"
 #include "core/base/macros.h"
 #include "core/base/text.h"
+#include "outside/support/files.h"
 
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 /* The options that say what to compile for, and where the headers are. The program's warnings, language standard and
@@ -50,31 +52,59 @@ static void add_shared_options(struct words *command, char *const *arguments)
     }
 }
 
-enum grapnel_status callee_object_build(const struct clang_line *line, const char *source, const char *plugin_option,
-                                        struct settings settings, int *object, struct grapnel_error *error)
+/* `*output` gets the object, or with SETTING_DESCRIBE the prototypes. */
+static enum grapnel_status compile(const struct clang_line *line, const char *source, const char *plugin_option,
+                                   struct settings settings, int *output, struct grapnel_error *error)
 {
-    bool links = false;
-    *object = -1;
-    TRY(clang_line_links(line, &links, error));
-    if (!links)
-        return GRAPNEL_OK;
-
+    bool describes = settings.values[SETTING_DESCRIBE];
     CLEANUP(words_free) struct words command = {0};
-    words_add_all(&command, line->compiler);
+    /* Without a compiler cache, which cannot see the settings. */
+    WORDS_ADD(&command, line->compiler[line->compiler[1] != NULL]);
     WORDS_ADD(&command, "-O2", "-fPIC", "-funwind-tables", "-Qunused-arguments", plugin_option);
     add_shared_options(&command, line->expanded);
     /* clang++ would take it for C++, and mangle the callees. */
     const char *extension = strrchr(source, '.');
     if (extension && !strcmp(extension, ".c"))
         WORDS_ADD(&command, "-x", "c");
-    WORDS_ADD(&command, "-c", source, "-o", "-");
+    if (describes)
+        WORDS_ADD(&command, "-w", "-g0", "-emit-llvm");
+    WORDS_ADD(&command, "-c", source, "-o", describes ? "/dev/null" : "-");
 
     settings.values[SETTING_CALLEES] = "1";
     TRY(settings_export(&settings, error));
     bool has_succeeded = false;
-    TRY(child_run(&command, STDOUT_FILENO, object, &has_succeeded, error));
-    if (!has_succeeded || lseek(*object, 0, SEEK_END) <= 0)
-        return FAIL(error, GRAPNEL_INVALID_ARGUMENT, "cannot compile ", source, ", the file of --with\n",
-                    has_succeeded ? "give C or C++ source" : "see clang's messages above");
+    TRY(child_run(&command, STDOUT_FILENO, output, &has_succeeded, error));
+    if (!has_succeeded || (!describes && lseek(*output, 0, SEEK_END) <= 0))
+        return FAIL(error, GRAPNEL_INVALID_ARGUMENT, "cannot use ", source, ", the file of --with\n",
+                    has_succeeded ? "give C or C++ source"
+                                  : "correct the rule or the line that the messages above name");
+    return GRAPNEL_OK;
+}
+
+static bool is_same_file(const char *first, const char *second)
+{
+    struct stat one;
+    struct stat other;
+    return stat(first, &one) == 0 && stat(second, &other) == 0 && one.st_dev == other.st_dev &&
+           one.st_ino == other.st_ino;
+}
+
+enum grapnel_status callee_object_build(const struct clang_line *line, const char *source, const char *plugin_option,
+                                        struct settings settings, int *object, struct grapnel_error *error)
+{
+    for (char *const *at = line->expanded; *at; at++)
+        if (**at != '-' && is_same_file(*at, source))
+            return FAIL(error, GRAPNEL_INVALID_ARGUMENT, *at, " is the file of --with, and would be linked twice\n",
+                        "take it off clang's command line");
+    return compile(line, source, plugin_option, settings, object, error);
+}
+
+enum grapnel_status callee_object_describe(const struct clang_line *line, const char *source, const char *plugin_option,
+                                           struct settings settings, char **prototypes, struct grapnel_error *error)
+{
+    AUTO_CLOSE int output = -1;
+    settings.values[SETTING_DESCRIBE] = "1";
+    TRY(compile(line, source, plugin_option, settings, &output, error));
+    *prototypes = file_read("/proc/self/fd/%d", output);
     return GRAPNEL_OK;
 }

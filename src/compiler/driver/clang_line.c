@@ -31,7 +31,7 @@ void clang_line_free(struct clang_line *line)
         freeargv(line->expanded - 1);
 }
 
-static bool has_option(const struct clang_line *line, const char *option)
+bool clang_line_has(const struct clang_line *line, const char *option)
 {
     for (char *const *at = line->expanded; *at; at++)
         if (!strcmp(*at, option) && (at == line->expanded || !text_after(at[-1], "-X")))
@@ -39,23 +39,41 @@ static bool has_option(const struct clang_line *line, const char *option)
     return false;
 }
 
-const char *clang_line_defers_code(const struct clang_line *line)
+/* The last option that is `prefix`, alone or with a value; NULL if there is none, or `negation` follows it. */
+static const char *last_option(const struct clang_line *line, const char *prefix, const char *negation)
 {
     const char *option = NULL;
     for (char *const *at = line->expanded; *at; at++) {
-        if (!strcmp(*at, "-flto") || text_after(*at, "-flto="))
-            option = *at;
-        else if (!strcmp(*at, "-fno-lto"))
+        const char *rest = text_after(*at, prefix);
+        if (!strcmp(*at, negation))
             option = NULL;
+        else if (rest && (!*rest || *rest == '='))
+            option = *at;
     }
-    return has_option(line, "-emit-llvm") ? "-emit-llvm" : option;
+    return option;
+}
+
+const char *clang_line_defers_code(const struct clang_line *line)
+{
+    const char *embeds = last_option(line, "-fembed-bitcode", "-fembed-bitcode=off");
+    if (embeds && !strstr(embeds, "=marker"))
+        return embeds;
+    return clang_line_has(line, "-emit-llvm") ? "-emit-llvm" : last_option(line, "-flto", "-fno-lto");
+}
+
+bool clang_line_assembles_intel(const struct clang_line *line)
+{
+    return last_option(line, "-masm=intel", "-masm=att") &&
+           (last_option(line, "-fno-integrated-as", "-fintegrated-as") ||
+            last_option(line, "-no-integrated-as", "-integrated-as"));
 }
 
 enum grapnel_status clang_line_links(const struct clang_line *line, bool *links, struct grapnel_error *error)
 {
     /* What -r makes goes into a later link, which would get the callees twice. */
     *links = false;
-    if (has_option(line, "-c") || has_option(line, "-E") || has_option(line, "-S") || has_option(line, "-r"))
+    if (clang_line_has(line, "-c") || clang_line_has(line, "-E") || clang_line_has(line, "-S") ||
+        clang_line_has(line, "-r"))
         return GRAPNEL_OK;
 
     /* Only clang knows the rest: which words are inputs, which are headers, and which options stop early. */

@@ -14,5 +14,8 @@ void clang_line_free(struct clang_line *line);
 
 /* The option that leaves code generation to another program, such as -flto; or NULL. */
 const char *clang_line_defers_code(const struct clang_line *line);
+/* Whether an assembler of its own gets x86 code in Intel's syntax. */
+bool clang_line_assembles_intel(const struct clang_line *line);
+bool clang_line_has(const struct clang_line *line, const char *option);
 /* Whether it ends in a program or a shared library. */
 enum grapnel_status clang_line_links(const struct clang_line *line, bool *links, struct grapnel_error *error);

@@ -12,6 +12,7 @@
 struct wrapping {
     struct rule_set rules;
     struct words command;
+    bool needs_libm;
 };
 
 static void wrapping_free(struct wrapping *wrapping)
@@ -27,7 +28,7 @@ static void add_made(struct wrapping *wrapping, const char *word)
     WORDS_ADD(&wrapping->command, word);
 }
 
-static void keep_calls_to(struct wrapping *wrapping, const char *name, const char *suffix)
+static bool keep_calls_to(struct wrapping *wrapping, const char *name, const char *suffix)
 {
     static const char prefix[] = "-fno-builtin-";
     char option[64];
@@ -36,9 +37,10 @@ static void keep_calls_to(struct wrapping *wrapping, const char *name, const cha
     FOR_EACH_RULE (rule, &wrapping->rules) {
         if (rule->place == PLACE_CALL && rule_pattern_matches(&rule->target, function, function)) {
             add_made(wrapping, arena_string(&wrapping->rules.arena, option, sizeof option));
-            return;
+            return true;
         }
     }
+    return false;
 }
 
 /* clang turns calls of these into instructions before any pass runs, and a memcpy then looks like any assignment. */
@@ -54,9 +56,9 @@ static void keep_library_calls(struct wrapping *wrapping)
     for (size_t i = 0; i < LENGTH_OF(plain); i++)
         keep_calls_to(wrapping, plain[i], "");
     for (size_t i = 0; i < LENGTH_OF(mathematical); i++) {
-        keep_calls_to(wrapping, mathematical[i], "");
-        keep_calls_to(wrapping, mathematical[i], "f");
-        keep_calls_to(wrapping, mathematical[i], "l");
+        wrapping->needs_libm |= keep_calls_to(wrapping, mathematical[i], "");
+        wrapping->needs_libm |= keep_calls_to(wrapping, mathematical[i], "f");
+        wrapping->needs_libm |= keep_calls_to(wrapping, mathematical[i], "l");
     }
 }
 
@@ -91,7 +93,42 @@ static enum grapnel_status refuse_deferred_code(const struct rule_set *rules, co
     FOR_EACH_RULE (rule, rules)
         if (option && rule_is_for_machine(rule))
             return rule_refuse_deferred_code(rule, option, error);
+    FOR_EACH_RULE (rule, rules)
+        if (rule->place == PLACE_MACHINE && clang_line_assembles_intel(line))
+            return RULE_FAIL(
+                error, rule, 1,
+                "a machine rule's code is in AT&T syntax, which another assembler cannot mix with -masm=intel\n",
+                "build without -masm=intel, or without -fno-integrated-as");
     return GRAPNEL_OK;
+}
+
+static bool passes_alike(const struct rule *one, const struct rule *other)
+{
+    bool is_alike = one->argument_count == other->argument_count;
+    for (unsigned i = 0; is_alike && i < one->argument_count; i++)
+        is_alike = one->arguments[i].kind == other->arguments[i].kind;
+    return is_alike;
+}
+
+/* They cost a compilation. The types of constants are the same at every site, so the link can check those; but only a
+ * prototype tells that a callee is variadic. */
+static bool needs_prototypes(const struct rule_set *rules)
+{
+    FOR_EACH_RULE (rule, rules) {
+        if (rule_passes(rule, ARGUMENT_NUMBERED) || rule_passes(rule, ARGUMENT_RESULT))
+            return true;
+        for (const struct rule *later = rule->next; later && rule->callee; later = later->next)
+            if (later->callee && !strcmp(later->callee, rule->callee) && !passes_alike(rule, later))
+                return true;
+    }
+    return false;
+}
+
+/* A fabs that stays a call needs a library that the plain build did without. */
+static void add_libm(struct wrapping *wrapping, const struct clang_line *line)
+{
+    if (!clang_line_has(line, "-nostdlib") && !clang_line_has(line, "-nodefaultlibs") && !clang_line_has(line, "--"))
+        WORDS_ADD(&wrapping->command, "-Wl,--push-state,--as-needed,-lm,--pop-state");
 }
 
 enum grapnel_status wrap_compiler(const struct settings *settings, const char *callees, char **command,
@@ -108,15 +145,26 @@ enum grapnel_status wrap_compiler(const struct settings *settings, const char *c
     if (!plugin_option)
         return FAIL_NO_MEMORY(error);
 
+    AUTO_FREE char *prototypes = NULL;
+    if (callees && needs_prototypes(&wrapping.rules) && !clang_line_has(&line, "-E"))
+        TRY(callee_object_describe(&line, callees, plugin_option, *settings, &prototypes, error));
+    struct settings complete = *settings;
+    complete.values[SETTING_PROTOTYPES] = prototypes;
+
     words_add_all(&wrapping.command, line.compiler);
-    add_own_options(&wrapping, settings, plugin_option);
+    add_own_options(&wrapping, &complete, plugin_option);
+    bool links = false;
+    if (callees || wrapping.needs_libm)
+        TRY(clang_line_links(&line, &links, error));
     AUTO_CLOSE int object = -1;
-    if (callees)
+    if (callees && links)
         TRY(callee_object_build(&line, callees, plugin_option, *settings, &object, error));
     /* First, so that no -x applies to it, and every library comes after it. */
     if (object >= 0)
         add_made(&wrapping, arena_print(&wrapping.rules.arena, "/proc/self/fd/%d", object));
     words_add_all(&wrapping.command, (const char *const *)line.arguments);
-    TRY(settings_export(settings, error));
+    if (links && wrapping.needs_libm)
+        add_libm(&wrapping, &line);
+    TRY(settings_export(&complete, error));
     return words_exec(&wrapping.command, error);
 }

@@ -2,9 +2,11 @@
 
 #include "compiler/ir/boundaries.h"
 #include "compiler/ir/call.h"
+#include "compiler/ir/coroutines.h"
 #include "compiler/ir/effects.h"
 #include "compiler/ir/marks.h"
 #include "compiler/pass/callee.h"
+#include "compiler/pass/source_names.h"
 #include "compiler/rules/sense.h"
 #include "core/base/error.h"
 #include "core/base/macros.h"
@@ -70,6 +72,17 @@ static const char *called_name(struct job *job, LLVMValueRef call, const char *s
     return global ? job_demangle(job, symbol ? symbol : symbol_of(global)) : symbol ? "(indirect)" : "(asm)";
 }
 
+/* The call of a wrapper has counted already, so the one inside it answers only to a symbol of its own. */
+static bool matches_call(const struct visit *visit, const struct rule *rule, const char *symbol)
+{
+    if (!symbol || !job_matches(visit->job, &rule->target, symbol))
+        return false;
+    const char *outer = symbol_of(visit->function);
+    return !is_library_wrapper(visit->function) ||
+           strcmp(job_demangle(visit->job, outer), job_demangle(visit->job, symbol)) != 0 ||
+           !job_matches(visit->job, &rule->target, outer);
+}
+
 static enum grapnel_status visit_instruction(struct visit *visit, LLVMValueRef instruction)
 {
     bool is_call = LLVMIsACallInst(instruction) || LLVMIsAInvokeInst(instruction);
@@ -80,7 +93,7 @@ static enum grapnel_status visit_instruction(struct visit *visit, LLVMValueRef i
     VECTOR_FOR_EACH (each, &visit->rules) {
         struct rule *rule = *each;
         bool matches = rule->place == PLACE_CALL
-                           ? symbol && job_matches(visit->job, &rule->target, symbol)
+                           ? matches_call(visit, rule, symbol)
                            : rule->opcode && !strcmp(rule->opcode->name, llvm_opcode_name(instruction));
         if (!matches)
             continue;
@@ -100,7 +113,8 @@ static enum grapnel_status visit_body(struct visit *visit)
     bool wants_all = visit->places & 1U << PLACE_INSTRUCTION;
     FOR_EACH_BLOCK (block, visit->function)
         FOR_EACH_INSTRUCTION (instruction, block)
-            if (wants_all || LLVMIsACallInst(instruction) || LLVMIsAInvokeInst(instruction))
+            if ((wants_all || LLVMIsACallInst(instruction) || LLVMIsAInvokeInst(instruction)) &&
+                !coroutine_is_plumbing(instruction))
                 ENSURE(VECTOR_ADD(&originals.list, instruction));
     VECTOR_FOR_EACH (instruction, &originals.list)
         TRY(visit_instruction(visit, *instruction));
@@ -124,6 +138,8 @@ static enum grapnel_status visit_function(struct visit *visit)
 {
     if (visit->places & (1U << PLACE_CALL | 1U << PLACE_INSTRUCTION))
         TRY(visit_body(visit));
+    if (coroutine_is_helper(visit->function))
+        return GRAPNEL_OK;
     TRY(visit_boundary(visit, PLACE_ENTRY, NULL));
     CLEANUP(instructions_free) struct instructions exits = {0};
     if (visit->places & 1U << PLACE_EXIT)

@@ -1,5 +1,6 @@
 #include "compiler/ir/boundaries.h"
 
+#include "compiler/ir/coroutines.h"
 #include "compiler/pass/attributes.h"
 #include "compiler/pass/site.h"
 #include "core/base/macros.h"
@@ -73,11 +74,12 @@ static void route_exceptions(struct job *job, LLVMValueRef function)
 
 void exits_gather(struct job *job, LLVMValueRef function, struct instructions *exits)
 {
+    coroutine_part_exits(job, function);
     if (!attribute_is_set(function, WHOLE_FUNCTION, "nounwind"))
         route_exceptions(job, function);
     FOR_EACH_BLOCK (block, function) {
         LLVMValueRef last = LLVMGetBasicBlockTerminator(block);
-        if (LLVMIsAReturnInst(last) || LLVMIsAResumeInst(last))
+        if (LLVMIsAReturnInst(last) || (LLVMIsAResumeInst(last) && !coroutine_is_resumed_exit(job, last)))
             ENSURE(VECTOR_ADD(&exits->list, last));
     }
 }

@@ -1,5 +1,6 @@
 #include "compiler/ir/call.h"
 
+#include "compiler/ir/numbering.h"
 #include "compiler/pass/attributes.h"
 #include "compiler/pass/callee.h"
 #include "compiler/rules/sense.h"
@@ -21,54 +22,40 @@ static bool is_at_boundary(const struct ir_site *at)
     return at->site.rule->place == PLACE_ENTRY || at->site.rule->place == PLACE_EXIT;
 }
 
-/* clang promises `noundef` for every scalar, and never for the registers that a small struct is spread over. Two such
- * in a row may be one argument or two, so later ones cannot be numbered. */
-static bool may_follow_split_struct(const struct job *job, LLVMValueRef holder, unsigned number, unsigned count)
-{
-    if (job->settings.values[SETTING_LATE] || !LLVMGetNamedMetadataNumOperands(job->module, "llvm.ident"))
-        return false;
-    bool was_piece = false;
-    for (unsigned i = 0; i <= number + 1 && i < count; i++) {
-        bool is_piece =
-            !attribute_is_set(holder, PARAMETER(i), "noundef") && !attribute_is_set(holder, PARAMETER(i), "sret");
-        if (is_piece && was_piece)
-            return true;
-        was_piece = is_piece;
-    }
-    return false;
-}
-
 static enum grapnel_status find_numbered(struct job *job, const struct ir_site *at,
                                          const struct rule_argument *argument, struct passed *passed)
 {
-    unsigned number = (unsigned)argument->number;
+    unsigned place = (unsigned)argument->number;
     LLVMValueRef holder = is_at_boundary(at) ? at->site.function : as_call(at->instruction);
-    unsigned count = is_at_boundary(at) ? LLVMCountParams(holder)
-                     : holder           ? LLVMGetNumArgOperands(holder)
-                                        : (unsigned)LLVMGetNumOperands(at->instruction);
-    /* The place for a large result is not an argument in the source. */
-    number += holder && count && attribute_is_set(holder, PARAMETER(0), "sret");
-    bool is_intrinsic = holder && LLVMIsAIntrinsicInst(holder);
-    if (number < count && holder && !is_intrinsic && may_follow_split_struct(job, holder, number, count))
+    if (!holder) {
+        if (argument->number < LLVMGetNumOperands(at->instruction))
+            passed->value = LLVMGetOperand(at->instruction, place);
+        return GRAPNEL_OK;
+    }
+    const char *doubt = numbering_find(job, holder, (unsigned)argument->number, &place);
+    if (doubt)
         return RULE_FAIL(&job->error, at->site.rule, argument->column, "cannot tell which value ", argument->text,
-                         " is in ", site_describe(job, &at->site), ": a struct is passed in pieces there\n",
-                         "take an argument that comes before the struct, or narrow the rule");
-    if (number < count)
-        *passed =
-            (struct passed){is_at_boundary(at) ? LLVMGetParam(holder, number) : LLVMGetOperand(at->instruction, number),
-                            holder, PARAMETER(number)};
+                         " is in ", site_describe(job, &at->site), ": ", doubt);
+    if (place < numbering_count(holder))
+        *passed = (struct passed){numbering_value(holder, place), holder, PARAMETER(place)};
     return GRAPNEL_OK;
 }
 
 static struct passed find_result(const struct ir_site *at)
 {
+    LLVMValueRef holder = is_at_boundary(at) ? at->site.function : as_call(at->instruction);
+    bool is_thrown = is_at_boundary(at) && !LLVMIsAReturnInst(at->instruction);
+    if (holder && has_result_pointer(holder)) {
+        LLVMValueRef pointer = numbering_value(holder, 0);
+        return (struct passed){.value = is_thrown ? LLVMConstNull(LLVMTypeOf(pointer)) : pointer};
+    }
     if (!is_at_boundary(at))
-        return (struct passed){at->instruction, as_call(at->instruction), LLVMAttributeReturnIndex};
-    LLVMTypeRef type = LLVMGetReturnType(LLVMGlobalGetValueType(at->site.function));
+        return (struct passed){at->instruction, holder, LLVMAttributeReturnIndex};
+    LLVMTypeRef type = LLVMGetReturnType(LLVMGlobalGetValueType(holder));
     if (LLVMGetTypeKind(type) == LLVMVoidTypeKind)
         return (struct passed){0};
-    LLVMValueRef value = LLVMIsAReturnInst(at->instruction) ? LLVMGetOperand(at->instruction, 0) : LLVMConstNull(type);
-    return (struct passed){value, at->site.function, LLVMAttributeReturnIndex};
+    return (struct passed){is_thrown ? LLVMConstNull(type) : LLVMGetOperand(at->instruction, 0), holder,
+                           LLVMAttributeReturnIndex};
 }
 
 static bool can_be_passed(LLVMValueRef value)
@@ -122,6 +109,32 @@ static LLVMValueRef promote(struct job *job, const struct passed *passed)
     return passed->value;
 }
 
+static bool has_known_sign(const struct passed *passed)
+{
+    return passed->holder && (attribute_is_set(passed->holder, passed->index, "signext") ||
+                              attribute_is_set(passed->holder, passed->index, "zeroext"));
+}
+
+/* A char or short of the source, whose sign AArch64's ABI has no need to record. */
+static bool has_lost_sign(const struct passed *passed)
+{
+    unsigned bits = integer_bits(passed->value);
+    return passed->holder && (bits == 8 || bits == 16) && !has_known_sign(passed) &&
+           !LLVMIsAIntrinsicInst(passed->holder);
+}
+
+/* Only where the value cannot change. The IR gives no sign to an int, nor to every narrower integer. */
+static void widen(struct job *job, struct passed *passed, LLVMTypeRef wanted)
+{
+    unsigned bits = integer_bits(passed->value);
+    bool is_wider = LLVMGetTypeKind(wanted) == LLVMIntegerTypeKind && LLVMGetIntTypeWidth(wanted) > bits;
+    if (is_wider && (bits == 1 || (bits && bits < 32 && has_known_sign(passed))))
+        passed->value = LLVMBuildIntCast2(job->builder, passed->value, wanted, is_signed(passed), "");
+    if (LLVMGetTypeKind(wanted) == LLVMDoubleTypeKind &&
+        LLVMGetTypeKind(LLVMTypeOf(passed->value)) == LLVMFloatTypeKind)
+        passed->value = LLVMBuildFPExt(job->builder, passed->value, wanted, "");
+}
+
 static void build(struct job *job, LLVMValueRef callee, struct passed *passed, unsigned count)
 {
     LLVMTypeRef type = LLVMGlobalGetValueType(callee);
@@ -165,9 +178,19 @@ enum grapnel_status call_insert(struct job *job, struct ir_site *at)
         types[i] = LLVMTypeOf(passed[i].value);
     }
     LLVMValueRef callee = NULL;
-    TRY(callee_find(job, &at->site, types, &callee));
+    TRY(callee_find_typed(job, &at->site, types, &callee));
     LLVMPositionBuilderBefore(job->builder, at->point);
     LLVMSetCurrentDebugLocation2(job->builder, at->site.location);
+    for (unsigned i = 0; callee && i < count && i < LLVMCountParams(callee); i++) {
+        widen(job, &passed[i], LLVMTypeOf(LLVMGetParam(callee, i)));
+        types[i] = LLVMTypeOf(passed[i].value);
+    }
+    TRY(callee_find(job, &at->site, types, &callee));
+    for (unsigned i = LLVMCountParamTypes(LLVMGlobalGetValueType(callee)); i < count; i++)
+        if (has_lost_sign(&passed[i]))
+            return RULE_FAIL(&job->error, rule, rule->arguments[i].column, "cannot tell whether ",
+                             rule->arguments[i].text, " has a sign in ", site_describe(job, &at->site), "\n",
+                             "pass it to a callee that takes a char or a short there");
     build(job, callee, passed, count);
     return GRAPNEL_OK;
 }

@@ -1,6 +1,7 @@
 #include "compiler/ir/marks.h"
 
 #include "compiler/ir/boundaries.h"
+#include "compiler/ir/coroutines.h"
 #include "compiler/ir/effects.h"
 #include "compiler/pass/attributes.h"
 #include "compiler/pass/callee.h"
@@ -47,7 +48,7 @@ static LLVMValueRef add_caller(struct job *job)
     LLVMSetLinkage(caller, LLVMInternalLinkage);
     attribute_set(caller, WHOLE_FUNCTION, "alwaysinline", 0);
     attribute_set(caller, WHOLE_FUNCTION, "nounwind", 0);
-    function_spare(job, caller);
+    function_spare(caller);
     LLVMBasicBlockRef test = LLVMAppendBasicBlockInContext(job->context, caller, "");
     LLVMBasicBlockRef hooked = LLVMAppendBasicBlockInContext(job->context, caller, "");
     LLVMBasicBlockRef done = LLVMAppendBasicBlockInContext(job->context, caller, "");
@@ -101,7 +102,7 @@ void marks_insert(struct job *job)
 {
     LLVMValueRef caller = NULL;
     FOR_EACH_FUNCTION (function, job->module) {
-        if (!function_takes_calls(function) || !is_timed(job, function))
+        if (!function_takes_calls(function) || coroutine_is_helper(function) || !is_timed(job, function))
             continue;
         caller = caller ? caller : add_caller(job);
         LLVMValueRef record = add_record(job, symbol_of(function));

@@ -26,3 +26,20 @@ void attribute_clear(LLVMValueRef holder, const char *name)
         (LLVMIsAFunction(holder) ? LLVMRemoveEnumAttributeAtIndex
                                  : LLVMRemoveCallSiteEnumAttribute)(holder, WHOLE_FUNCTION, kind_of(name));
 }
+
+const char *attribute_text(LLVMValueRef holder, LLVMAttributeIndex index, const char *name)
+{
+    LLVMAttributeRef attribute =
+        (LLVMIsAFunction(holder) ? LLVMGetStringAttributeAtIndex
+                                 : LLVMGetCallSiteStringAttribute)(holder, index, name, (unsigned)strlen(name));
+    unsigned length = 0;
+    const char *text = attribute ? LLVMGetStringAttributeValue(attribute, &length) : NULL;
+    return attribute && !length ? "" : text; /* LLVM ends it with a NUL */
+}
+
+void attribute_set_text(LLVMValueRef holder, LLVMAttributeIndex index, const char *name, const char *text)
+{
+    LLVMAttributeRef attribute = LLVMCreateStringAttribute(LLVMGetTypeContext(LLVMTypeOf(holder)), name,
+                                                           (unsigned)strlen(name), text, (unsigned)strlen(text));
+    (LLVMIsAFunction(holder) ? LLVMAddAttributeAtIndex : LLVMAddCallSiteAttribute)(holder, index, attribute);
+}

@@ -1,6 +1,7 @@
 #include "compiler/pass/callee.h"
 
 #include "compiler/pass/attributes.h"
+#include "compiler/pass/prototypes.h"
 #include "core/base/error.h"
 #include "core/base/text.h"
 
@@ -8,6 +9,8 @@
 #include <string.h>
 
 #define SPARED "grapnel-spared"
+/* On a declaration that was made up from a site's arguments. Holds that site's description. */
+#define GUESSED "grapnel-guessed"
 
 static bool is_pointer(LLVMTypeRef type)
 {
@@ -43,6 +46,11 @@ static LLVMValueRef find_global(const struct job *job, const char *name)
     return global ? global : LLVMGetNamedGlobal(job->module, name);
 }
 
+static const char *guessed_at(LLVMValueRef callee)
+{
+    return LLVMIsAFunction(callee) ? attribute_text(callee, WHOLE_FUNCTION, GUESSED) : NULL;
+}
+
 /* A NULL in `types` agrees with anything. What the callee returns is ignored. */
 static enum grapnel_status check_types(struct job *job, const struct rule *rule, LLVMValueRef callee,
                                        LLVMTypeRef *types, const struct site *site)
@@ -66,6 +74,11 @@ static enum grapnel_status check_types(struct job *job, const struct rule *rule,
         arena_rewind(&job->arena, before);
         return GRAPNEL_OK;
     }
+    if (site && guessed_at(callee))
+        return RULE_FAIL(&job->error, rule, rule->callee_column, rule->callee, " gets ",
+                         list_types(job, declared, count), " in ", guessed_at(callee), ", but ",
+                         list_types(job, types, rule->argument_count), " in ", site_describe(job, site), "\n",
+                         "use one callee for each type, or give its source to --with");
     return RULE_FAIL(
         &job->error, rule, rule->callee_column, rule->callee, " is already declared with another type: it takes ",
         list_types(job, declared, count), ", but gets ", list_types(job, types, rule->argument_count), " in ",
@@ -86,19 +99,32 @@ enum grapnel_status callee_check(struct job *job, const struct rule *rule)
     return callee ? check_types(job, rule, callee, types, NULL) : GRAPNEL_OK;
 }
 
+enum grapnel_status callee_find_typed(struct job *job, const struct site *site, LLVMTypeRef *types,
+                                      LLVMValueRef *callee)
+{
+    LLVMValueRef global = find_global(job, site->rule->callee);
+    if (!global)
+        return prototype_declare(job, site, types, callee);
+    *callee = guessed_at(global) ? NULL : LLVMIsAFunction(global);
+    return GRAPNEL_OK;
+}
+
 enum grapnel_status callee_find(struct job *job, const struct site *site, LLVMTypeRef *types, LLVMValueRef *callee)
 {
     const struct rule *rule = site->rule;
-    if ((*callee = find_global(job, rule->callee)))
+    if (!(*callee = find_global(job, rule->callee)))
+        TRY(prototype_declare(job, site, types, callee));
+    if (*callee)
         return check_types(job, rule, *callee, types, site);
     LLVMTypeRef type = LLVMFunctionType(LLVMVoidTypeInContext(job->context), types, rule->argument_count, false);
     *callee = LLVMAddFunction(job->module, rule->callee, type);
+    attribute_set_text(*callee, WHOLE_FUNCTION, GUESSED, site_describe(job, site));
     return GRAPNEL_OK;
 }
 
 static bool is_spared(LLVMValueRef function)
 {
-    return LLVMGetStringAttributeAtIndex(function, WHOLE_FUNCTION, SPARED, strlen(SPARED));
+    return attribute_text(function, WHOLE_FUNCTION, SPARED);
 }
 
 bool function_takes_calls(LLVMValueRef function)
@@ -131,10 +157,9 @@ static bool serves_only_spared(LLVMValueRef function)
     return true;
 }
 
-void function_spare(struct job *job, LLVMValueRef function)
+void function_spare(LLVMValueRef function)
 {
-    LLVMAddAttributeAtIndex(function, WHOLE_FUNCTION,
-                            LLVMCreateStringAttribute(job->context, SPARED, strlen(SPARED), "", 0));
+    attribute_set_text(function, WHOLE_FUNCTION, SPARED, "");
     FOR_EACH_BLOCK (block, function) {
         FOR_EACH_INSTRUCTION (instruction, block) {
             bool calls = LLVMIsACallInst(instruction) || LLVMIsAInvokeInst(instruction);
@@ -142,7 +167,7 @@ void function_spare(struct job *job, LLVMValueRef function)
             bool is_local = helper && (LLVMGetLinkage(helper) == LLVMInternalLinkage || is_shared_copy(helper));
             if (is_local && !is_spared(helper) && serves_only_spared(helper)) {
                 make_private_copy(helper);
-                function_spare(job, helper);
+                function_spare(helper);
             }
         }
     }
@@ -150,11 +175,17 @@ void function_spare(struct job *job, LLVMValueRef function)
 
 void callees_spare(struct job *job)
 {
+    for (LLVMValueRef ifunc = LLVMGetFirstGlobalIFunc(job->module); ifunc; ifunc = LLVMGetNextGlobalIFunc(ifunc)) {
+        LLVMValueRef resolver = LLVMGetGlobalIFuncResolver(ifunc);
+        resolver = LLVMIsAConstantExpr(resolver) ? LLVMGetOperand(resolver, 0) : resolver;
+        if (LLVMIsAFunction(resolver))
+            function_spare(resolver);
+    }
     FOR_EACH_RULE (rule, &job->rules) {
         LLVMValueRef callee = rule->callee ? LLVMGetNamedFunction(job->module, rule->callee) : NULL;
         if (!callee || LLVMIsDeclaration(callee))
             continue;
-        function_spare(job, callee);
+        function_spare(callee);
         /* Its calls come when the optimiser has finished with it. */
         if (rule->place == PLACE_MACHINE || job->settings.values[SETTING_LATE])
             llvm_keep(callee);
@@ -174,6 +205,11 @@ enum grapnel_status callees_isolate(struct job *job)
             if (rule->callee && !strcmp(name, rule->callee) && !find_global(job, name))
                 return RULE_FAIL(&job->error, rule, rule->callee_column, name, " is a C++ function in ",
                                  job_source_name(job), "\n", "declare it extern \"C\"");
+    }
+    FOR_EACH_RULE (rule, &job->rules) {
+        LLVMValueRef callee = rule->callee ? LLVMGetNamedFunction(job->module, rule->callee) : NULL;
+        if (callee && job->settings.values[SETTING_DESCRIBE])
+            prototype_print(callee);
     }
     return GRAPNEL_OK;
 }

@@ -1,5 +1,6 @@
 #include "compiler/pass/job.h"
 
+#include "compiler/pass/source_names.h"
 #include "core/base/hash.h"
 #include "outside/symbols/demangle.h"
 
@@ -56,7 +57,9 @@ const char *job_demangle(struct job *job, const char *symbol)
 {
     uint64_t key = hash_bytes(symbol, strlen(symbol), 0);
     const char *name = table_find(&job->demangled, key);
-    return name ? name : ENSURE(table_add(&job->demangled, key, (void *)demangle_function(&job->arena, symbol)));
+    return name ? name
+                : ENSURE(table_add(&job->demangled, key,
+                                   (void *)demangle_function(&job->arena, source_name(job, symbol))));
 }
 
 bool job_matches(struct job *job, const struct rule_pattern *pattern, const char *symbol)

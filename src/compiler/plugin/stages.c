@@ -2,6 +2,7 @@
 
 #include "compiler/ir/apply.h"
 #include "compiler/ir/marks.h"
+#include "compiler/ir/numbering.h"
 #include "compiler/machine/apply.h"
 #include "compiler/pass/callee.h"
 #include "core/base/error.h"
@@ -15,7 +16,7 @@
 static const char *note_for(struct job *job, const char *stage)
 {
     struct settings settings = job->settings;
-    settings.values[SETTING_LIST] = NULL;
+    settings.values[SETTING_LIST] = settings.values[SETTING_PROTOTYPES] = NULL;
     return ENSURE(arena_print(&job->arena, "grapnel.%s.%" PRIx64, stage, settings_hash(&settings)));
 }
 
@@ -53,7 +54,9 @@ static enum grapnel_status start(struct job *job)
         TRY(check_locations(job, rule));
     TRY(machine_schedule_rules(job));
     callees_spare(job);
-    if (!job->settings.values[SETTING_LATE])
+    if (job->settings.values[SETTING_LATE])
+        numbering_record(job);
+    else
         TRY(ir_apply_rules(job));
     if (rule_set_has(&job->rules, PLACE_TIMED))
         marks_insert(job);

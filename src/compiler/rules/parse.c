@@ -58,7 +58,7 @@ static enum grapnel_status expected(struct parser *parser, const char *what, con
     if (is_at_end(parser))
         return RULE_FAIL(parser->error, parser->rule, column(parser), "expected ", what, ", but the rule ends\n",
                          next_step);
-    text_add_bytes(&text, parser->at, strcspn(parser->at, BLANKS));
+    text_add_bytes(&text, parser->at, 1 + strcspn(parser->at + 1, BLANKS ",)"));
     return RULE_FAIL(parser->error, parser->rule, column(parser), "expected ", what, ", but found '", found, "'\n",
                      next_step);
 }
@@ -166,7 +166,12 @@ static enum grapnel_status parse_argument(struct parser *parser, struct rule_arg
     }
     char *end = NULL;
     long long value = strtoll(parser->at, &end, 0);
-    if (end == parser->at || word_length(end, ",)"))
+    if (end != parser->at && word_length(end, ",)"))
+        return expected(parser, "an integer",
+                        "write a whole number as in C, where a leading 0 means octal; or pass a string");
+    if ((unsigned char)*parser->at > SCHAR_MAX)
+        return expected(parser, "an integer, a \"string\" or a $name", "a string takes plain quotes, as in \"text\"");
+    if (end == parser->at)
         return expected(parser, "an integer, a \"string\" or a $name",
                         "in a shell, put the rule in single quotes; in a Makefile, write $$ for $");
     if (value < INT_MIN || value > INT_MAX)

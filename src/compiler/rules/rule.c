@@ -1,6 +1,7 @@
 #include "compiler/rules/rule.h"
 
 #include "core/base/error.h"
+#include "core/base/text.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -15,9 +16,28 @@ struct rule *rule_set_append(struct rule_set *set)
     return rule;
 }
 
+/* The next step, if no function can have such a name. */
+static const char *find_slip(const char *text)
+{
+    const char *bracket = strrchr(text, '[');
+    const char *after_name = text + strspn(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_:");
+    if (strstr(text, "\xc2\xa0"))
+        return "it holds a no-break space; type a plain one";
+    if (text_after(text, "re:"))
+        return NULL;
+    if (bracket && !strchr(bracket, ']') && !strchr(bracket, '*'))
+        return "close the [ with a ]";
+    if (after_name > text && *after_name == '(' && text[strlen(text) - 1] == ')' && !strstr(text, "operator"))
+        return "leave out the parameters";
+    return NULL;
+}
+
 enum grapnel_status rule_pattern_compile(const struct rule *rule, struct rule_pattern *pattern,
                                          struct grapnel_error *error)
 {
+    const char *slip = find_slip(pattern->text);
+    if (slip)
+        return RULE_FAIL(error, rule, pattern->column, "'", pattern->text, "' can match nothing\n", slip);
     struct grapnel_error cause;
     if (function_pattern_compile(&pattern->compiled, pattern->text, &cause) != GRAPNEL_OK)
         return RULE_FAIL(error, rule, pattern->column, cause.message);
@@ -80,6 +100,9 @@ bool rule_is_for_machine(const struct rule *rule)
 
 enum grapnel_status rule_refuse_deferred_code(const struct rule *rule, const char *option, struct grapnel_error *error)
 {
+    if (rule->place == PLACE_LISTED)
+        return FAIL(error, GRAPNEL_INVALID_ARGUMENT, "with ", option,
+                    " clang makes no machine code, so --opcodes has none to list\n", "build without ", option);
     return RULE_FAIL(error, rule, 1, "with ", option,
                      " clang makes no machine code, so this machine rule would be skipped\n", "build without ", option,
                      ", or use an `inst` rule");

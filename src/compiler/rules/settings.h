@@ -11,7 +11,9 @@ enum setting {
     SETTING_OPCODES,
     SETTING_LATE,
     SETTING_LIST,
-    SETTING_CALLEES, /* this is the file of --with */
+    SETTING_CALLEES,    /* this is the file of --with */
+    SETTING_DESCRIBE,   /* and its prototypes are wanted */
+    SETTING_PROTOTYPES, /* what that printed */
     SETTING_COUNT
 };
 
