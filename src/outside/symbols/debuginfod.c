@@ -1,12 +1,10 @@
 #include "outside/symbols/debuginfod.h"
 
 #include "outside/support/files.h"
+#include "outside/support/optional_library.h"
 
-#include <dlfcn.h>
 #include <elfutils/debuginfod.h>
 #include <errno.h>
-
-#define FUNCTION_IN(library, name) ((__typeof__(&(name)))dlsym(library, #name))
 
 char *debuginfod_fetch(const struct build_id *build_id, struct warnings *warnings)
 {
