@@ -8,7 +8,6 @@
 #include "outside/report/stack_formats.h"
 
 #include <errno.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 static void print_warnings(const struct stack_result *result)
@@ -20,12 +19,17 @@ static void print_warnings(const struct stack_result *result)
     }
 }
 
-static enum grapnel_status deliver(struct running *running, const struct stack_result *result,
+static enum grapnel_status deliver(struct bt_request *request, const struct stack_result *result,
                                    struct grapnel_error *error)
 {
+    struct running *running = &request->running;
     report_writer *write = running->format->write;
     if (running->output_path) {
         running->output.program = result->name ? result->name : "";
+        const struct target_options *target = &request->target;
+        const char *inputs[] = {target->core, target->executable, target->vmlinux};
+        for (size_t i = 0; i < LENGTH_OF(inputs); i++)
+            TRY(output_spare(&running->output, result->pid, inputs[i], "a file that is being read", error));
         return output_write(&running->output, result->pid, write, result, error);
     }
     if (output_to_descriptor(STDOUT_FILENO, write, result))
@@ -49,7 +53,7 @@ static int read_target(struct bt_request *request)
         target_let_go(target);
     target_signals_release();
     if (status == GRAPNEL_OK)
-        status = deliver(&request->running, &result, &error);
+        status = deliver(request, &result, &error);
     print_warnings(&result);
     if (status != GRAPNEL_OK)
         cli_complain(&error);
@@ -109,10 +113,7 @@ static int watch_command(struct bt_request *request)
     page_open(&page, stderr);
     page_alive(&page, &end.alive);
     proc_list_free(&end.alive);
-    int status = end.wait_status;
-    return crashes.has_failed  ? EXIT_GRAPNEL_FAILED
-           : WIFEXITED(status) ? WEXITSTATUS(status)
-                               : EXIT_SIGNAL_BASE + WTERMSIG(status);
+    return crashes.has_failed ? EXIT_GRAPNEL_FAILED : running_status(end.wait_status);
 }
 
 int command_bt(int count, char **arguments)

@@ -5,6 +5,8 @@
 #include "core/base/macros.h"
 #include "outside/report/stack_formats.h"
 
+#include <unistd.h>
+
 static const char help[] =
     "Usage: grapnel bt [OPTION]... -p PID | --core FILE | --remote ADDRESS\n"
     "   or: grapnel bt [OPTION]... -- CMD [ARGUMENT]...\n"
@@ -28,51 +30,20 @@ enum {
 };
 
 static const struct format formats[] = {
-    {"text", stacks_write_text}, {"json", stacks_write_json}, {"folded", stacks_write_folded}};
+    {"text", stacks_write_text}, {"json", stacks_write_json}, {"folded", stacks_write_folded}, {0}};
 static const struct option options[] = {
     TARGET_OPTIONS, {"lines", required_argument, NULL, OPTION_LINES}, RUNNING_OPTIONS};
 
-struct words {
-    const char *format, *lines;
-    bool wants_help;
-};
-
-static enum grapnel_status read_options(int count, char **arguments, struct bt_request *request, struct words *words,
-                                        struct grapnel_error *error)
+static enum grapnel_status apply_option(int option, void *context, struct grapnel_error *error)
 {
-    int at = optind;
-    for (int option; (option = getopt_long(count, arguments, "+:ho:" TARGET_SHORT_OPTIONS, options, NULL)) != -1;
-         at = optind) {
-        if (option == '?')
-            return FAIL(error, GRAPNEL_INVALID_ARGUMENT, "unknown option ", arguments[at], "\nsee `grapnel bt --help`");
-        if (option == ':' || (optind == at + 2 && !strcmp(arguments[at + 1], "--")))
-            return FAIL(error, GRAPNEL_INVALID_ARGUMENT, arguments[at], " needs a value\nsee `grapnel bt --help`");
-        words->format = option == OPTION_FORMAT ? optarg : words->format;
-        words->lines = option == OPTION_LINES ? optarg : words->lines;
-        words->wants_help |= option == 'h';
-        request->running.output_path = option == 'o' ? optarg : request->running.output_path;
-        request->running.waits |= option == OPTION_WAIT;
-        TRY(target_option_apply(option, &request->target, error));
-    }
-    request->running.command = arguments + optind;
-    return GRAPNEL_OK;
+    struct bt_request *request = context;
+    request->lines = option == OPTION_LINES ? optarg : request->lines;
+    return target_option_apply(option, &request->target, error);
 }
 
-static enum grapnel_status choose_format(struct running *running, const char *name, struct grapnel_error *error)
+static enum grapnel_status choose_lines(struct bt_request *request, struct grapnel_error *error)
 {
-    const char *dot = running->output_path ? strrchr(running->output_path, '.') : NULL;
-    const char *wanted = name ? name : dot ? dot + 1 : "";
-    for (size_t i = 0; i < LENGTH_OF(formats); i++)
-        if (!strcasecmp(wanted, formats[i].name) || (i == 0 && !name))
-            running->format = &formats[i];
-    if (running->format)
-        return GRAPNEL_OK;
-    return FAIL(error, GRAPNEL_INVALID_ARGUMENT, "there is no format '", name, "'\n", "choose text, json or folded");
-}
-
-static enum grapnel_status choose_lines(struct bt_request *request, const char *which, struct grapnel_error *error)
-{
-    which = which ? which : request->running.format->write == stacks_write_json ? "all" : "own";
+    const char *which = request->lines ?: request->running.format->write == stacks_write_json ? "all" : "own";
     request->target.skips_libc_lines = !strcmp(which, "own");
     request->target.lookup_flags = !strcmp(which, "none") ? GRAPNEL_SYMBOLS_ONLY : 0;
     if (request->target.skips_libc_lines || request->target.lookup_flags || !strcmp(which, "all"))
@@ -85,7 +56,16 @@ static bool names_target(const struct target_options *target)
     return target->pid || target->core || target->remote;
 }
 
-static enum grapnel_status check(const struct bt_request *request, struct grapnel_error *error)
+/* Bad usage of a command that runs a program must not look like that program's status. */
+static int usage_status(int count, char **arguments)
+{
+    while (count-- > 0)
+        if (!strcmp(arguments[count], "--"))
+            return EXIT_GRAPNEL_FAILED;
+    return EXIT_USAGE;
+}
+
+static enum grapnel_status check(const struct bt_request *request, bool is_separated, struct grapnel_error *error)
 {
     const struct target_options *target = &request->target;
     const char *program = request->running.command[0];
@@ -96,45 +76,26 @@ static enum grapnel_status check(const struct bt_request *request, struct grapne
     if (program[strspn(program, "0123456789")] == '\0' && !names_target(target))
         return FAIL(error, GRAPNEL_INVALID_ARGUMENT, "'", program, "' is no program to run\n", "for a process, use -p ",
                     program);
+    if (!is_separated && !names_target(target) && access(program, F_OK) == 0 && access(program, X_OK) != 0)
+        return FAIL(error, GRAPNEL_INVALID_ARGUMENT, "'", program, "' is no program to run\n",
+                    "for a core, use --core ", program);
     if (names_target(target) || target->executable || target->vmlinux || target->lists_tasks || target->keeps_stopped)
         return FAIL(error, GRAPNEL_INVALID_ARGUMENT, "'", program, "' would be run, but the options are for a target\n",
                     "give one or the other; a core's program goes after --exe");
     return GRAPNEL_OK;
 }
 
-/* Bad usage of a command that runs a program must not look like that program's status. */
-static int usage_status(int count, char **arguments)
-{
-    while (count-- > 0)
-        if (!strcmp(arguments[count], "--"))
-            return EXIT_GRAPNEL_FAILED;
-    return EXIT_USAGE;
-}
-
-static enum grapnel_status parse(int count, char **arguments, struct bt_request *request, struct words *words,
-                                 struct grapnel_error *error)
-{
-    TRY(read_options(count, arguments, request, words, error));
-    if (words->wants_help)
-        return GRAPNEL_OK;
-    TRY(check(request, error));
-    TRY(choose_format(&request->running, words->format, error));
-    return choose_lines(request, words->lines, error);
-}
-
 bool bt_prepare(int count, char **arguments, struct bt_request *request, int *status)
 {
+    static const struct running_command command = {"bt", help, NULL, formats, options, apply_option, NULL};
     *request = (struct bt_request){.target = {.defers_threads = true, .interrupt_fd = -1}};
     struct running *running = &request->running;
-    struct words words = {0};
-    struct grapnel_error error;
-    if (parse(count, arguments, request, &words, &error) != GRAPNEL_OK) {
-        cli_complain(&error);
-        *status = usage_status(count, arguments);
+    *status = usage_status(count, arguments);
+    if (!running_parse(&command, count, arguments, request, running, status))
         return false;
-    }
-    if (words.wants_help) {
-        *status = fputs(help, stdout) < 0;
+    struct grapnel_error error;
+    if (check(request, *status != EXIT_USAGE, &error) != GRAPNEL_OK || choose_lines(request, &error) != GRAPNEL_OK) {
+        cli_complain(&error);
         return false;
     }
     const char *program = running->command[0];

@@ -6,6 +6,7 @@
 struct bt_request {
     struct target_options target;
     struct running running; /* whose command has no words if there is a target */
+    const char *lines;
 };
 
 /* As running_prepare. */

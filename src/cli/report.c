@@ -152,13 +152,11 @@ static enum grapnel_status write_report(struct running *running, struct trace_re
     report.view.trace = &trace;
     TRY(trace_open(&trace, open_trace(path), path, error));
     TRY(check_thread(&report.view, error));
-    if (running->output_path && output_is_same_file(running->output_path, path))
-        return FAIL(error, GRAPNEL_INVALID_ARGUMENT, "cannot write ", path, ": it is the trace itself\n",
-                    "give -o another path");
     TRY(output_prepare(&running->output, running->output_path ? running->output_path : "-",
                        trace.command.count ? trace.command.items[0] : "trace", error));
-    TRY(output_write(&running->output, trace.threads.count ? trace.threads.items[0]->pid : 0, running->format->write,
-                     &report, error));
+    int pid = trace.threads.count ? trace.threads.items[0]->pid : 0;
+    TRY(output_spare(&running->output, pid, strcmp(path, "-") ? path : "/dev/stdin", "the trace itself", error));
+    TRY(output_write(&running->output, pid, running->format->write, &report, error));
     trace_print_notices(stderr, &trace);
     return GRAPNEL_OK;
 }

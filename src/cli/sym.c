@@ -190,6 +190,8 @@ static enum grapnel_status write_to_file(struct job *job, struct grapnel_error *
     struct output output;
     AUTO_FREE char *input = realpath(job->module.path, NULL);
     TRY(output_prepare(&output, job->request.output_path, input ? input : job->module.path, error));
+    const char *addresses = job->request.addresses[0] || job->request.pattern ? NULL : "/dev/stdin";
+    TRY(output_spare(&output, getpid(), addresses, "where the addresses come from", error));
     struct kept_text text = {0};
     FILE *stream = open_memstream(&text.bytes, &text.size);
     bool is_whole = stream && write_answers(stream, job) && !ferror(stream);

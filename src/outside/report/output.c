@@ -5,6 +5,7 @@
 #include "outside/support/files.h"
 #include "outside/target/proc.h"
 
+#include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -48,12 +49,34 @@ void output_name(const struct output *output, int pid, char path[PATH_MAX])
     }
 }
 
-bool output_is_same_file(const char *path, const char *other_path)
+static bool is_same_file(const char *path, const char *other_path)
 {
     struct stat file;
     struct stat other;
     return stat(path, &file) == 0 && stat(other_path, &other) == 0 && S_ISREG(file.st_mode) &&
            file.st_dev == other.st_dev && file.st_ino == other.st_ino;
+}
+
+static enum grapnel_status refuse(const char *path, const char *what, struct grapnel_error *error)
+{
+    return FAIL(error, GRAPNEL_INVALID_ARGUMENT, "cannot write ", path, ": it is ", what, "\n", "give -o another path");
+}
+
+enum grapnel_status output_spare(const struct output *output, int pid, const char *input, const char *what,
+                                 struct grapnel_error *error)
+{
+    char path[PATH_MAX];
+    output_name(output, pid, path);
+    return input && is_same_file(path, input) ? refuse(path, what, error) : GRAPNEL_OK;
+}
+
+/* Programs, libraries and debug files are read without being named, and no report is one. */
+static enum grapnel_status spare_elf(const char *path, struct grapnel_error *error)
+{
+    AUTO_CLOSE int fd = file_open_regular(path);
+    char magic[SELFMAG];
+    bool is_elf = fd >= 0 && read(fd, magic, sizeof magic) == SELFMAG && !memcmp(magic, ELFMAG, SELFMAG);
+    return is_elf ? refuse(path, "a program, a library or a core", error) : GRAPNEL_OK;
 }
 
 static int share_for_writing(int fd)
@@ -66,9 +89,9 @@ static int share_for_writing(int fd)
 /* The descriptor that `path` stands for, or -1. The program shares it, so its file must not be replaced. */
 static int named_descriptor(const char *path)
 {
-    if (!strcmp(path, "-") || !strcmp(path, "/dev/stdout") || output_is_same_file(path, "/dev/stdout"))
+    if (!strcmp(path, "-") || !strcmp(path, "/dev/stdout") || is_same_file(path, "/dev/stdout"))
         return STDOUT_FILENO;
-    if (!strcmp(path, "/dev/stderr") || output_is_same_file(path, "/dev/stderr"))
+    if (!strcmp(path, "/dev/stderr") || is_same_file(path, "/dev/stderr"))
         return STDERR_FILENO;
     const char *number = text_after(path, "/dev/fd/");
     return (int)proc_number(number ? number : text_after(path, "/proc/self/fd/"), (uint64_t)-1);
@@ -104,15 +127,14 @@ enum grapnel_status output_prepare(struct output *output, const char *path_patte
     *output = (struct output){path_pattern, program, -1, false};
     char path[PATH_MAX];
     output_name(output, getpid(), path);
-    if (strchr(program, '/') && output_is_same_file(path, program))
-        return FAIL(error, GRAPNEL_INVALID_ARGUMENT, "cannot write ", path, ": it is the program itself\n",
-                    "give -o another path");
+    TRY(output_spare(output, getpid(), strchr(program, '/') ? program : NULL, "the program itself", error));
     struct stat existing;
     int shared = named_descriptor(path);
     if (shared >= 0 || (stat(path, &existing) == 0 && !S_ISREG(existing.st_mode))) {
         output->fd = shared >= 0 ? share_for_writing(shared) : open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
         return output->fd >= 0 ? GRAPNEL_OK : cannot_write(path_pattern, error);
     }
+    TRY(spare_elf(path, error));
     char target[PATH_MAX];
     char temporary[PATH_MAX];
     AUTO_CLOSE int fd = open_temporary(output, path, target, temporary);
@@ -144,6 +166,7 @@ enum grapnel_status output_write(struct output *output, int pid, report_writer *
     if (output->fd >= 0)
         return output_to_descriptor(output->fd, write, result) ? GRAPNEL_OK : cannot_write(path, error);
 
+    TRY(spare_elf(path, error));
     char target[PATH_MAX];
     char temporary[PATH_MAX];
     AUTO_CLOSE int fd = open_temporary(output, path, target, temporary);

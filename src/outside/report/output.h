@@ -1,4 +1,5 @@
-/* Where a report goes. A file appears by rename, whole or not at all, wherever it can be replaced. */
+/* Where a report goes. A file appears by rename, whole or not at all, wherever it can be replaced.
+ * It never replaces an ELF file. */
 #pragma once
 
 #include <grapnel/error.h>
@@ -36,7 +37,9 @@ enum grapnel_status output_write(struct output *output, int pid, report_writer *
 int output_open(const struct output *output, int pid);
 
 void output_name(const struct output *output, int pid, char path[PATH_MAX]);
-bool output_is_same_file(const char *path, const char *other_path);
+/* Fails if the report would replace `input`, which may be NULL. `what` is such as "the trace itself". */
+enum grapnel_status output_spare(const struct output *output, int pid, const char *input, const char *what,
+                                 struct grapnel_error *error);
 
 /* Through a buffer, and a descriptor of its own. False with errno set. */
 bool output_to_descriptor(int fd, report_writer *write, const void *result);
