@@ -104,6 +104,7 @@ static void print_threads(struct page *page, const struct stack_group *group)
     for (size_t first = 0, end = 0; first < count; first = end) {
         while (end < count && compare_activity(threads[first], threads[end]) == 0)
             end++;
+        fputs(first ? "and " : "", page->stream);
         if (end - first == 1) {
             page_thread(page, threads[first]);
         } else {
@@ -168,8 +169,11 @@ void page_stack_group(struct page *page, const struct stack_group *group)
     for (size_t i = 0, number = 0; i < group->frame_count;) {
         struct cycle cycle = cycle_at(group->frames + i, group->frame_count - i);
         size_t first = number;
-        for (size_t k = 0; k < cycle.length; k++)
+        for (size_t k = 0; k < cycle.length; k++) {
+            if (group->is_signalled[i + k])
+                page_print(page, STYLE_WARNING, "       a signal interrupted the frame below\n");
             number += print_frame(page, *group->frames[i + k], number, column);
+        }
         size_t lines = number - first;
         if (cycle.repeats && lines == 1)
             page_print(page, STYLE_WARNING, "       the frame above repeats %zu more times\n", cycle.repeats);

@@ -63,14 +63,21 @@ static enum grapnel_status group_for(struct namer *namer, const struct raw_stack
     struct stack_group *group =
         table_add(&namer->groups, (uintptr_t)stack, arena_allocate(&result->arena, sizeof *group));
     const struct frame **frames = arena_allocate(&result->arena, stack->count * sizeof(void *));
-    bool has_room = group && frames;
+    bool *is_signalled = arena_allocate(&result->arena, stack->count + 1);
+    bool has_room = group && frames && is_signalled;
     const char *stopped_because = keep_text(result, stack->stopped_because, &has_room);
     if (!has_room || !VECTOR_ADD(&result->groups, group))
         return FAIL_NO_MEMORY(error);
-    *group = (struct stack_group){frames, stack->count, stopped_because, {0}};
+    *group = (struct stack_group){frames, is_signalled, stack->count, stopped_because, {0}};
     *found = group;
-    for (size_t i = 0; i < stack->count; i++)
-        TRY(name_entry(namer, stack->entries[i], &frames[i], error));
+    for (size_t i = 1; i < stack->count; i++)
+        is_signalled[i] = stack->entries[i].interrupted && !result->is_kernel;
+    for (size_t i = 0; i < stack->count; i++) {
+        struct stack_entry entry = stack->entries[i];
+        /* A handler returns to the trampoline's first instruction, which no call comes before. */
+        entry.interrupted |= is_signalled[i + 1];
+        TRY(name_entry(namer, entry, &frames[i], error));
+    }
     return GRAPNEL_OK;
 }
 

@@ -6,6 +6,7 @@
 /* Threads that have the same stack. */
 struct stack_group {
     const struct frame **frames; /* named; from the innermost */
+    const bool *is_signalled;    /* for each: a signal interrupted it, and the frames before it are the handler's */
     size_t frame_count;
     const char *stopped_because; /* NULL if it is complete */
     VECTOR(const struct target_thread *) threads;
