@@ -3,6 +3,7 @@
 
 #include "cli/cli.h"
 #include "cli/shell_input.h"
+#include "cli/shell_output.h"
 #include "cli/target_options.h"
 #include "core/base/error.h"
 #include "outside/support/files.h"
@@ -53,9 +54,11 @@ static enum grapnel_status parse(int count, char **arguments, struct session *se
     return session->wants_help ? GRAPNEL_OK : target_options_check(&session->options, "shell", error);
 }
 
-static void complain(const struct grapnel_error *error)
+static void complain(const struct session *session, const struct grapnel_error *error)
 {
-    fflush(stdout);
+    fflush(session->shell.page.stream);
+    if (!shell_output_await(&session->shell, STDERR_FILENO))
+        return;
     cli_complain(error);
     fflush(stderr);
 }
@@ -66,7 +69,7 @@ static void show_new_warnings(struct session *session)
     while (session->warnings_shown < target->warnings.count) {
         struct grapnel_error warning;
         (void)FAIL(&warning, GRAPNEL_OK, target->warnings.items[session->warnings_shown++]);
-        complain(&warning);
+        complain(session, &warning);
     }
 }
 
@@ -92,13 +95,13 @@ static void run_line(struct session *session, char *line)
     for (char *command; !shell->is_over && (command = strsep(&line, ";\r\n"));) {
         struct grapnel_error error;
         if (shell_execute(shell, command, &error) != GRAPNEL_OK) {
-            complain(&error);
+            complain(session, &error);
             session->has_failed |= !session->is_interactive;
         }
         show_new_warnings(session);
-        if (fflush(stdout) != 0 && errno != EPIPE) {
+        if (fflush(shell->page.stream) != 0 && errno != EPIPE) {
             (void)FAIL(&error, GRAPNEL_SYSTEM_ERROR, "cannot write the output: ", strerror(errno));
-            complain(&error);
+            complain(session, &error);
             session->has_failed = shell->is_over = true;
         }
         if (heed_signals(session) && session->is_interactive)
@@ -112,7 +115,7 @@ static void run_input(struct session *session)
     struct grapnel_error error;
     session->is_interactive = isatty(STDIN_FILENO);
     if (shell_input_open(&session->shell, session->is_interactive, &error) != GRAPNEL_OK)
-        complain(&error);
+        complain(session, &error);
     while (!session->shell.is_over) {
         fflush(stdout);
         AUTO_FREE char *line = shell_input_line();
@@ -126,25 +129,40 @@ static void run_input(struct session *session)
     shell_input_close();
 }
 
+static enum grapnel_status open_session(struct session *session, struct grapnel_error *error)
+{
+    struct shell *shell = &session->shell;
+    struct target_options *options = &session->options;
+    /* Signals are held back only while there is something to put right: a live target, or the terminal. */
+    options->interrupt_fd = options->remote ? target_signals_hold() : -1;
+    struct target *target = NULL;
+    TRY(target_open(options, &target, error));
+    shell->target = target;
+    if (!options->remote && (options->pid || (!session->script.count && isatty(STDIN_FILENO))))
+        shell->target->options.interrupt_fd = target_signals_hold();
+    page_open(&shell->page, stdout);
+    shell->page.stream = shell_output_open(shell);
+    return shell->page.stream ? GRAPNEL_OK : FAIL_NO_MEMORY(error);
+}
+
 static int run_session(struct session *session)
 {
     struct grapnel_error error;
-    session->options.interrupt_fd = target_signals_hold();
-    enum grapnel_status status = target_open(&session->options, &session->shell.target, &error);
+    enum grapnel_status status = open_session(session, &error);
     if (status == GRAPNEL_OK) {
-        page_open(&session->shell.page, stdout);
         show_new_warnings(session);
         VECTOR_FOR_EACH (line, &session->script)
             run_line(session, *line);
         if (!session->script.count)
             run_input(session);
+        fclose(session->shell.page.stream);
+        session->has_failed |= !session->is_interactive && session->shell.target->is_partial;
     }
-    session->has_failed |= status == GRAPNEL_OK && !session->is_interactive && session->shell.target->is_partial;
     target_close(session->shell.target);
     fflush(stdout);
     target_signals_release();
     if (status != GRAPNEL_OK)
-        complain(&error);
+        cli_complain(&error);
     return status != GRAPNEL_OK || session->has_failed;
 }
 
@@ -154,7 +172,7 @@ int command_shell(int count, char **arguments)
     struct grapnel_error error;
     int status = 0;
     if (parse(count, arguments, &session, &error) != GRAPNEL_OK) {
-        complain(&error);
+        cli_complain(&error);
         status = EXIT_USAGE;
     } else if (session.wants_help) {
         fputs(help, stdout);
