@@ -88,8 +88,16 @@ static enum grapnel_status show_or_switch_thread(struct shell *shell, char *argu
         *last = '\0';
     bool is_id = argument[0] == '~';
     uint64_t number = 0;
-    if (!places_parse_number(argument + is_id, &number) ||
-        ((is_id || number >= count) && (number = number_of_tid(shell->target, number)) == count))
+    bool is_found = places_parse_number(argument + is_id, &number);
+    if (is_found && (is_id || number >= count)) {
+        struct target *target = shell->target;
+        if (target->operations->list_tasks)
+            TRY(target->operations->list_tasks(target, error));
+        number = number_of_tid(target, number);
+        is_found =
+            number < target->threads.count && strcmp(target_thread_kind(&target->threads.items[number]), "CPU") != 0;
+    }
+    if (!is_found)
         return FAIL(error, GRAPNEL_NOT_FOUND, "there is no thread ", argument + is_id, "\n", "`~` lists them");
     shell->thread = number;
     shell->tid = shell->target->threads.items[number].tid;
@@ -143,10 +151,8 @@ static enum grapnel_status list_modules(struct shell *shell, char *argument, str
 
 static enum grapnel_status name_address(struct shell *shell, char *text, struct grapnel_error *error)
 {
-    uint64_t address = 0;
     struct frame frame;
-    TRY(places_parse(shell->target, current_thread(shell), text, &address, error));
-    TRY(places_name(shell->target, address, &frame, error));
+    TRY(places_name_text(shell->target, current_thread(shell), text, &frame, error));
     if (!frame.module && !frame.location->function)
         return FAIL(error, GRAPNEL_NOT_FOUND, text, " is in no module\n", "`lm` lists them");
     page_place(&shell->page, &frame);
@@ -258,7 +264,7 @@ void shell_print_commands(FILE *stream)
         if (command->summary)
             fprintf(stream, "  %s %-*s %s\n", command->name, 19 - (int)strlen(command->name), command->argument,
                     command->summary);
-    fputs("An ADDRESS is hex, a register or [MODULE!]NAME, with or without +0xOFFSET.\n", stream);
+    fputs("An ADDRESS is hex, a register or [MODULE!]NAME, with or without +OFFSET or -OFFSET.\n", stream);
 }
 
 /* Only `~` needs no blank before its argument. */

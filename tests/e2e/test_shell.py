@@ -139,6 +139,16 @@ def test_a_script_on_stdin_may_come_from_any_editor(prefix, subject):
     assert (result.returncode, result.stderr, re.findall(r"!(\w+)", result.stdout)) == (0, "", ["words", "greeting"])
 
 
+@pytest.mark.parametrize("kind", ["process", "file"])
+def test_a_reader_that_has_stalled_does_not_keep_the_shell_from_ending(prefix, subject, kind):
+    target = subject.target if kind == "process" else [subject.program]
+    command = [prefix / "bin/grapnel", "shell", *target, "-c", "db main 256; nonsense;" * 1000]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as process:
+        await_state(lambda: select.select([process.stdout], [], [], 0)[0] and state_of(process.pid) == "S")
+        process.terminate()
+        assert process.wait(TIMEOUT) == -signal.SIGTERM
+
+
 class Terminal:
     def __init__(self, prefix, home, *arguments):
         self.fd, other = pty.openpty()
@@ -206,6 +216,14 @@ def test_a_kernel_has_what_its_kallsyms_holds(prefix, guest):
     with paused_idle(guest) as addresses:
         text = shell(prefix, target, "~1", "r", "k")
     assert f"rip={addresses[1]:#x}" in text and "lk!start_secondary" in text
+
+
+def test_a_kernel_has_tasks_by_pid_and_variables_by_cpu(prefix, guest):
+    target = ["--remote", guest.stub]
+    for pid in (1, 2):
+        assert f'task {pid} "{guest.run(f"cat /proc/{pid}/comm").strip()}"' in shell(prefix, target, f"~~{pid}")
+    areas = shell(prefix, target, "dq __per_cpu_offset 2").split()[1:]
+    assert [shell(prefix, target, f"~{cpu}", "dq this_cpu_off 1").split()[-1] for cpu in (0, 1)] == areas
 
 
 def test_a_guest_is_held_until_g_and_again_after_ctrl_c(prefix, guest, tmp_path):

@@ -14,7 +14,8 @@ enum grapnel_status places_search(struct target *target, const char *pattern, un
  */
 char *places_literal_pattern(const char *name, const char *ending);
 
-/* Hex, or one of these with or without +OFFSET: [MODULE!]NAME, MODULE, or a register of `thread`, which may be NULL. */
+/* Hex, or one of these with or without +OFFSET or -OFFSET: [MODULE!]NAME, MODULE, or a register of `thread`, which may
+ * be NULL. */
 enum grapnel_status places_parse(struct target *target, struct target_thread *thread, const char *text,
                                  uint64_t *address, struct grapnel_error *error);
 
@@ -24,3 +25,6 @@ bool places_parse_number(const char *text, uint64_t *number);
 /* As target_name, but a variable names an address too. */
 enum grapnel_status places_name(struct target *target, uint64_t address, struct frame *frame,
                                 struct grapnel_error *error);
+/* places_parse and places_name. A function's name and size is the return address of its last call, as in a stack. */
+enum grapnel_status places_name_text(struct target *target, struct target_thread *thread, const char *text,
+                                     struct frame *frame, struct grapnel_error *error);

@@ -82,6 +82,11 @@ struct target_operations {
     /* For one whose threads are listed without all their registers. */
     enum grapnel_status (*read_registers)(struct target *target, struct target_thread *thread,
                                           struct grapnel_error *error);
+    /* For a kernel. Adds its tasks to the threads, as `lists_tasks` would have; pointers to the old ones die. */
+    enum grapnel_status (*list_tasks)(struct target *target, struct grapnel_error *error);
+    /* Moves a symbol's address to the thread's own copy, if it is of a variable that each CPU has. */
+    enum grapnel_status (*find_copy)(struct target *target, const struct target_thread *thread, uint64_t *address,
+                                     struct grapnel_error *error);
 
     /* Instead of the step by a process's CFI, and as unwind_to_caller. It may set `*because` to say why a walk ends
      * early. */

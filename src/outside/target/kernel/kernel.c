@@ -116,6 +116,8 @@ enum grapnel_status kernel_open(const struct target_options *options, struct mac
         .read = read_memory,
         .close = close_kernel,
         .run = run,
+        .list_tasks = kernel_list_tasks,
+        .find_copy = kernel_find_copy,
         .step = step,
         .open_module = kernel_open_module,
         .search = search,

@@ -70,3 +70,7 @@ enum step_result kernel_step(struct kernel *kernel, struct unwind_frame *frame);
 
 /* tasks.c: CPUs, and tasks if they are asked for. */
 enum grapnel_status kernel_list_threads(struct kernel *kernel, struct grapnel_error *error);
+/* The operations `list_tasks` and `find_copy`. */
+enum grapnel_status kernel_list_tasks(struct target *target, struct grapnel_error *error);
+enum grapnel_status kernel_find_copy(struct target *target, const struct target_thread *thread, uint64_t *address,
+                                     struct grapnel_error *error);

@@ -161,3 +161,29 @@ enum grapnel_status kernel_list_threads(struct kernel *kernel, struct grapnel_er
         return FAIL_NO_MEMORY(error);
     return GRAPNEL_OK;
 }
+
+enum grapnel_status kernel_list_tasks(struct target *target, struct grapnel_error *error)
+{
+    if (target->options.lists_tasks)
+        return GRAPNEL_OK;
+    target->options.lists_tasks = true;
+    target->threads.count = 0;
+    return kernel_list_threads((struct kernel *)target, error);
+}
+
+enum grapnel_status kernel_find_copy(struct target *target, const struct target_thread *thread, uint64_t *address,
+                                     struct grapnel_error *error)
+{
+    struct kernel *kernel = (struct kernel *)target;
+    if (*address < kernel_address_of(kernel, "__per_cpu_start") ||
+        *address >= kernel_address_of(kernel, "__per_cpu_end"))
+        return GRAPNEL_OK;
+    uint64_t areas = strcmp(target_thread_kind(thread), "CPU") ? 0 : kernel_address_of(kernel, "__per_cpu_offset");
+    uint64_t area =
+        areas ? number_at(&kernel->space.memory, areas + (uint64_t)thread->tid * sizeof area, sizeof area) : 0;
+    if (!area)
+        return FAIL(error, GRAPNEL_NOT_FOUND, "each CPU has a copy of that variable, and this thread's is not known\n",
+                    "switch to a CPU with `~N`");
+    *address += area;
+    return GRAPNEL_OK;
+}
