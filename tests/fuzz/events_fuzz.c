@@ -27,12 +27,17 @@ static uint64_t record(const uint8_t *data, size_t size, struct catalogue *catal
     static struct call_event events[CALL_RING_SIZE / CALL_EVENT_SIZE];
     size_t count = LESSER(size / 2, LENGTH_OF(events));
     uint64_t entered = 0;
+    size_t skipped_to = 0;
     for (size_t i = 0; i < count; i++) {
         unsigned kind = data[2 * i] % 8;
         uint32_t function = data[2 * i] / 8 % FUNCTIONS + 1;
         events[i] =
             (struct call_event){i * 10 + data[2 * i] / 8, call_word(kind, function, data[2 * i + 1] % 32 * 16U)};
+        if (i < skipped_to)
+            continue;
         entered += (kind == CALL_ENTER || kind == CALL_TAIL) && function != HIDDEN;
+        if (kind == CALL_NOTE && function >= NOTE_SKIP)
+            skipped_to = i + 2 + function - NOTE_SKIP;
     }
     struct stream_context context = {.sink = catalogue->sink,
                                      .catalogue = catalogue,
