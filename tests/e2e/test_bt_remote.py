@@ -81,6 +81,31 @@ def test_program_that_faults_under_gdbserver(bt, compiled):
     assert (faulting["signal"], faulting["fault"]) == (signal.SIGSEGV, "nothing is mapped at 0x0")
 
 
+ECHO_SIGNALS = """
+import ctypes, os, signal
+ctypes.CDLL(None).prctl(0x59616D61, ctypes.c_long(-1))  # PR_SET_PTRACER, PR_SET_PTRACER_ANY
+signal.signal(signal.SIGUSR1, lambda *_: os.write(1, b"USR1\\n"))
+if os.sys.argv[1] == "blocks":
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+signal.signal(signal.SIGINT, lambda *_: os.write(1, b"INT\\n"))
+print("ready", flush=True)
+input()
+print(len(signal.sigpending()), "pending")
+"""
+
+
+@pytest.mark.parametrize("manner, name", [("blocks", "USR1"), ("handles", "INT")])
+def test_g_neither_sends_nor_swallows_sigint(bt, manner, name):
+    process = bt.settle(bt.start("/usr/bin/python3", "-c", ECHO_SIGNALS, manner))
+    shell = bt.spawn(bt.path, "shell", "--remote", attach(bt, process.pid), "-c", "g", "-c", "k")
+    await_state(lambda: state_of(process.pid) == "S")
+    process.send_signal(signal.Signals[f"SIG{name}"])
+    assert process.stdout.readline() == f"{name}\n" and shell.poll() is None
+    shell.send_signal(signal.SIGINT)
+    assert "Py_BytesMain" in shell.communicate()[0]
+    assert process.communicate("\n")[0] == "0 pending\n"
+
+
 def test_qemu_user(bt, compiled, tmp_path):
     bt.under_qemu("aarch64", compiled("stacks.c", compiler="aarch64-linux-gnu-gcc"), "crash", "write_nowhere")
     target = ("--remote", tmp_path / "stub", "--sysroot", "/usr/aarch64-linux-gnu")

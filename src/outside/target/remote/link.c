@@ -181,22 +181,27 @@ static bool read_packet(struct link *link, uint64_t *deadline)
     return true;
 }
 
-enum grapnel_status link_receive(struct link *link, struct grapnel_error *error)
+enum grapnel_status link_receive_kind(struct link *link, enum link_kind kind, struct grapnel_error *error)
 {
     uint64_t deadline = system_milliseconds() + STUB_PATIENCE_MS;
-    while (!link->failure.status && next_byte(link, &deadline) != '$')
+    while (!link->failure.status && next_byte(link, &deadline) != (char)kind)
         continue;
     /* A socket does not damage bytes, so asking again would not help. */
     if (link->failure.status || !read_packet(link, &deadline))
         return link_fail(link, "sent a damaged packet\ncheck that it is a gdb stub", error);
-    link->owes_acknowledgement = link->acknowledges;
+    link->owes_acknowledgement = link->acknowledges && kind == LINK_PACKET;
     return link_status(link, error);
 }
 
-bool link_await(struct link *link)
+enum grapnel_status link_receive(struct link *link, struct grapnel_error *error)
+{
+    return link_receive_kind(link, LINK_PACKET, error);
+}
+
+bool link_await(struct link *link, enum link_kind kind)
 {
     while (!link->failure.status) {
-        if (memchr(link->input + link->input_at, '$', link->input_end - link->input_at))
+        if (memchr(link->input + link->input_at, (int)kind, link->input_end - link->input_at))
             break;
         enum waited waited = wait_for_input(link, link->interrupt_fd, -1);
         if (waited == WAITED_FOR_INTERRUPTION)

@@ -7,6 +7,12 @@
 
 #include <stdint.h>
 
+/* The byte that one begins with. */
+enum link_kind {
+    LINK_PACKET = '$',
+    LINK_NOTIFICATION = '%'
+};
+
 struct link {
     const char *address;
     int fd;
@@ -34,5 +40,7 @@ enum grapnel_status link_send_break(struct link *link, struct grapnel_error *err
 void link_send_last_words(struct link *link, const char *text);
 /* Waits a few seconds at most. */
 enum grapnel_status link_receive(struct link *link, struct grapnel_error *error);
+/* The same for either kind. It passes over the other. */
+enum grapnel_status link_receive_kind(struct link *link, enum link_kind kind, struct grapnel_error *error);
 /* Waits for as long as it takes. False if the interrupt descriptor became readable before the stub spoke. */
-bool link_await(struct link *link);
+bool link_await(struct link *link, enum link_kind kind);

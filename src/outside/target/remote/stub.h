@@ -5,6 +5,12 @@
 #include "outside/target/remote/link.h"
 #include "outside/target/target.h"
 
+/* The protocol has gdb's own numbers for signals. */
+enum {
+    GDB_SIGINT = 2,
+    GDB_SIGTRAP = 5
+};
+
 struct stub_register {
     const char *name;
     unsigned number;
@@ -64,6 +70,8 @@ enum grapnel_status stub_read_registers(struct stub *stub, const struct stub_thr
 /* NULL if its description has none of that name. Only a machine's stub has "cr3". */
 const struct stub_register *stub_register_named(const struct stub *stub, const char *name);
 
+/* 0 for a signal that is no reason to stop. */
+int stub_linux_signal(unsigned number);
 /* Takes note of a stop reply. Fails if it says that the target has ended. */
 enum grapnel_status stub_note_stop(struct stub *stub, const char *reply, struct grapnel_error *error);
 /* Lets it run until the interrupt descriptor is readable, and stops it; or until it stops by itself. */

@@ -1,4 +1,4 @@
-/* A stub's threads: which there are, their registers, and running and stopping them. */
+/* A stub's threads: which there are, their registers, and which one stopped. */
 #include "core/base/error.h"
 #include "core/base/text.h"
 #include "outside/support/files.h"
@@ -7,15 +7,11 @@
 #include "outside/target/remote/xml.h"
 
 #include <signal.h>
-#include <stdio.h>
 
 enum {
     MAX_THREADS = 1 << 18,
     MAX_NAMED_REGISTERS = 128,
-    MAX_ID = 40,
-    MAX_REPLIES_TO_BREAK = 1000,
-    GDB_SIGINT = 2,
-    GDB_SIGTRAP = 5
+    MAX_ID = 40
 };
 
 /* "pPID.TID" or "TID", in hex. */
@@ -92,8 +88,7 @@ enum grapnel_status stub_read_registers(struct stub *stub, const struct stub_thr
     return GRAPNEL_OK;
 }
 
-/* The protocol has gdb's own numbers. 0 for a signal that is no reason to stop. */
-static int linux_signal(unsigned number)
+int stub_linux_signal(unsigned number)
 {
     static const uint8_t signals[] = {[GDB_SIGINT] = SIGINT, [4] = SIGILL,  [GDB_SIGTRAP] = SIGTRAP, [6] = SIGABRT,
                                       [8] = SIGFPE,          [10] = SIGBUS, [11] = SIGSEGV,          [12] = SIGSYS};
@@ -106,46 +101,11 @@ enum grapnel_status stub_note_stop(struct stub *stub, const char *reply, struct 
         return link_fail(&stub->link, "has no program: it has ended\nstart it again under the stub", error);
     uint8_t number = 0;
     if ((reply[0] == 'T' || reply[0] == 'S') && stub_decode_hex(reply + 1, &number, 1)) {
-        stub->stop_signal = linux_signal(number);
+        stub->stop_signal = stub_linux_signal(number);
         stub->signal_to_pass = number == GDB_SIGINT || number == GDB_SIGTRAP ? 0 : number;
     }
     const char *thread = strstr(reply, "thread:");
     if (thread)
         parse_id(thread + strlen("thread:"), &stub->stop_pid, &stub->stop_tid);
-    return GRAPNEL_OK;
-}
-
-static enum grapnel_status resume(struct stub *stub, struct grapnel_error *error)
-{
-    char request[64] = "c";
-    if (stub->signal_to_pass && stub->stop_pid && !stub->is_machine)
-        snprintf(request, sizeof request, "vCont;C%02x:p%x.%x;c", stub->signal_to_pass, (unsigned)stub->stop_pid,
-                 (unsigned)stub->stop_tid);
-    return link_send(&stub->link, request, error);
-}
-
-/* Passes over what the program prints. */
-static enum grapnel_status await_stop(struct stub *stub, bool *is_broken, struct grapnel_error *error)
-{
-    struct link *link = &stub->link;
-    for (int replies = 0; replies < MAX_REPLIES_TO_BREAK; replies += *is_broken) {
-        if (!*is_broken && !link_await(link)) {
-            *is_broken = link->is_interruption_spent = true;
-            TRY(link_send_break(link, error));
-        }
-        TRY(link_receive(link, error));
-        if (link->packet.items[0] != 'O')
-            return stub_note_stop(stub, link->packet.items, error);
-    }
-    return link_fail(link, "does not stop its target\ncheck that it is a gdb stub", error);
-}
-
-enum grapnel_status stub_run(struct stub *stub, struct grapnel_error *error)
-{
-    bool is_broken = false;
-    do {
-        TRY(resume(stub, error));
-        TRY(await_stop(stub, &is_broken, error));
-    } while (!is_broken && !stub->stop_signal && stub->signal_to_pass && !stub->is_machine);
     return GRAPNEL_OK;
 }
