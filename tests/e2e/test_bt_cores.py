@@ -138,3 +138,25 @@ def test_file_that_is_no_core(bt, tmp_path, content, message):
 def test_path_that_is_no_core(bt):
     for path, message in [("missing", "No such file"), ("/dev/zero", "not a regular file"), (bt.path, "not a core")]:
         assert message in bt.text("--core", path, status=1).stderr
+
+
+def test_unpacking_ends_where_the_core_does(bt, compiled):
+    need("zstd")
+    core = bt.dump(compiled("stacks.c"), "crash", "write_nowhere")
+    output_of("zstd", "-q", core, "-o", f"{core}.zst")
+    run_of_zeros = struct.pack("<I", 128 << 10 << 3 | 2)  # a block of one repeated byte
+    with open(f"{core}.zst", "ab") as packed:
+        packed.write(bytes.fromhex("28b52ffd0058") + run_of_zeros * (8 << 20))  # a frame of a terabyte
+    assert bt.threads("--core", f"{core}.zst") == bt.threads("--core", core)
+
+
+def test_threads_that_share_a_deep_stack_have_one_budget(bt, compiled):
+    core = bt.dump(compiled("stacks.c"), "crash", "overflow")
+    data = bytearray(core.read_bytes())
+    start, size = struct.unpack_from("<Q16xQ", data, 64 + 8)  # the kernel puts the notes first, and the culprit's
+    status = data[start : start + 20 + struct.unpack_from("<I", data, start + 4)[0]]
+    notes = data[start : start + size] + status * 300
+    struct.pack_into("<Q", data, 64 + 8, len(data))
+    struct.pack_into("<Q", data, 64 + 32, len(notes))
+    core.write_bytes(data + notes)
+    assert "over two million frames" in bt.text("--core", core).stdout

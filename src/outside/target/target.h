@@ -127,6 +127,7 @@ struct target {
 
     struct memory memory; /* `read`, through a cache. Views last until target_forget. */
     struct table pages, stacks;
+    size_t frames_walked; /* by the current target_walk */
 };
 
 /* For users of a target. */

@@ -5,9 +5,10 @@
 #include "outside/target/target.h"
 #include "outside/target/user/rules.h"
 
-/* An 8 MiB stack that overflowed holds half as many. */
 enum {
-    MAX_FRAMES = 1 << 20
+    MAX_FRAMES = 1 << 20,   /* an 8 MiB stack that overflowed holds half as many */
+    FRAME_BUDGET = 2 << 20, /* for all threads, since a corrupt core can give any number of them one deep stack */
+    FRAMES_OVER_BUDGET = 256
 };
 
 struct walked {
@@ -47,7 +48,8 @@ static bool walk_frames(struct target *target, const struct target_thread *threa
     uint64_t marked_pc = 0;
     uint64_t marked_sp = 0;
     const char *gap = NULL;
-    for (*end = STEP_OK; *end == STEP_OK && walked->entries.count < MAX_FRAMES;) {
+    size_t most = target->frames_walked < FRAME_BUDGET ? MAX_FRAMES : FRAMES_OVER_BUDGET;
+    for (*end = STEP_OK; *end == STEP_OK && walked->entries.count < most;) {
         uint64_t sp = frame.registers.value[target->cpu->sp];
         size_t depth = walked->entries.count;
         if (depth && frame.registers.pc == marked_pc && sp == marked_sp) {
@@ -63,6 +65,9 @@ static bool walk_frames(struct target *target, const struct target_thread *threa
         *end = target->operations->step ? target->operations->step(target, thread, &frame, &walked->because)
                                         : rules_step(target, stack, &frame, &gap);
     }
+    target->frames_walked += walked->entries.count;
+    if (*end == STEP_OK && most == FRAMES_OVER_BUDGET)
+        walked->because = "the threads before it have over two million frames";
     if (*end == STEP_NOT_A_FRAME) {
         walked->entries.count--;
         *end = STEP_BAD_STACK;
@@ -94,6 +99,7 @@ enum grapnel_status target_walk_from(struct target *target, struct target_thread
 enum grapnel_status target_walk(struct target *target, struct target_thread *threads, size_t count,
                                 struct grapnel_error *error)
 {
+    target->frames_walked = 0;
     if (count && target->operations->walk)
         return target->operations->walk(target, threads, count, error);
     for (size_t i = 0; i < count; i++)

@@ -1,6 +1,7 @@
 #include "outside/target/core/unpack.h"
 
 #include "core/base/error.h"
+#include "core/base/macros.h"
 #include "core/base/system.h"
 #include "outside/support/arena.h"
 #include "outside/support/files.h"
@@ -15,6 +16,12 @@
 
 enum {
     CHUNK = 256 << 10
+};
+
+/* How much of the stream is of use, as far as the headers that have been unpacked say. */
+struct extent {
+    uint64_t end;
+    uint64_t next_header, headers_end;
 };
 
 static void free_decoder(ZSTD_DCtx **decoder)
@@ -47,6 +54,34 @@ static bool write_sparsely(int fd, const char *bytes, size_t size, uint64_t offs
     return true;
 }
 
+static struct extent extent_of(int fd)
+{
+    Elf64_Ehdr header;
+    if (pread(fd, &header, sizeof header, 0) != sizeof header || memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 ||
+        header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_type != ET_CORE || header.e_phoff > CHUNK)
+        return (struct extent){0};
+    /* With very many segments, their number comes last in the file. Their headers end where the contents begin. */
+    if (header.e_phnum == PN_XNUM)
+        return (struct extent){header.e_shoff + sizeof(Elf64_Shdr), header.e_phoff, UINT64_MAX};
+    return (struct extent){0, header.e_phoff, header.e_phoff + header.e_phnum * sizeof(Elf64_Phdr)};
+}
+
+/* Given that `size` bytes are in `fd`. */
+static bool needs_more(struct extent *extent, int fd, uint64_t size)
+{
+    for (Elf64_Phdr segment; extent->next_header < extent->headers_end; extent->next_header += sizeof segment) {
+        if (pread(fd, &segment, sizeof segment, (off_t)extent->next_header) != sizeof segment)
+            return true;
+        if (segment.p_type == PT_NULL && extent->headers_end == UINT64_MAX)
+            *extent = (struct extent){0};
+        if ((segment.p_type != PT_LOAD && segment.p_type != PT_NOTE) || !segment.p_filesz)
+            continue;
+        extent->end = GREATER(extent->end, segment.p_offset + segment.p_filesz);
+        extent->headers_end = LESSER(extent->headers_end, segment.p_offset);
+    }
+    return size < extent->end;
+}
+
 /* False with errno set. */
 static bool unpack(int from, int to)
 {
@@ -57,6 +92,7 @@ static bool unpack(int from, int to)
     if (!decoder || !packed || !plain)
         return false;
     uint64_t size = 0;
+    struct extent extent = {0};
     ZSTD_inBuffer input = {packed, 0, 0};
     for (bool has_more = true; has_more;) {
         if (input.pos == input.size) {
@@ -67,9 +103,13 @@ static bool unpack(int from, int to)
         has_more = !ZSTD_isError(ZSTD_decompressStream(decoder, &output, &input)) && (input.size || output.pos);
         if (!write_sparsely(to, plain, output.pos, size))
             return false;
-        if (size == 0 && output.pos >= SELFMAG && memcmp(plain, ELFMAG, SELFMAG) != 0)
-            has_more = false;
+        bool is_header_new = size < sizeof(Elf64_Ehdr);
         size += output.pos;
+        if ((is_header_new || extent.next_header < extent.headers_end) && ftruncate(to, (off_t)size) != 0)
+            return false;
+        if (is_header_new)
+            extent = extent_of(to);
+        has_more &= size < sizeof(Elf64_Ehdr) || needs_more(&extent, to, size);
     }
     return ftruncate(to, (off_t)size) == 0;
 }
