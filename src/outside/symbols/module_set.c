@@ -4,6 +4,7 @@
 #include "core/base/hash.h"
 #include "core/base/text.h"
 #include "outside/support/files.h"
+#include "outside/symbols/rooted_path.h"
 
 #include <limits.h>
 #include <stdio.h>
@@ -37,8 +38,7 @@ static bool open_same_build(const struct module *module, int fd, struct elf_file
 static bool open_under(const struct module *module, const char *root, struct elf_file *file)
 {
     char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s%s", root ? root : "", module->path);
-    return open_same_build(module, file_open_regular(path), file);
+    return open_same_build(module, rooted_open(root ? root : "", module->path, path), file);
 }
 
 /* Where its files are, whatever mounts it sees. */
