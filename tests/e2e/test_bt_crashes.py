@@ -25,6 +25,7 @@ def crash(bt, *command, status):
         ("call_nowhere", signal.SIGSEGV, "-O2"),
         ("fault_in_handler", signal.SIGSEGV, "-O2"),
         ("give_up", signal.SIGABRT, "-O0"),
+        ("break_filter", signal.SIGSYS, "-O2"),
     ],
 )
 def test_crash_shows_every_thread_with_the_faulting_one_first(bt, compiled, job, number, options):
@@ -34,8 +35,9 @@ def test_crash_shows_every_thread_with_the_faulting_one_first(bt, compiled, job,
     assert "main" in names(threads[1]) and threads[1]["complete"]
 
 
-def test_stack_overflow_is_whole_and_folded(bt, compiled):
-    text = bt.text("--", compiled("stacks.c"), "crash", "overflow", status=139, launcher=NO_CORE).stderr
+@pytest.mark.parametrize("job", ["overflow", "overflow_with_handler"])
+def test_stack_overflow_is_whole_and_folded(bt, compiled, job):
+    text = bt.text("--", compiled("stacks.c"), "crash", job, status=139, launcher=NO_CORE).stderr
     assert "got SIGSEGV: stack overflow" in text and "stacks!outer" in text and "incomplete" not in text
     assert int(re.search(r"repeats (\d+) more times", text)[1]) > 10_000 and len(text.splitlines()) < 50
 
@@ -63,8 +65,15 @@ def test_program_that_does_not_crash_keeps_its_streams_and_status(bt, compiled):
     assert bt.text("--", compiled("stacks.c"), "ignore_signals").stderr == ""
 
 
-def test_leak_sanitizer_still_works(bt, compiled):
-    assert "LeakSanitizer would fail" in bt.text("--", compiled("hello.c", "-fsanitize=address")).stderr
+@pytest.mark.parametrize("scenario", ["timeouts", "sends", "receives", "handled"])
+def test_ignored_signals_change_no_call(bt, compiled, scenario):
+    assert bt.text("--", compiled("whole_calls.c"), scenario).stderr == ""
+
+
+@pytest.mark.parametrize("options", ["address", "address -static-libasan -s"])
+def test_leak_sanitizer_still_works(bt, compiled, options):
+    program = compiled("hello.c", *f"-fsanitize={options}".split())
+    assert "LeakSanitizer would fail" in bt.text("--", program).stderr
 
 
 def test_signals_reach_the_program_and_it_outlives_grapnel(bt, compiled):

@@ -77,6 +77,15 @@ def test_write_that_a_stop_would_shorten_is_left_alone(bt, compiled):
     assert ends_well(process)
 
 
+def test_transfers_in_progress_stay_whole(bt, compiled):
+    process = bt.start(compiled("whole_calls.c"), "busy")
+    await_state(
+        lambda: "\nvoluntary_ctxt_switches:\t0\n" not in Path(f"/proc/{tids_of(process.pid)[1]}/status").read_text()
+    )
+    writers = [bt.threads("--lines=none", "-p", process.pid)[1] for _ in range(20)]
+    assert any(goes_through(writer, ["keep_sending"]) for writer in writers) and ends_well(process)
+
+
 def test_no_signal_is_lost_and_threads_may_come_and_go(bt, compiled):
     process = bt.start(compiled("stacks.c"), "threads", "take_signals", "churn")
     for _ in range(60):

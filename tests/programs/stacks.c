@@ -3,6 +3,8 @@
 
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/epoll.h>
@@ -211,6 +213,20 @@ static void survive_fault(void)
     write_nowhere();
 }
 
+static void overflow_with_handler(void)
+{
+    signal(SIGSEGV, leave);
+    overflow();
+}
+
+static void break_filter(void)
+{
+    struct sock_filter kill_all = BPF_STMT(BPF_RET, SECCOMP_RET_KILL_PROCESS);
+    prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+    MUST(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){1, &kill_all}) == 0);
+    MUST(getppid() < 0);
+}
+
 static job *job_named(const char *name)
 {
     static const struct scenario jobs[] = {SCENARIO(in_epoll),
@@ -235,6 +251,8 @@ static job *job_named(const char *name)
                                            SCENARIO(overflow),
                                            SCENARIO(fault_in_handler),
                                            SCENARIO(survive_fault),
+                                           SCENARIO(overflow_with_handler),
+                                           SCENARIO(break_filter),
                                            {0}};
     const struct scenario *found = jobs;
     while (found->name && strcmp(found->name, name) != 0)

@@ -18,6 +18,7 @@
 
 struct watch {
     const struct crash_watch_options *options;
+    struct traced_stops stops;
     struct signal_relay relay;
     int pid, wait_status;
     int channel; /* says "go" to the child, and brings back why its exec failed */
@@ -26,6 +27,7 @@ struct watch {
 
 static void watch_close(struct watch *watch)
 {
+    traced_stops_close(&watch->stops);
     signal_relay_close(&watch->relay);
     close_at(&watch->channel);
 }
@@ -43,7 +45,8 @@ static _Noreturn void become_program(const struct watch *watch, const char *path
 
 static enum grapnel_status start(struct watch *watch, const char *path, struct grapnel_error *error)
 {
-    const long following = PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACEEXEC;
+    const long following = PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACEEXEC |
+                           PTRACE_O_TRACEEXIT | PTRACE_O_TRACESYSGOOD;
     const char *name = watch->options->command[0];
     int ends[2] = {-1, -1};
     watch->pid = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0 ? fork() : -1;
@@ -90,8 +93,10 @@ static bool serve_tracees(struct watch *watch)
     int status = 0;
     int served = 0;
     for (int tid; served < MOST_IN_A_ROW && (tid = waitpid(-1, &status, WNOHANG | __WALL)) > 0; served++) {
-        int stop = WIFSTOPPED(status) ? traced_stop_handle(watch->options, tid, status) : 0;
+        int stop = WIFSTOPPED(status) ? traced_stop_handle(&watch->stops, tid, status) : 0;
         saw_end |= !WIFSTOPPED(status);
+        if (!WIFSTOPPED(status))
+            resumed_calls_forget(&watch->stops.resumed, tid);
         if (tid != watch->pid || watch->has_ended)
             continue;
         if (stop) {
@@ -120,8 +125,8 @@ static void serve(struct watch *watch)
     for (bool is_over = false; !is_over;) {
         struct pollfd inputs[] = {{.fd = watch->relay.fd, .events = POLLIN},
                                   {.fd = watch->relay.witness.fd, .events = POLLIN}};
-        poll(inputs, LENGTH_OF(inputs), -1);
-        if (!inputs[0].revents)
+        poll(inputs, LENGTH_OF(inputs), resumed_calls_expire(&watch->stops.resumed));
+        if (!inputs[0].revents && inputs[1].revents)
             witness_listen(&watch->relay.witness);
         relay_signals(watch);
         bool saw_end = serve_tracees(watch);
@@ -142,7 +147,8 @@ enum grapnel_status crash_watch_run(const struct crash_watch_options *options, s
                     ": it is setuid, setgid or has capabilities, which it would lose under ptrace\n",
                     "run grapnel as root");
     CLEANUP(watch_close)
-    struct watch watch = {.options = options, .channel = -1, .waits = options->waits_for_descendants};
+    struct watch watch = {
+        .options = options, .stops.options = options, .channel = -1, .waits = options->waits_for_descendants};
     TRY(signal_relay_open(&watch.relay, error));
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     TRY(start(&watch, path, error));

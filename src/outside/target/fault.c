@@ -4,11 +4,14 @@
 
 #include <inttypes.h>
 #include <signal.h>
+#include <sys/uio.h>
 
 /* How far from the stack pointer a frame's first access may lie. */
 enum {
     BELOW_STACK = 4 << 10,
-    ABOVE_STACK = 64 << 10
+    ABOVE_STACK = 64 << 10,
+    STACK_EDGE = 256,
+    LARGEST_FRAME = 16 << 20
 };
 
 static const struct {
@@ -18,7 +21,10 @@ static const struct {
 } causes[] = {
     {SIGSEGV, SEGV_MAPERR, true, "nothing is mapped"},
     {SIGSEGV, SEGV_ACCERR, true, "the access is not allowed"},
-    {SIGSEGV, SI_KERNEL, false, "an address is not canonical or not aligned, or an instruction is privileged"},
+    {SIGSEGV, SI_KERNEL, false,
+     "an address is not canonical or not aligned, an instruction is privileged, or a signal frame is bad or has no "
+     "room"},
+    {SIGSYS, FAULT_SECCOMP, false, "a seccomp filter forbids the system call"},
     {SIGBUS, BUS_ADRALN, true, "the access is not aligned"},
     {SIGBUS, BUS_ADRERR, true, "a mapped file has nothing"},
     {SIGFPE, FPE_INTDIV, false, "an integer division by zero, or one that overflows"},
@@ -37,6 +43,28 @@ static bool is_overflow(const struct target *target, const struct target_thread 
            address - (thread->registers.value[sp] - BELOW_STACK) < BELOW_STACK + ABOVE_STACK;
 }
 
+static bool is_accessible(struct target *target, uint64_t address)
+{
+    char byte;
+    /* A live process's /proc/PID/mem reads guard pages too. */
+    if (target->options.pid)
+        return process_vm_readv(target->options.pid, &(struct iovec){&byte, 1}, 1, &(struct iovec){(void *)address, 1},
+                                1, 0) == 1;
+    return target_read(target, address, &byte, 1) == 1;
+}
+
+/* If a handler's frame does not fit, the kernel sends a SIGSEGV of its own, which has no address. */
+static bool is_out_of_stack(struct target *target, const struct target_thread *thread)
+{
+    uint64_t sp = thread->registers.value[target->cpu->sp];
+    if (!registers_know(&thread->registers, target->cpu->sp) || is_accessible(target, sp - STACK_EDGE))
+        return false;
+    for (uint64_t above = STACK_EDGE; above <= LARGEST_FRAME; above *= 2)
+        if (is_accessible(target, sp + above))
+            return true;
+    return false;
+}
+
 void fault_describe(struct target *target, struct cursor signal_info, struct target_thread *thread)
 {
     int signal = (int)cursor_signed(&signal_info, 4);
@@ -52,9 +80,9 @@ void fault_describe(struct target *target, struct cursor signal_info, struct tar
     for (size_t i = 0; i < LENGTH_OF(causes); i++) {
         if (causes[i].signal != signal || causes[i].code != code)
             continue;
-        const char *text =
-            signal == SIGSEGV && is_overflow(target, thread, address) ? "stack overflow" : causes[i].text;
-        thread->fault =
-            causes[i].has_address ? arena_print(&target->moment, "%s at 0x%" PRIx64, text, address) : causes[i].text;
+        bool has_overflowed = signal == SIGSEGV && (code == SI_KERNEL ? is_out_of_stack(target, thread)
+                                                                      : is_overflow(target, thread, address));
+        const char *text = has_overflowed ? "stack overflow" : causes[i].text;
+        thread->fault = causes[i].has_address ? arena_print(&target->moment, "%s at 0x%" PRIx64, text, address) : text;
     }
 }

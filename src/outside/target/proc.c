@@ -161,3 +161,9 @@ void proc_list_free(struct proc_list *list)
     free(list->processes.items);
     *list = (struct proc_list){0};
 }
+
+bool proc_has_signal(const char *status, const char *label, int signal)
+{
+    const char *set = proc_field(status, label);
+    return set && strtoull(set, NULL, 16) >> (signal - 1) & 1;
+}

@@ -41,3 +41,6 @@ void proc_list_free(struct proc_list *list);
 const char *proc_field(const char *text, const char *label);
 /* The number that `text` begins with; `otherwise` for NULL, "max" or "unlimited". */
 uint64_t proc_number(const char *text, uint64_t otherwise);
+
+/* Whether a set in a `status` file, such as "SigCgt:", has the signal. */
+bool proc_has_signal(const char *status, const char *label, int signal);

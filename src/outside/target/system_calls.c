@@ -3,6 +3,7 @@
 #include "core/base/macros.h"
 
 #include <inttypes.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 
 #define CALL(name) [SYS_##name] = #name
@@ -39,8 +40,14 @@ const char *system_call_name(int64_t number, struct arena *arena)
                                                                 : arena_print(arena, "system call %" PRId64, number);
 }
 
-bool system_call_may_fall_short(int64_t number)
+bool system_call_may_fall_short(int64_t number, const uint64_t arguments[static 6])
 {
+    if (number == SYS_recvfrom || number == SYS_recvmsg)
+        return arguments[number == SYS_recvfrom ? 3 : 2] & MSG_WAITALL;
+    if (number == SYS_recvmmsg)
+        return arguments[2] > 1 && !(arguments[3] & MSG_WAITFORONE);
+    if (number == SYS_io_getevents || number == SYS_io_pgetevents)
+        return arguments[1] > 1;
     return number == SYS_write || number == SYS_writev || number == SYS_pwritev2 || number == SYS_sendto ||
            number == SYS_sendmsg || number == SYS_sendmmsg || number == SYS_sendfile || number == SYS_splice;
 }

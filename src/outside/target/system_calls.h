@@ -10,4 +10,4 @@
 const char *system_call_name(int64_t number, struct arena *arena);
 
 /* Whether a stop can make it return after a part of its work, which nothing can undo. */
-bool system_call_may_fall_short(int64_t number);
+bool system_call_may_fall_short(int64_t number, const uint64_t arguments[static 6]);

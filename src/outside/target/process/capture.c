@@ -59,6 +59,8 @@ static void release(const struct capture *capture)
     bool is_event = info.si_code >> 8 == PTRACE_EVENT_STOP;
     if (!is_event || info.si_signo == SIGTRAP)
         tracee_undo_interruption(capture->tid, &capture->registers);
+    if (is_event && info.si_signo == SIGTRAP)
+        tracee_repeat_short_read(capture->tid, &capture->registers);
     ptrace(PTRACE_DETACH, capture->tid, NULL, is_event ? 0L : (long)info.si_signo);
 }
 

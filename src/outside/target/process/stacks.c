@@ -5,14 +5,19 @@
 #include "outside/support/files.h"
 #include "outside/target/process/capture.h"
 #include "outside/target/process/process.h"
+#include "outside/target/process/stop_risk.h"
 #include "outside/target/registers.h"
-#include "outside/target/system_calls.h"
 
 #include <errno.h>
+#include <time.h>
 
 enum {
-    PEEK_ATTEMPTS = 4
+    PEEK_ATTEMPTS = 4,
+    RESTLESS_PATIENCE_MS = 100,
+    RESTLESS_NAP_NS = 20000
 };
+
+static const char would_fall_short[] = "it was not stopped to read more, since that could cut its read or write short";
 
 /* Reads what `copy` lacks afresh. A view lasts only until the next, which is all that a step needs of a stack. */
 struct live_stack {
@@ -71,24 +76,24 @@ static enum grapnel_status peek(struct process_target *process, struct target_th
         *peeked = is_there ? PEEKED_PART : PEEKED_GONE;
         if (is_there && !process_describe_thread(process, thread, &after))
             return FAIL_NO_MEMORY(error);
-        if (!is_there || attempt == PEEK_ATTEMPTS)
+        /* A further look could miss the call that this one has seen. */
+        bool is_restless = attempt && stop_risk_is_shown(&before);
+        if (is_there && is_restless && !process_describe_thread(process, thread, &before))
+            return FAIL_NO_MEMORY(error);
+        if (!is_there || is_restless || attempt == PEEK_ATTEMPTS)
             return GRAPNEL_OK;
         if (after.is_off_cpu)
             TRY(walk_live(&process->user.target, thread, cursor_over(NULL, 0, 0), &end, error));
     }
 }
 
-/* NULL if nothing speaks against stopping it. */
-static const char *reason_to_leave(struct process_target *process, const struct task_view *view, bool is_blocked)
+/* NULL if no other tracer is in the way. */
+static const char *reason_to_leave(struct process_target *process, const struct task_view *view)
 {
-    if (process->is_our_tracee)
+    if (process->is_our_tracee || !view->tracer)
         return NULL;
-    if (view->tracer)
-        return arena_print(&process->user.target.moment, "it cannot be stopped to read more: pid %d traces it",
-                           view->tracer);
-    if (is_blocked && view->state == 'S' && system_call_may_fall_short(view->system_call))
-        return "it was not stopped to read more, since that could cut its write short";
-    return NULL;
+    return arena_print(&process->user.target.moment, "it cannot be stopped to read more: pid %d traces it",
+                       view->tracer);
 }
 
 static const char *reason_of_failure(int failure)
@@ -105,6 +110,36 @@ static enum grapnel_status give_up(struct target *target, struct target_thread *
 {
     const struct raw_stack *part = thread->stack;
     thread->stack = target_keep_stack(target, part ? part->entries : NULL, part ? part->count : 0, because);
+    return thread->stack ? GRAPNEL_OK : FAIL_NO_MEMORY(error);
+}
+
+/* A thread in a long transfer wakes too often for a peek, but its stack stays as it is. So a reading counts if the next
+ * one, from the same place, agrees. */
+static enum grapnel_status walk_restless(struct process_target *process, struct target_thread *thread,
+                                         struct task_view view, uint64_t deadline, struct grapnel_error *error)
+{
+    struct target *target = &process->user.target;
+    CLEANUP(task_files_close) struct task_files files = task_files_open(process->tasks, thread->tid);
+    const struct raw_stack *last = NULL;
+    uint64_t last_sp = 0;
+    for (int looks = 0; looks <= PEEK_ATTEMPTS || system_milliseconds() < deadline; looks++) {
+        if (view.is_off_cpu) {
+            enum step_result end = STEP_OK;
+            if (!process_describe_thread(process, thread, &view))
+                return FAIL_NO_MEMORY(error);
+            TRY(walk_live(target, thread, cursor_over(NULL, 0, 0), &end, error));
+            if (thread->stack == last && view.sp == last_sp)
+                return end == STEP_OUTERMOST || end == STEP_NULL_RETURN
+                           ? GRAPNEL_OK
+                           : give_up(target, thread, would_fall_short, error);
+            last = thread->stack;
+            last_sp = view.sp;
+        }
+        nanosleep(&(struct timespec){.tv_nsec = RESTLESS_NAP_NS}, NULL);
+        if (!task_look(&files, &view))
+            break;
+    }
+    thread->stack = target_keep_stack(target, &(struct stack_entry){thread->registers.pc, true}, 1, would_fall_short);
     return thread->stack ? GRAPNEL_OK : FAIL_NO_MEMORY(error);
 }
 
@@ -128,6 +163,7 @@ static enum grapnel_status walk_captured(struct target *target, const struct cap
 struct batch {
     VECTOR(struct capture) captures;
     VECTOR(struct target_thread *) threads;
+    VECTOR(struct stop_risk) risks;
 };
 
 static void batch_free(struct batch *batch)
@@ -135,12 +171,25 @@ static void batch_free(struct batch *batch)
     VECTOR_FOR_EACH (capture, &batch->captures)
         free((void *)capture->stack.data);
     free(batch->captures.items);
+    free(batch->risks.items);
     free((void *)batch->threads.items);
 }
 
-static bool batch_add(struct batch *batch, struct target_thread *thread)
+static bool batch_add(struct batch *batch, struct target_thread *thread, const struct task_view *view)
 {
-    return VECTOR_ADD(&batch->threads, thread) && VECTOR_ADD(&batch->captures, (struct capture){.tid = thread->tid});
+    return VECTOR_ADD(&batch->threads, thread) &&
+           VECTOR_ADD(&batch->risks, (struct stop_risk){.tid = thread->tid, .view = *view});
+}
+
+/* Gives a capture to each thread that can be stopped without harm, in their order. */
+static bool batch_choose(struct batch *batch, const struct process_target *process)
+{
+    if (!process->is_our_tracee && batch->risks.count)
+        stop_risk_assess(process->tasks, batch->risks.items, batch->risks.count);
+    VECTOR_FOR_EACH (risk, &batch->risks)
+        if (!risk->is_risky && !VECTOR_ADD(&batch->captures, (struct capture){.tid = risk->tid}))
+            return false;
+    return true;
 }
 
 static void batch_capture(struct batch *batch, const struct process_target *process)
@@ -149,6 +198,25 @@ static void batch_capture(struct batch *batch, const struct process_target *proc
                                               .count = batch->captures.count,
                                               .mappings = &process->mappings,
                                               .are_our_tracees = process->is_our_tracee});
+}
+
+static enum grapnel_status batch_walk(struct batch *batch, struct process_target *process, struct grapnel_error *error)
+{
+    if (!batch_choose(batch, process))
+        return FAIL_NO_MEMORY(error);
+    batch_capture(batch, process);
+    struct target *target = &process->user.target;
+    for (size_t i = 0, captured = 0; i < batch->risks.count; i++)
+        if (!batch->risks.items[i].is_risky)
+            TRY(walk_captured(target, &batch->captures.items[captured++], batch->threads.items[i], error));
+    uint64_t deadline = system_milliseconds() + RESTLESS_PATIENCE_MS;
+    for (size_t i = 0; i < batch->risks.count; i++) {
+        struct target_thread *thread = batch->threads.items[i];
+        if (batch->risks.items[i].is_risky)
+            TRY(thread->stack ? give_up(target, thread, would_fall_short, error)
+                              : walk_restless(process, thread, batch->risks.items[i].view, deadline, error));
+    }
+    return GRAPNEL_OK;
 }
 
 enum grapnel_status process_walk(struct target *target, struct target_thread *threads, size_t count,
@@ -162,16 +230,14 @@ enum grapnel_status process_walk(struct target *target, struct target_thread *th
         /* A thread that faulted may be anywhere, and only all its registers lead out of there for certain. */
         if (peeked == PEEKED_GONE || (peeked == PEEKED_WHOLE && !thread->signal))
             continue;
-        const char *reason = reason_to_leave(process, (const struct task_view *)thread->own, thread->stack);
+        const struct task_view *view = (const struct task_view *)thread->own;
+        const char *reason = reason_to_leave(process, view);
         if (reason)
             TRY(give_up(target, thread, reason, error));
-        else if (!batch_add(&batch, thread))
+        else if (!batch_add(&batch, thread, view))
             return FAIL_NO_MEMORY(error);
     }
-    batch_capture(&batch, process);
-    for (size_t i = 0; i < batch.captures.count; i++)
-        TRY(walk_captured(target, &batch.captures.items[i], batch.threads.items[i], error));
-    return GRAPNEL_OK;
+    return batch_walk(&batch, process, error);
 }
 
 enum grapnel_status process_read_registers(struct target *target, struct target_thread *thread,
@@ -181,12 +247,14 @@ enum grapnel_status process_read_registers(struct target *target, struct target_
     struct process_target *process = (struct process_target *)target;
     CLEANUP(task_files_close) struct task_files files = task_files_open(process->tasks, thread->tid);
     struct task_view view;
-    const char *reason = task_look(&files, &view) ? reason_to_leave(process, &view, true) : NULL;
+    const char *reason = task_look(&files, &view) ? reason_to_leave(process, &view) : NULL;
     if (reason)
         return FAIL(error, GRAPNEL_UNSAFE, cannot, reason);
     CLEANUP(batch_free) struct batch batch = {0};
-    if (!batch_add(&batch, thread))
+    if (!batch_add(&batch, thread, &view) || !batch_choose(&batch, process))
         return FAIL_NO_MEMORY(error);
+    if (!batch.captures.count)
+        return FAIL(error, GRAPNEL_UNSAFE, cannot, would_fall_short);
     batch_capture(&batch, process);
     const struct capture *capture = batch.captures.items;
     if (take_registers(target, capture, thread))

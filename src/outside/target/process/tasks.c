@@ -68,9 +68,11 @@ static void read_system_call(int fd, struct task_view *view)
     view->is_off_cpu = end != line;
     if (!view->is_off_cpu)
         view->system_call = -1;
-    while (view->is_off_cpu && *end == ' ') {
+    for (size_t i = 0; view->is_off_cpu && *end == ' '; i++) {
         view->sp = view->pc;
         view->pc = strtoull(end + 1, &end, 16);
+        if (i < LENGTH_OF(view->arguments))
+            view->arguments[i] = view->pc;
     }
 }
 
@@ -95,8 +97,8 @@ bool task_look(const struct task_files *files, struct task_view *view)
     view->state = *(state ? state : "X");
     view->tracer = (int)proc_number(proc_field(strstr(status, "\nTracerPid:"), "TracerPid:"), 0);
     const char *counts = strstr(status, "\nvoluntary_ctxt_switches:");
-    view->switches = proc_number(proc_field(counts, "voluntary_ctxt_switches:"), 0) +
-                     proc_number(proc_field(counts, "nonvoluntary_ctxt_switches:"), 0);
+    view->sleeps = proc_number(proc_field(counts, "voluntary_ctxt_switches:"), 0);
+    view->switches = view->sleeps + proc_number(proc_field(counts, "nonvoluntary_ctxt_switches:"), 0);
     view->is_off_cpu &= counts && view->sp;
     return view->state != 'X' && view->state != 'Z';
 }
@@ -107,6 +109,14 @@ bool task_stood_still(const struct task_view *before, const struct task_view *af
 {
     return before->is_off_cpu && after->is_off_cpu && before->switches == after->switches && before->sp == after->sp &&
            before->pc == after->pc;
+}
+
+uint64_t task_run_time(int tasks, int tid)
+{
+    char line[64];
+    AUTO_CLOSE int fd = open_task_file(tasks, tid, "/schedstat");
+    read_afresh(fd, line, sizeof line);
+    return strtoull(line, NULL, 10);
 }
 
 const char *task_state_text(char state)

@@ -15,9 +15,10 @@ struct task_view {
     char state; /* as ps shows it */
     int tracer;
     uint64_t switches; /* how often it has left a CPU */
+    uint64_t sleeps;   /* how often of its own accord */
     bool is_off_cpu;   /* only then is the rest known */
     int64_t system_call;
-    uint64_t sp, pc;
+    uint64_t arguments[6], sp, pc;
 };
 
 struct tid_list {
@@ -40,6 +41,9 @@ void task_files_close(struct task_files *files);
 bool task_look(const struct task_files *files, struct task_view *view);
 /* Whether the thread cannot have run between two looks. */
 bool task_stood_still(const struct task_view *before, const struct task_view *after);
+
+/* Nanoseconds on a CPU, up to its last tick there. 0 if the kernel does not say. */
+uint64_t task_run_time(int tasks, int tid);
 
 /* Such as "sleeping". */
 const char *task_state_text(char state);
