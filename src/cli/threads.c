@@ -45,12 +45,23 @@ static void on_report(void *context, const struct thread_result *result)
     request->status = is_delivered ? exit_status(request, result) : request->pid ? EXIT_FAILURE : EXIT_GRAPNEL_FAILED;
 }
 
+static enum grapnel_status prepare_output(struct threads_request *request, const char *program, int pid,
+                                          struct grapnel_error *error)
+{
+    struct running *running = &request->running;
+    if (!running->output_path)
+        return GRAPNEL_OK;
+    TRY(output_prepare(&running->output, running->output_path, program, error));
+    VECTOR_FOR_EACH (input, &request->inputs)
+        TRY(output_spare(&running->output, pid, *input, "the baseline or the suppressions", error));
+    return GRAPNEL_OK;
+}
+
 static int run_command(struct threads_request *request)
 {
     struct running *running = &request->running;
     struct grapnel_error error;
-    if (running->output_path &&
-        output_prepare(&running->output, running->output_path, running->command[0], &error) != GRAPNEL_OK) {
+    if (prepare_output(request, running->command[0], 0, &error) != GRAPNEL_OK) {
         cli_complain(&error);
         return EXIT_GRAPNEL_FAILED;
     }
@@ -69,7 +80,7 @@ static enum grapnel_status inspect_process(struct threads_request *request, stru
         return FAIL(error, GRAPNEL_INVALID_ARGUMENT, "that process is grapnel itself\n",
                     "leave out --duration for a snapshot of what it runs");
     running->output_path = running->output_path ? running->output_path : "-";
-    TRY(output_prepare(&running->output, running->output_path, inspected.command[0], error));
+    TRY(prepare_output(request, inspected.command[0], inspected.pid, error));
     if (request->duration_ms)
         return threads_attach(&inspected, &(struct attach_options){request->duration_ms, cli_complain},
                               &request->reports, error);

@@ -66,6 +66,8 @@ static const struct option options[] = {
 static enum grapnel_status read_file(struct threads_request *request, bool is_baseline, const char *path,
                                      struct grapnel_error *error)
 {
+    if (!VECTOR_ADD(&request->inputs, path))
+        return FAIL_NO_MEMORY(error);
     FILE *stream = fopen(path, "re");
     if (!stream)
         return FAIL(error, status_from_errno(errno), "cannot read ", path, ": ", strerror(errno), "\n",
@@ -151,4 +153,5 @@ void threads_request_free(struct threads_request *request)
 {
     suppressions_free(&request->suppressions);
     baseline_free(&request->baseline);
+    free((void *)request->inputs.items);
 }

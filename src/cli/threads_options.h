@@ -11,8 +11,9 @@ struct threads_request {
     struct gates gates;
     struct suppressions suppressions;
     struct baseline baseline;
-    int pid;              /* 0 to run a command */
-    uint64_t duration_ms; /* 0 for a snapshot */
+    VECTOR(const char *) inputs; /* the files of those two */
+    int pid;                     /* 0 to run a command */
+    uint64_t duration_ms;        /* 0 for a snapshot */
     bool has_pid_option;
     int status; /* to exit with */
 };

@@ -115,3 +115,10 @@ def test_methods_of_two_classes_are_two_sites_however_they_are_inlined(grapnel, 
     shutil.copy(grapnel.report_path, tmp_path / "baseline.json")
     grapnel.watch(plain, "uploader", options=["--baseline", "baseline.json"], status=66)
     grapnel.watch(optimised, options=["--baseline", "baseline.json"])
+
+
+@pytest.mark.parametrize(("option", "text"), [("--suppress", "pool"), ("--baseline", '{"version":1,"processes":[]}')])
+def test_the_report_does_not_replace_an_input(grapnel, tmp_path, option, text):
+    (tmp_path / "input").write_text(text)
+    grapnel.watch("true", options=[option, "input", "-o", "./input"], to_file=False, status=125)
+    assert (tmp_path / "input").read_text() == text
