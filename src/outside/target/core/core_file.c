@@ -157,7 +157,7 @@ static enum grapnel_status check_header(struct core_file *core, Elf64_Ehdr *head
     if (core_file_read_at(core, 0, header, sizeof *header) != sizeof *header ||
         memcmp(header->e_ident, ELFMAG, SELFMAG) != 0)
         return FAIL(error, GRAPNEL_BAD_FORMAT, "cannot read ", core->path,
-                    core->size ? ": it is not a core file\n" : ": it is empty\n",
+                    core->size ? ": it is not a core file, or is packed with other than zstd\n" : ": it is empty\n",
                     core->size ? "give an ELF core, plain or compressed with zstd, or a kernel's dump"
                                : "check `ulimit -c` and the free space where it was written");
     core->cpu = cpu_for_machine(header->e_machine);
