@@ -254,6 +254,16 @@ def test_refuses_second_attachment_and_keeps_the_first(attacher, grapnel):
     assert [counts(site) for site in recorded(attacher.leave(first))] == [(3, 3, 0)]
 
 
+def test_redis_gains_no_thread_of_jemallocs(attacher):
+    need("redis-server")
+    program = attacher.spawn("redis-server", *SERVERS["redis-server"][0])
+    tasks = f"/proc/{program.pid}/task"
+    await_state(lambda: len(os.listdir(tasks)) == 5 and all(state_of(tid) == "S" for tid in os.listdir(tasks)))
+    before = os.listdir(tasks)
+    attacher.visit(program.pid)
+    assert os.listdir(tasks) == before
+
+
 SERVERS = {
     "redis-server": (
         ["--port", "0", "--unixsocket", "socket", "--save", "", "--loglevel", "warning"],
