@@ -201,6 +201,8 @@ def test_refuses_go(attacher, tmp_path):
     output_of("go", "build", "idle.go", cwd=tmp_path)
     program = attacher.ready(tmp_path / "idle")
     assert "statically linked" in attacher.refusal(program.pid)
+    hint = attacher.grapnel.finish(attacher.begin(program.pid)).stderr
+    assert "linked dynamically" in hint and "--duration" not in hint
     ends_well(program)
 
 

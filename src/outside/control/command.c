@@ -13,7 +13,8 @@
 struct program_obstacle program_obstacle(enum program_kind kind)
 {
     static const struct program_obstacle obstacles[PROGRAM_KIND_COUNT] = {
-        [PROGRAM_STATIC] = {"it is statically linked, so no library can be loaded into it", "link it dynamically"},
+        [PROGRAM_STATIC] = {"it is statically linked, so no library can be loaded into it",
+                            "link it dynamically; `threads -p PID` and `bt` work on it as it is"},
         [PROGRAM_PRIVILEGED] = {"it is setuid, setgid or has capabilities, so the loader ignores LD_PRELOAD",
                                 "run a plain copy of it, or run grapnel as the user and group that it becomes"},
         [PROGRAM_FOREIGN_CPU] = {"it is built for another CPU, or for 32 bits",

@@ -3,10 +3,12 @@
 #include "core/base/error.h"
 #include "core/base/macros.h"
 #include "core/base/system.h"
+#include "core/image/program.h"
 #include "outside/analysis/threads/snapshot.h"
 #include "outside/control/expected.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <signal.h>
 
@@ -158,6 +160,17 @@ static int compare_processes(const void *left, const void *right)
     return a->is_command != b->is_command ? COMPARE(b->is_command, a->is_command) : COMPARE(a->serial, b->serial);
 }
 
+#define NOT_UNDER_GRAPNEL "it was not started under grapnel, so creators and unjoined threads are unknown\n"
+
+static const char *why_only_listed(const char *link, const char *executable)
+{
+    enum program_kind kind = program_classify(AT_FDCWD, link);
+    bool is_static = kind == PROGRAM_STATIC && !program_is_loader(executable);
+    return is_static || kind == PROGRAM_FOREIGN_CPU || kind == PROGRAM_FOREIGN_LIBC
+               ? NOT_UNDER_GRAPNEL "only a 64-bit program that is linked dynamically to glibc can be recorded"
+               : NOT_UNDER_GRAPNEL "--duration SECONDS records them from now on";
+}
+
 /* For the process of a snapshot that has no row: it has created no thread, or is not recorded at all. */
 static enum grapnel_status add_unrecorded(const struct collector *collector, const struct proc_list *alive,
                                           struct thread_result *result, struct grapnel_error *error)
@@ -184,8 +197,7 @@ static enum grapnel_status add_unrecorded(const struct collector *collector, con
         .is_only_listed = !collector->recording,
     };
     if (process->is_only_listed)
-        process->unobserved_because = "it was not started under grapnel, so creators and unjoined threads are unknown\n"
-                                      "--duration SECONDS records them from now on";
+        process->unobserved_because = why_only_listed(link, executable);
     return process->executable ? GRAPNEL_OK : FAIL_NO_MEMORY(error);
 }
 
