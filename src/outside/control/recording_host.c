@@ -31,8 +31,8 @@ static void vouch_for_recording(struct recording *recording)
     static _Thread_local struct robust_list entry;
     entry.next = &head.list;
     head = (struct robust_list_head){{&entry}, (long)((uintptr_t)&recording->reader - (uintptr_t)&entry), NULL};
-    recording->reader = (uint32_t)gettid();
     SYSCALL(set_robust_list, &head, sizeof head);
+    recording->reader = (uint32_t)gettid();
 }
 
 /* Agents keep no descriptor, so they ring a futex, which poll cannot wait for. */
