@@ -5,6 +5,9 @@
 #include "outside/support/files.h"
 #include "outside/symbols/module_set.h"
 
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
 #define OWN_FILE "/proc/self/exe"
@@ -36,9 +39,15 @@ TEST(deleted_file_is_named_through_its_descriptor_and_added_once)
 
 TEST(path_is_taken_under_the_sysroot)
 {
-    CLEANUP(module_set_free) struct module_set set = {.sysroot = "/proc/self", .lookup_flags = GRAPNEL_SYMBOLS_ONLY};
+    char root[PATH_MAX];
+    assert_non_null(realpath(OWN_FILE, root));
+    char *name = strrchr(root, '/');
+    char path[NAME_MAX + 2];
+    snprintf(path, sizeof path, "%s", name);
+    *name = '\0';
+    CLEANUP(module_set_free) struct module_set set = {.sysroot = root, .lookup_flags = GRAPNEL_SYMBOLS_ONLY};
     CLEANUP(elf_file_close) struct elf_file file = open_self();
-    const struct grapnel_location *location = name_open_self(module_set_add(&set, "/exe", &file.build_id, 0));
+    const struct grapnel_location *location = name_open_self(module_set_add(&set, path, &file.build_id, 0));
     assert_string_equal(location->function, "open_self");
     assert_null(location->file);
 }
