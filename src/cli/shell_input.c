@@ -120,6 +120,8 @@ enum grapnel_status shell_input_open(struct shell *shell, bool is_interactive, s
 static char *edited_line(void)
 {
     int count = 0;
+    /* Otherwise the prompt comes first, and the terminal swallows a Ctrl-D that is typed at once. */
+    EDIT(el_set)(input.editor, EL_PREP_TERM, 1);
     const char *line = EDIT(el_gets)(input.editor, &count);
     if (!line || count <= 0)
         return NULL;
