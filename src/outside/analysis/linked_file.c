@@ -7,47 +7,16 @@
 
 #include <fcntl.h>
 
-static const void *view(struct memory *memory, uint64_t address, size_t size)
-{
-    const struct linked_file *linked = (const struct linked_file *)memory;
-    const Elf64_Phdr *segment = image_segment_at(&linked->image, address);
-    struct cursor bytes = linked->bytes;
-    if (!segment)
-        return NULL;
-    cursor_take(&bytes, segment->p_offset);
-    bytes = cursor_split(&bytes, segment->p_filesz);
-    cursor_take(&bytes, address - segment->p_vaddr);
-    return cursor_take(&bytes, size);
-}
-
-/* With each segment cut to what the file holds of it. */
-static bool read_segments(struct linked_file *linked)
-{
-    struct buffer_memory whole = buffer_memory_over(linked->bytes.data, linked->bytes.left, 0);
-    struct image image;
-    if (!image_from_header(&image, &whole.memory, 0, 0))
-        return false;
-    Elf64_Phdr *segments = calloc(image.segment_count + 1, sizeof *segments);
-    for (size_t i = 0; segments && i < image.segment_count; i++) {
-        segments[i] = image.segments[i];
-        segments[i].p_memsz = segments[i].p_filesz;
-    }
-    linked->image = (struct image){&linked->memory, 0, segments, segments ? image.segment_count : 0};
-    return segments != NULL;
-}
-
 enum grapnel_status linked_file_open(struct linked_file *linked, int fd, const char *path, struct grapnel_error *error)
 {
-    *linked = (struct linked_file){.memory = {view}};
+    *linked = (struct linked_file){0};
     TRY(elf_file_adopt(&linked->file, fd, path, error));
     GElf_Ehdr header;
-    size_t size = 0;
-    const char *bytes = elf_rawfile(linked->file.elf, &size);
-    linked->bytes = cursor_over(bytes, size, 0);
     bool has_header = gelf_getehdr(linked->file.elf, &header);
     if (has_header && (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_machine != HOST_CPU.elf_machine))
         return FAIL(error, GRAPNEL_UNSUPPORTED, "cannot read ", path, ": it is built for another CPU");
-    if (!has_header || !read_segments(linked) || !dynamic_open(&linked->image, &linked->dynamic))
+    if (!has_header || !file_image_open(&linked->laid_out, &linked->file, 0) ||
+        !dynamic_open(&linked->laid_out.image, &linked->dynamic))
         return FAIL(error, GRAPNEL_BAD_FORMAT, "cannot read ", path, ": it has no dynamic symbols");
     return GRAPNEL_OK;
 }
@@ -71,8 +40,7 @@ bool linked_file_open_module(struct linked_file *linked, const struct module *mo
 
 void linked_file_close(struct linked_file *linked)
 {
-    free((void *)linked->image.segments);
-    linked->image = (struct image){0};
+    file_image_close(&linked->laid_out);
     elf_file_close(&linked->file);
     elf_file_close(&linked->debug);
 }

@@ -4,12 +4,11 @@
 #include "core/image/dynamic.h"
 #include "outside/symbols/debug_search.h"
 #include "outside/symbols/module_set.h"
+#include "outside/target/file_image.h"
 
 /* Must not move once it is open. */
 struct linked_file {
-    struct memory memory;
-    struct cursor bytes;
-    struct image image;
+    struct file_image laid_out;
     struct dynamic dynamic;
     struct elf_file file, debug;
     enum debug_origin origin;

@@ -78,7 +78,7 @@ bool local_references_find(const struct linked_file *linked, const struct table 
 {
     if (!targets->count)
         return true;
-    const struct image *image = &linked->image;
+    const struct image *image = &linked->laid_out.image;
     struct search search = {image, targets, found, UINT64_MAX, 0, false};
     for (size_t i = 0; i < targets->capacity; i++) {
         if (targets->entries[i].value) {

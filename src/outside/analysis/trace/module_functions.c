@@ -9,7 +9,7 @@ bool module_functions_add(const struct linked_file *linked, const char *name, co
     /* Assembly may give a function a size and no type. */
     bool is_untyped = ELF64_ST_TYPE(symbol->st_info) == STT_NOTYPE && symbol->st_size && symbol->st_shndx != SHN_UNDEF;
     const Elf64_Phdr *segment =
-        is_function_symbol(symbol) || is_untyped ? image_segment_at(&linked->image, symbol->st_value) : NULL;
+        is_function_symbol(symbol) || is_untyped ? image_segment_at(&linked->laid_out.image, symbol->st_value) : NULL;
     if (!segment || !(segment->p_flags & PF_X) || !name[0])
         return true;
     unsigned rank = (ELF64_ST_BIND(symbol->st_info) == STB_LOCAL ? 1U << 24 : 0) |

@@ -5,7 +5,7 @@
 
 void planning_add_patch(struct planning *planning, struct trace_patch patch)
 {
-    const uint8_t *first = planning->linked.memory.view(&planning->linked.memory, patch.offset, 1);
+    const uint8_t *first = planning->linked.laid_out.memory.view(&planning->linked.laid_out.memory, patch.offset, 1);
     patch.first_byte = first ? *first : 0;
     planning->is_out_of_memory |= !VECTOR_ADD(&planning->plan->patches, patch);
 }

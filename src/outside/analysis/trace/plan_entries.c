@@ -182,7 +182,7 @@ static void add_patches(struct planning *planning, const struct chosen *chosen, 
 static void plan_chosen(struct planning *planning, chosen_list *list, const function_symbol_list *symbols,
                         bool is_wanted)
 {
-    const struct image *image = &planning->linked.image;
+    const struct image *image = &planning->linked.laid_out.image;
     CLEANUP(file_module_free)
     struct file_module file = file_module_over(image, list->items[0].symbol->offset, span_of(list));
     const char *why_none = special_why_module_untraceable(&planning->linked);

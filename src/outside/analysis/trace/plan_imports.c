@@ -106,7 +106,7 @@ static uint64_t own_target_of(const struct linked_file *linked, uint64_t slot)
         else
             high = index;
     }
-    struct cursor word = image_bytes_from(&linked->image, slot);
+    struct cursor word = image_bytes_from(&linked->laid_out.image, slot);
     return cursor_unsigned(&word, sizeof slot);
 }
 
@@ -117,7 +117,7 @@ static bool never_returns(const struct surroundings *surroundings, uint64_t addr
     };
     const struct imports *imports = (const struct imports *)surroundings;
     const struct linked_file *linked = &imports->planning->linked;
-    struct cursor start = image_bytes_from(&linked->image, address);
+    struct cursor start = image_bytes_from(&linked->laid_out.image, address);
     start.left = LESSER(start.left, (size_t)PLT_JUMP_WITHIN);
     struct code_reference jump = {.to = address};
     bool is_plt = !is_slot && code_next_far_reference(&start, imports->low, imports->high - imports->low + 1, &jump) &&
@@ -125,7 +125,8 @@ static bool never_returns(const struct surroundings *surroundings, uint64_t addr
     const struct import *import = is_slot || is_plt ? table_find(&imports->by_slot, jump.to) : NULL;
     if (import)
         return special_never_returns(import->symbol);
-    return code_never_returns(whole_function_at(&linked->image, is_slot ? own_target_of(linked, address) : address));
+    return code_never_returns(
+        whole_function_at(&linked->laid_out.image, is_slot ? own_target_of(linked, address) : address));
 }
 
 static void skip_site(struct planning *planning, struct import *import)
@@ -143,7 +144,7 @@ static void consider_site(const struct imports *imports, const struct code_refer
     struct import *import = reference->kind >= REFERENCE_THROUGH ? table_find(&imports->by_slot, reference->to) : NULL;
     if (!import || reference->to > UINT32_MAX)
         return;
-    struct cursor function = whole_function_at(&planning->linked.image, reference->from);
+    struct cursor function = whole_function_at(&planning->linked.laid_out.image, reference->from);
     if (!code_confirms_reference(function, reference))
         return;
     unsigned uses = reference->kind == REFERENCE_LOAD ? code_uses_of_load(function, reference, &imports->surroundings)
@@ -162,7 +163,7 @@ static void consider_site(const struct imports *imports, const struct code_refer
 void plan_imports(struct planning *planning)
 {
     const struct module_plan *plan = planning->plan;
-    const struct image *image = &planning->linked.image;
+    const struct image *image = &planning->linked.laid_out.image;
     struct file_module file = file_module_over(image, 0, 0);
     struct imports imports = {.surroundings = {&file.module, never_returns}, .planning = planning, .low = UINT64_MAX};
     if (!special_why_module_untraceable(&planning->linked))

@@ -19,7 +19,7 @@ static bool has_rules(const struct image *image, uint64_t address)
 
 static void add_stretch(struct planning *planning, const Elf64_Phdr *segment, uint64_t start, uint64_t end)
 {
-    const struct image *image = &planning->linked.image;
+    const struct image *image = &planning->linked.laid_out.image;
     while (start > segment->p_vaddr && !has_rules(image, start - 1))
         start--;
     while (end < segment->p_vaddr + segment->p_filesz && !has_rules(image, end))
@@ -30,7 +30,7 @@ static void add_stretch(struct planning *planning, const Elf64_Phdr *segment, ui
 
 static void search_segment(struct planning *planning, const Elf64_Phdr *segment)
 {
-    const struct image *image = &planning->linked.image;
+    const struct image *image = &planning->linked.laid_out.image;
     uint64_t end = segment->p_vaddr + image_bytes_from(image, segment->p_vaddr).left;
     for (uint64_t at = segment->p_vaddr; at < end; at += STEP) {
         uint64_t start = at;
@@ -43,7 +43,7 @@ static void search_segment(struct planning *planning, const Elf64_Phdr *segment)
 
 void plan_managed(struct planning *planning)
 {
-    const struct image *image = &planning->linked.image;
+    const struct image *image = &planning->linked.laid_out.image;
     if (!planning->has_v8 && !special_exports_v8(&planning->linked))
         return;
     for (const Elf64_Phdr *segment = image->segments; segment < image->segments + image->segment_count; segment++)

@@ -27,7 +27,7 @@ static uint32_t number_of(struct planning *planning, const char *symbol)
 
 void plan_marks(struct planning *planning)
 {
-    const struct image *image = &planning->linked.image;
+    const struct image *image = &planning->linked.laid_out.image;
     GElf_Shdr section;
     if (!elf_file_section_named(&planning->linked.file, TIME_MARK_SECTION, &section))
         return;
