@@ -12,6 +12,9 @@ struct trace_report {
     size_t slowest; /* how many spikes to show in place of the functions in text, and beside them in JSON */
 };
 
+/* Its sorted totals, and its spikes if it wants any. Free both also on failure. False when out of memory. */
+bool trace_report_compute(const struct trace_report *report, struct totals *totals, spike_list *spikes);
+
 /* Of a struct trace_report. */
 report_writer trace_write_text, trace_write_tree, trace_write_json, trace_write_perfetto;
 report_writer trace_write_html, trace_write_pprof, trace_write_folded;

@@ -106,10 +106,8 @@ bool trace_write_json(FILE *stream, const void *trace_report)
     const struct trace *trace = report->view.trace;
     CLEANUP(totals_free) struct totals totals;
     CLEANUP(spike_list_free) spike_list spikes = {0};
-    if (!totals_compute(&report->view, &totals) ||
-        (report->slowest && !slowest_find(&report->view, &totals, report->slowest, &spikes)))
+    if (!trace_report_compute(report, &totals, &spikes))
         return false;
-    totals_sort(&totals, report->order);
     struct json_stream json = {.stream = stream};
     json_stream_open_object(&json, top_members(trace, &totals));
     write_surroundings(&json, trace);

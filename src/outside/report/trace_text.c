@@ -103,14 +103,12 @@ bool trace_write_text(FILE *stream, const void *trace_report)
     const struct trace *trace = report->view.trace;
     CLEANUP(totals_free) struct totals totals;
     CLEANUP(spike_list_free) spike_list spikes = {0};
-    if (!totals_compute(&report->view, &totals) ||
-        (report->slowest && !slowest_find(&report->view, &totals, report->slowest, &spikes)))
+    if (!trace_report_compute(report, &totals, &spikes))
         return false;
     struct page page;
     page_open(&page, stream);
     trace_print_heading(stream, trace, &totals);
     fputc('\n', stream);
-    totals_sort(&totals, report->order);
     VECTOR_FOR_EACH (spike, &spikes)
         print_spike(&page, trace, spike);
     if (!report->slowest && totals.count)
