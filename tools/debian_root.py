@@ -1,0 +1,45 @@
+"""Makes Debian roots from the machine's own apt sources, and runs commands in them. Needs root."""
+
+import hashlib
+import subprocess
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+
+CACHE = Path(__file__).resolve().parent.parent / "build/roots"
+
+
+def output_of(*command: str) -> str:
+    return subprocess.run(command, check=True, text=True, stdout=subprocess.PIPE).stdout
+
+
+def mirror() -> str:
+    query = ["apt-get", "indextargets", "--format", "$(REPO_URI)", "Label: Debian", "Identifier: Packages"]
+    if not (found := output_of(*query).split()):
+        raise RuntimeError("apt knows no Debian mirror: add one to its sources, and run `apt-get update`")
+    return found[0]
+
+
+def apt_settings() -> list[str]:
+    """How this machine reaches its mirror, and what it checks there."""
+    lines = output_of("apt-config", "dump", "--no-empty", "Acquire").splitlines()
+    return [line for line in lines if line.lower().startswith(("acquire::http", "acquire::check-"))]
+
+
+def make_root(suite: str, packages: Iterable[str] = (), architecture: str = "", variant: str = "apt") -> Path:
+    """Cached; it appears whole or not at all. `variant` is mmdebstrap's: "extract" only unpacks `packages` and what
+    they depend on, so it needs no emulator for another `architecture`."""
+    architecture = architecture or output_of("dpkg", "--print-architecture").strip()
+    included = sorted(set(packages))
+    digest = hashlib.sha256(" ".join([variant, *included]).encode()).hexdigest()[:12]
+    root = CACHE / f"{suite}-{architecture}-{digest}"
+    if not root.exists():
+        CACHE.mkdir(parents=True, exist_ok=True)
+        options = [f"--variant={variant}", f"--architectures={architecture}", "--skip=check/qemu"]
+        options += [f"--include={package}" for package in included]
+        options += [f"--aptopt={setting}" for setting in apt_settings()]
+        with tempfile.TemporaryDirectory(dir=CACHE) as scratch:
+            new = Path(scratch, "root")
+            subprocess.run(["unshare", "--mount", "mmdebstrap", "--quiet", *options, suite, new, mirror()], check=True)
+            new.rename(root)
+    return root
