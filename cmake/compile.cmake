@@ -2,7 +2,17 @@
 set(CMAKE_C_STANDARD 17)
 set(CMAKE_C_EXTENSIONS ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
-set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_UNITY_BUILD OFF) # static names repeat from file to file
+set(CMAKE_INTERPROCEDURAL_OPTIMIZATION OFF) # `ld -r` makes the static libraries, and needs machine code
+if(CMAKE_C_FLAGS MATCHES -flto)
+  add_compile_options(-fno-lto)
+endif()
+if(PROJECT_IS_TOP_LEVEL)
+  set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+else()
+  # A parent's choice of warnings is for its own code, and a sanitizer would take the reading of stacks for a fault.
+  add_compile_options("$<$<COMPILE_LANGUAGE:C>:-w;-fno-sanitize=all;-fno-lto>")
+endif()
 
 add_compile_definitions(_GNU_SOURCE)
 include_directories(${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
@@ -31,6 +41,14 @@ function(grapnel_objects name)
   # No PLT: lazy binding inside a signal handler or a hook would enter the loader.
   target_compile_options(${name} PRIVATE
     "$<$<COMPILE_LANGUAGE:C>:-fvisibility=hidden;-fno-plt;-ffunction-sections;-fdata-sections>")
+endfunction()
+
+# For objects that run in a host, whatever the build type and the flags of a distribution or a parent project: the hooks
+# rely on tail calls to leave no frame behind, and a fortified function could be a sanitizer's.
+function(grapnel_runs_inside)
+  foreach(objects ${ARGN})
+    target_compile_options(${objects} PRIVATE "$<$<COMPILE_LANGUAGE:C>:-O2;-U_FORTIFY_SOURCE;-fno-lto>")
+  endforeach()
 endfunction()
 
 # Shared and static forms of a public library. The static one is a single object with its internal symbols made

@@ -6,13 +6,19 @@ if(GRAPNEL_CORE_ONLY)
   return()
 endif()
 
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(GRAPNEL_OUTSIDE REQUIRED libdw libelf libdeflate libzstd liblzma jansson)
-find_path(GRAPNEL_DEBUGINFOD_DIR elfutils/debuginfod.h REQUIRED) # the library is loaded only if it is asked for
-find_library(GRAPNEL_LIBIBERTY libiberty.a REQUIRED)
-
 grapnel_objects(grapnel_hook inside/hook)
 grapnel_objects(grapnel_record inside/record)
+if(NOT GRAPNEL_FUZZ)
+  grapnel_runs_inside(grapnel_core grapnel_hook grapnel_record)
+  grapnel_library(grapnel_library FILE grapnel EXPORT grapnel OBJECTS grapnel_core grapnel_hook grapnel_record)
+  # gcc -static leaves the index of the unwind tables out.
+  target_link_options(grapnel_library_static INTERFACE LINKER:--eh-frame-hdr)
+endif()
+
+include(../cmake/dependencies.cmake)
+if(missing_dependencies)
+  return()
+endif()
 grapnel_objects(grapnel_outside outside)
 target_include_directories(grapnel_outside SYSTEM PUBLIC ${GRAPNEL_OUTSIDE_INCLUDE_DIRS})
 target_compile_definitions(grapnel_outside PRIVATE GRAPNEL_PRIVATE_DIRECTORY="${GRAPNEL_BIN_TO_PRIVATE}")
@@ -26,16 +32,9 @@ endif()
 grapnel_objects(grapnel_agent_start inside/agent)
 grapnel_objects(grapnel_tracing_agent_start inside/agent)
 target_compile_definitions(grapnel_tracing_agent_start PRIVATE TRACES=1)
-# Whatever the build type and the distribution's flags: the hooks rely on tail calls to leave no frame behind, and a
-# fortified function could be a sanitizer's.
-foreach(objects grapnel_core grapnel_hook grapnel_record grapnel_agent_start grapnel_tracing_agent_start)
-  target_compile_options(${objects} PRIVATE "$<$<COMPILE_LANGUAGE:C>:-O2;-U_FORTIFY_SOURCE;-fno-lto>")
-endforeach()
+grapnel_runs_inside(grapnel_agent_start grapnel_tracing_agent_start)
 set_source_files_properties(inside/agent/strings.c PROPERTIES COMPILE_OPTIONS "-ffreestanding")
 
-grapnel_library(grapnel_library FILE grapnel EXPORT grapnel OBJECTS grapnel_core grapnel_hook grapnel_record)
-# gcc -static leaves the index of the unwind tables out.
-target_link_options(grapnel_library_static INTERFACE LINKER:--eh-frame-hdr)
 grapnel_library(grapnel_inspect FILE grapnel-inspect EXPORT inspect OBJECTS grapnel_core grapnel_outside
                 ARCHIVES ${GRAPNEL_LIBIBERTY} LIBRARIES dw elf deflate zstd lzma jansson)
 

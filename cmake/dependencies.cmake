@@ -1,0 +1,32 @@
+# Finds what src/outside and the command need, and lists in missing_dependencies what is not there.
+find_package(PkgConfig QUIET)
+set(missing_dependencies)
+set(packages libdw libelf libdeflate libzstd liblzma jansson)
+if(PKG_CONFIG_FOUND)
+  pkg_check_modules(GRAPNEL_OUTSIDE ${packages})
+endif()
+if(NOT GRAPNEL_OUTSIDE_FOUND)
+  list(JOIN packages " " packages)
+  list(APPEND missing_dependencies "some of `pkg-config ${packages}`")
+endif()
+
+find_library(GRAPNEL_LIBIBERTY libiberty.a)
+if(NOT GRAPNEL_LIBIBERTY)
+  list(APPEND missing_dependencies libiberty.a)
+endif()
+
+# Only the headers: each of these libraries is loaded when it is first used.
+foreach(header elfutils/debuginfod.h bpf/btf.h libkdumpfile/kdumpfile.h histedit.h)
+  string(MAKE_C_IDENTIFIER GRAPNEL_${header} directory)
+  find_path(${directory} ${header})
+  if(NOT ${directory})
+    list(APPEND missing_dependencies ${header})
+  endif()
+endforeach()
+
+list(JOIN missing_dependencies ", " missing_dependencies)
+if(missing_dependencies AND (GRAPNEL_INSTALL OR GRAPNEL_TESTS))
+  message(FATAL_ERROR "Missing: ${missing_dependencies}. Install the build group of packages.txt.")
+elseif(missing_dependencies)
+  message(STATUS "grapnel: there will be no grapnel::inspect. Missing: ${missing_dependencies}")
+endif()
