@@ -37,6 +37,9 @@ function(grapnel_objects name)
   list(TRANSFORM ARGN APPEND "/*.[cS]" OUTPUT_VARIABLE patterns)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
   list(FILTER sources EXCLUDE REGEX "_main\\.c$")
+  set(other_cpus x86_64 aarch64)
+  list(REMOVE_ITEM other_cpus ${GRAPNEL_CPU})
+  list(FILTER sources EXCLUDE REGEX "/${other_cpus}/[^/]+$")
   add_library(${name} OBJECT ${sources})
   # No PLT: lazy binding inside a signal handler or a hook would enter the loader.
   target_compile_options(${name} PRIVATE

@@ -9,7 +9,10 @@ if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR NOT CMAKE_SIZEOF_VOID_P EQUAL 8 OR 
 endif()
 
 set(GRAPNEL_CPU ${CMAKE_SYSTEM_PROCESSOR})
-if(NOT GRAPNEL_CPU STREQUAL "x86_64" AND NOT (GRAPNEL_CPU STREQUAL "aarch64" AND GRAPNEL_CORE_ONLY))
-  message(FATAL_ERROR "grapnel cannot patch code for ${GRAPNEL_CPU}: it runs on x86-64. "
-                      "For AArch64, -DGRAPNEL_CORE_ONLY=ON builds the unwinder alone.")
+if(NOT GRAPNEL_CPU MATCHES "^(x86_64|aarch64)$")
+  message(FATAL_ERROR "grapnel cannot patch code for ${GRAPNEL_CPU}: it runs on x86-64 and AArch64.")
+endif()
+if(GRAPNEL_CPU STREQUAL "aarch64")
+  # A program keeps BTI only if all that it links has it. libgcc's atomics would need their constructor to have run.
+  add_compile_options("$<$<COMPILE_LANGUAGE:C>:-mbranch-protection=standard;-mno-outline-atomics>")
 endif()

@@ -1,10 +1,8 @@
 find_path(GRAPNEL_XXHASH_DIR xxhash.h REQUIRED)
 
 grapnel_objects(grapnel_core core/base core/image core/unwind core/layout core/arch/${GRAPNEL_CPU})
-target_sources(grapnel_core PRIVATE core/arch/cpu.c)
-if(GRAPNEL_CORE_ONLY)
-  return()
-endif()
+file(GLOB shared_by_cpus CONFIGURE_DEPENDS core/arch/*.c)
+target_sources(grapnel_core PRIVATE ${shared_by_cpus})
 
 grapnel_objects(grapnel_hook inside/hook)
 grapnel_objects(grapnel_record inside/record)

@@ -1,10 +1,10 @@
 if(NOT GRAPNEL_FUZZ)
   add_subdirectory(unit)
 endif()
-if(NOT GRAPNEL_CORE_ONLY)
+if(NOT CMAKE_CROSSCOMPILING)
   add_subdirectory(fuzz)
 endif()
-if(GRAPNEL_FUZZ OR GRAPNEL_CORE_ONLY)
+if(GRAPNEL_FUZZ OR CMAKE_CROSSCOMPILING)
   return()
 endif()
 

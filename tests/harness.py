@@ -13,6 +13,8 @@ from pathlib import Path
 import pytest
 
 PROGRAMS = Path(__file__).resolve().parent / "programs"
+IS_EMULATED = "GRAPNEL_EMULATED_CPU" in os.environ
+CPU = os.environ.get("GRAPNEL_EMULATED_CPU", os.uname().machine)
 TIMEOUT = 120
 LIBRARY = ("-shared", "-fPIC")
 # Without libgcc, whose 32-bit package Debian does not let stand beside a cross compiler.
@@ -27,6 +29,18 @@ def require(condition, what):
 def need(*tools):
     for tool in tools:
         require(shutil.which(tool), tool)
+
+
+def need_cpu(name):
+    """For what the other CPU does not have, so it skips in CI too."""
+    if CPU != name:
+        pytest.skip(f"only for {name}")
+
+
+def need_real_kernel():
+    """qemu-user cannot do it. The arm64 guest runs these."""
+    if IS_EMULATED:
+        pytest.skip("qemu-user cannot do this")
 
 
 def need_root():

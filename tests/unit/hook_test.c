@@ -4,6 +4,7 @@
 #include <grapnel/hook.h>
 
 #include <dlfcn.h>
+#include <glob.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -14,8 +15,10 @@
 
 typedef int function(int);
 
-function long_first, landing_pad_first, data_first, branch_first, jump_first, call_first, loop_second, case_second,
-    label_second, no_padding, short_instructions, two_byte_instructions, only_a_return, loop_first;
+function long_first, landing_pad_first, branch_first, loop_first, unpatchable;
+/* Each ends with NULL. The last are those that can be patched while threads run. */
+extern function *const awkward_targets[], *const busy_targets[];
+extern const char why_unpatchable[], first_libc_version[];
 
 static function *next_add, *next_double, *next_negate;
 
@@ -56,10 +59,8 @@ static void assert_refused(struct grapnel_hook hook, enum grapnel_status status,
 
 TEST(every_kind_of_first_instruction_is_moved)
 {
-    function *const targets[] = {case_second, label_second, long_first,        landing_pad_first,
-                                 data_first,  branch_first, jump_first,        call_first,
-                                 loop_second, no_padding,   short_instructions};
-    for (size_t i = 0; i < sizeof targets / sizeof *targets; i++) {
+    function *const *targets = awkward_targets;
+    for (size_t i = 0; targets[i]; i++) {
         struct grapnel_hook_group *group = install(AT(targets[i], add_100, &next_add, 0));
         assert_int_equal(targets[i](0), 107);
         assert_int_equal(grapnel_hook_remove(group, NULL), GRAPNEL_OK);
@@ -96,18 +97,20 @@ TEST(hooks_chain_by_priority_and_come_off_in_any_order)
 
 TEST(group_goes_in_whole_or_not_at_all)
 {
+    unsigned char before[8];
+    memcpy(before, (const void *)long_first, sizeof before);
     const struct grapnel_hook hooks[] = {AT(long_first, add_100, &next_add, 0),
-                                         AT(only_a_return, doubled, &next_double, 0)};
+                                         AT(unpatchable, doubled, &next_double, 0)};
     assert_int_equal(grapnel_hook_install(hooks, 2, NULL, NULL), GRAPNEL_UNSAFE);
     assert_int_equal(long_first(0), 7);
-    assert_int_equal(*(const unsigned char *)long_first, 0xb8);
+    assert_memory_equal((const void *)long_first, before, sizeof before);
 }
 
 TEST(what_cannot_be_hooked_is_refused_with_the_reason)
 {
-    assert_refused(AT(only_a_return, add_100, &next_add, 0), GRAPNEL_UNSAFE, "too short");
+    assert_refused(AT(unpatchable, add_100, &next_add, 0), GRAPNEL_UNSAFE, why_unpatchable);
     assert_refused(AT(loop_first, add_100, &next_add, 0), GRAPNEL_UNSAFE, "loops back");
-    assert_refused(AT((uintptr_t)long_first + 5, add_100, &next_add, 0), GRAPNEL_INVALID_ARGUMENT, "starts there");
+    assert_refused(AT((uintptr_t)long_first + 4, add_100, &next_add, 0), GRAPNEL_INVALID_ARGUMENT, "starts there");
     assert_refused(AT((uintptr_t)&next_add, add_100, &next_add, 0), GRAPNEL_INVALID_ARGUMENT, "not in the code");
     struct grapnel_hook hook = GRAPNEL_HOOK("no_such_function", add_100, &next_add);
     hook.flags = GRAPNEL_HOOK_ENTRY;
@@ -120,26 +123,28 @@ TEST(what_cannot_be_hooked_is_refused_with_the_reason)
     assert_refused(hook, GRAPNEL_INVALID_ARGUMENT, "every caller");
 }
 
-static __typeof__(realpath) *next_realpath;
-static int realpath_calls;
+static __typeof__(glob) *next_glob;
+static int glob_calls;
 
-static char *counted_realpath(const char *path, char *resolved)
+static int counted_glob(const char *pattern, int flags, int (*on_error)(const char *, int), glob_t *found)
 {
-    realpath_calls++;
-    return next_realpath(path, resolved);
+    glob_calls++;
+    return next_glob(pattern, flags, on_error, found);
 }
 
 TEST(version_picks_among_functions_of_one_name)
 {
-    __typeof__(&realpath) old = (__typeof__(old))dlvsym(RTLD_DEFAULT, "realpath", "GLIBC_2.2.5");
-    __typeof__(&realpath) current = (__typeof__(current))dlsym(RTLD_DEFAULT, "realpath");
-    struct grapnel_hook_group *group = install((struct grapnel_hook)GRAPNEL_HOOK(
-        "libc!realpath@GLIBC_2.2.5", counted_realpath, &next_realpath, .flags = GRAPNEL_HOOK_ENTRY));
-    char resolved[4096];
-    assert_string_equal(current("/.", resolved), "/");
-    assert_int_equal(realpath_calls, 0);
-    assert_string_equal(old("/.", resolved), "/");
-    assert_int_equal(realpath_calls, 1);
+    __typeof__(&glob) old = (__typeof__(old))dlvsym(RTLD_DEFAULT, "glob", first_libc_version);
+    __typeof__(&glob) current = (__typeof__(current))dlsym(RTLD_DEFAULT, "glob");
+    char symbol[64];
+    snprintf(symbol, sizeof symbol, "libc!glob@%s", first_libc_version);
+    struct grapnel_hook_group *group =
+        install((struct grapnel_hook)GRAPNEL_HOOK(symbol, counted_glob, &next_glob, .flags = GRAPNEL_HOOK_ENTRY));
+    glob_t found;
+    assert_int_equal(current("/no such file", 0, NULL, &found), GLOB_NOMATCH);
+    assert_int_equal(glob_calls, 0);
+    assert_int_equal(old("/no such file", 0, NULL, &found), GLOB_NOMATCH);
+    assert_int_equal(glob_calls, 1);
     grapnel_hook_remove(group, NULL);
 }
 
@@ -178,8 +183,8 @@ TEST(patching_is_safe_while_threads_call)
     pthread_t threads[3];
     for (size_t i = 0; i < 3; i++)
         pthread_create(&threads[i], NULL, hammer, NULL);
-    function *const targets[] = {long_first, two_byte_instructions, no_padding, loop_second};
-    for (size_t i = 0; i < sizeof targets / sizeof *targets; i++) {
+    function *const *targets = busy_targets;
+    for (size_t i = 0; targets[i]; i++) {
         hammered = targets[i];
         for (long round = 0, seen = hooked_answers; round < 300 || hooked_answers == seen; round++)
             grapnel_hook_remove(install(AT(targets[i], add_100, &next_add, 0)), NULL);

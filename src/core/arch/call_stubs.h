@@ -24,16 +24,20 @@ struct call_stub {
 /* Also gives the jumps that lead to it. False if anything is out of reach, or a debugger has a breakpoint there. */
 bool call_stub_for_entry(const struct call_stub *stub, const struct patch_plan *plan, struct patch_write *hop,
                          struct patch_write *entry);
-/* For an instruction that reads the import slot `slot`, through the distance at `site`; and the change to that. */
+/* For an instruction that reads the import slot `slot`, and whose `operand` is at `site`; and the change to that. */
 bool call_stub_for_import(const struct call_stub *stub, uintptr_t site, uintptr_t slot, struct patch_write *write);
 
+/* Where the program would be without the stub. */
+struct stub_standing {
+    uintptr_t pc;   /* 0 between a call and its function */
+    uint8_t pushed; /* by the stub */
+};
+
+struct stub_standing call_stub_standing(uintptr_t stub, uintptr_t pc);
 /* Writes an .eh_frame_hdr and its .eh_frame for the one instruction at `pc`, in the stub at `stub`. From a displaced
  * instruction they lead to where it came from, so its function's own rules and handlers apply. Signal-safe. */
 void call_stub_write_rules(uintptr_t stub, uintptr_t pc, uint8_t rules[CALL_STUB_RULES_SIZE]);
 
 void return_stub_encode(uintptr_t stub, uintptr_t exit, uint8_t code[RETURN_STUB_SIZE]);
-
-/* Where the return address is when a function is entered, given its caller's stack pointer. */
-uintptr_t *return_address_slot(uintptr_t sp);
 
 uint64_t ticks_now(void);

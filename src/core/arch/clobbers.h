@@ -7,6 +7,10 @@
 
 #include "core/base/cursor.h"
 
+enum {
+    ALL_RESULTS = 0xffff
+};
+
 struct clobbers {
     bool is_open;     /* it calls code that its compiler could not see, so its callers assume the worst */
     bool reads_stack; /* so it may have large arguments there */

@@ -9,8 +9,7 @@
 enum {
     PATCH_MAX_PLANS = 3,
     PATCH_MAX_WRITE = 8,
-    PATCH_STUB_SIZE = 64,
-    PATCH_ENTRY_CFA = 8 /* from the stack pointer, at a function's first instruction */
+    PATCH_STUB_SIZE = 64
 };
 
 struct patch_plan {
@@ -64,6 +63,9 @@ bool patch_plan_takes_any_near_stub(const struct patch_plan *plan);
 
 /* False if something that the displaced instructions refer to is out of reach from `stub`. */
 bool patch_encode(const struct patch_plan *plan, uintptr_t stub, uintptr_t slot, struct patch_code *code);
+
+/* The byte of these instructions that changes when a debugger or another patch gets there first. */
+uint8_t patch_opcode(const uint8_t *code, size_t size);
 
 /* Stores into code that is writable, and that other threads may be running. */
 void patch_store(const struct patch_write *write);

@@ -12,13 +12,22 @@ enum reference_kind {
 };
 
 struct code_reference {
-    uint64_t from, to; /* `from` is inside the instruction: for a far one, the byte before its distance */
+    uint64_t from, to; /* `from` is inside the instruction */
     enum reference_kind kind;
+    uint64_t operand; /* of a far one: the four bytes that say where it leads */
 };
 
-/* Takes `code` up to its next reference that could span a module, and leads to one of `size` bytes at `low`. It looks
- * at bytes, not at instructions, to be quick. So it also yields noise. */
-bool code_next_far_reference(struct cursor *code, uint64_t low, uint64_t size, struct code_reference *reference);
+/* For references that could span a module, and lead to one of `size` bytes at `low`. The rest starts as 0. */
+struct reference_search {
+    struct cursor code;
+    uint64_t low, size;
+    bool wants_only_branches; /* it may then be quicker, and use less stack */
+    size_t at;
+    uint64_t last_found; /* from there */
+};
+
+/* It does not know where functions or even instructions begin. So it also yields noise, and some references twice. */
+bool code_next_far_reference(struct reference_search *search, struct code_reference *reference);
 
 /* Whether a far reference is an instruction of `function`, which starts at one. */
 bool code_confirms_reference(struct cursor function, const struct code_reference *reference);

@@ -6,7 +6,7 @@
 
 /* relay.S knows this layout. */
 struct relay_call {
-    uintptr_t return_address, sp, fp; /* the caller's, as they will be after the call */
+    uintptr_t return_address, sp, fp; /* the caller's, as they will be after the call; a jump may change the first */
 
     uintptr_t target;
     /* The rest starts as 0, which means a jump. */

@@ -12,7 +12,7 @@ enum trace_request_kind {
 
 /* A module's imports come before its entries, whose first instructions may hold an import's site. */
 enum trace_patch_kind {
-    PATCH_CALL_SITE,  /* an instruction that reads the import slot `other`; `offset` is its last four bytes' */
+    PATCH_CALL_SITE,  /* an instruction that reads the import slot `other`; `offset` is its operand's */
     PATCH_SAYS_ENTER, /* the same for -finstrument-functions' two hooks */
     PATCH_SAYS_EXIT,
     PATCH_MARK,    /* a struct time_mark */
@@ -27,7 +27,7 @@ struct trace_patch {
     uint32_t offset, other;
     uint32_t function;
     uint8_t kind, size;
-    uint8_t first_byte; /* as the file has it: a debugger or another hook may have got there first */
+    uint8_t opcode; /* as the file has it: a debugger or another hook may have got there first */
 };
 
 enum {

@@ -1,4 +1,6 @@
 /* Lets a command find the desk, with no exported symbol: a note that holds the distance to it. */
+#include "core/arch/assembly.inc"
+
         .section .note.grapnel, "a", %note
         .p2align 2
         .long   8       /* the name's size */
@@ -7,5 +9,3 @@
         .asciz  "grapnel"
         .hidden agent_desk
         .long   agent_desk - .
-
-        .section .note.GNU-stack, "", %progbits

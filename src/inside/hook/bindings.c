@@ -111,7 +111,7 @@ static enum grapnel_status update_run_of_exports(const struct hook_link **link, 
     const Elf64_Phdr *segment = image_segment_at(&image, dynamic.symbols.address);
     CLEANUP(seal)
     struct sealed_range table = {dynamic.symbols.address, dynamic.symbols.address + dynamic.symbols.left,
-                                 segment_protection(segment), false};
+                                 segment_protection(&image, segment), false};
     if (segment->p_flags & PF_W)
         table = relro_of(&image);
     /* With several hooks to each page of the table, all of it is about to be copied. */

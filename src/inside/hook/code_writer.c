@@ -1,5 +1,6 @@
 #include "inside/hook/code_writer.h"
 
+#include "core/arch/loader.h"
 #include "core/base/error.h"
 #include "core/base/macros.h"
 #include "core/base/system.h"
@@ -50,9 +51,12 @@ enum grapnel_status code_write_stub(uintptr_t stub, const uint8_t code[PATCH_STU
     return GRAPNEL_OK;
 }
 
-int segment_protection(const Elf64_Phdr *segment)
+int segment_protection(const struct image *image, const Elf64_Phdr *segment)
 {
-    return PROT_READ | (segment->p_flags & PF_W ? PROT_WRITE : 0) | (segment->p_flags & PF_X ? PROT_EXEC : 0);
+    int protection = PROT_READ | (segment->p_flags & PF_W ? PROT_WRITE : 0);
+    return segment->p_flags & PF_X
+               ? protection | loader_code_protection(image_note(image, "GNU", NT_GNU_PROPERTY_TYPE_0))
+               : protection;
 }
 
 void code_synchronise(void)

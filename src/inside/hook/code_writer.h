@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/arch/patch.h"
+#include "core/image/image.h"
 
 #include <grapnel/error.h>
 
@@ -10,7 +11,7 @@
 /* Makes the pages of a range writable, on top of the `protection` that they have. Seal the same range afterwards. */
 enum grapnel_status pages_unseal(uintptr_t address, size_t size, int protection, struct grapnel_error *error);
 void pages_seal(uintptr_t address, size_t size, int protection);
-int segment_protection(const Elf64_Phdr *segment);
+int segment_protection(const struct image *image, const Elf64_Phdr *segment);
 
 enum grapnel_status code_write(const struct patch_write *write, int protection, struct grapnel_error *error);
 /* Fills a new stub. */

@@ -1,4 +1,6 @@
 /* Lets other copies of the hook engine find this one, with no exported symbol: a note that holds the distance to it. */
+#include "core/arch/assembly.inc"
+
         .section .note.grapnel, "a", %note
         .p2align 2
         .long   8       /* the name's size */
@@ -7,5 +9,3 @@
         .asciz  "grapnel"
         .hidden own_engine
         .long   own_engine - .
-
-        .section .note.GNU-stack, "", %progbits

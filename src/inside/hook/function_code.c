@@ -94,7 +94,7 @@ const char *function_code_describe(struct hook_target target, struct patch_funct
         return "it is not in the code of a loaded module";
     if (own_module_is_vdso(&module))
         return "its code is in the kernel's vDSO, which cannot be patched\nhook its imports: drop GRAPNEL_HOOK_ENTRY";
-    *protection = segment_protection(segment);
+    *protection = segment_protection(&image, segment);
 
     *function = (struct patch_function){
         .code = image_bytes_from(&image, target.address), .size = target.size, .module = &loaded_module};

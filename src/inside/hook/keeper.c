@@ -60,8 +60,9 @@ static bool is_called_directly(const struct image *image, const struct patch_fun
 {
     uint64_t address = function->code.address;
     struct cursor code = image_bytes_from(image, image->bias + image_segment_at(image, address)->p_vaddr);
+    struct reference_search search = {.code = code, .low = address, .size = 1, .wants_only_branches = true};
     struct code_reference reference;
-    while (code_next_far_reference(&code, address, 1, &reference))
+    while (code_next_far_reference(&search, &reference))
         if (reference.kind <= REFERENCE_JUMP)
             return true;
     struct cursor after = function->code;

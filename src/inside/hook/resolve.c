@@ -1,5 +1,6 @@
 #include "inside/hook/resolve.h"
 
+#include "core/arch/loader.h"
 #include "core/base/error.h"
 #include "core/base/text.h"
 #include "core/image/dynamic.h"
@@ -35,7 +36,7 @@ static enum grapnel_status take_symbol(struct hook_link *link, uintptr_t bias, c
     struct hooked_function found = {
         .bias = bias, .symbol_address = value, .exported = value, .is_ifunc = type == STT_GNU_IFUNC};
     struct hooked_function *function = known_function(link, bias, value);
-    found.address = function ? function->address : found.is_ifunc ? ((uintptr_t(*)(void))value)() : value;
+    found.address = function ? function->address : found.is_ifunc ? loader_resolve_ifunc(value) : value;
     link->target.address = found.address;
     link->target.size = found.is_ifunc ? 0 : symbol->st_size;
     if (link->is_entry)

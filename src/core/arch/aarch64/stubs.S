@@ -1,10 +1,10 @@
 /* What C cannot say on AArch64. */
+#include "core/arch/aarch64/assembly.inc"
 
 /* Offsets in struct registers, which lies above a frame record. */
 #define PC 16
 #define VALUE(number) (PC + 16 + 8 * (number))
 #define FRAME_SIZE VALUE(32)
-#define BTI_C hint 34
 
         .text
 
@@ -86,5 +86,3 @@ grapnel_backtrace_from:
         ret
         .cfi_endproc
         .size   grapnel_backtrace_from, . - grapnel_backtrace_from
-
-        .section .note.GNU-stack, "", %progbits

@@ -1,9 +1,8 @@
-#include "core/arch/clobbers.h"
+#include "core/arch/clobber_survey.h"
 
 #include "core/arch/x86_64/results.h"
 
 enum {
-    MAX_FUNCTIONS = 64,
     ADD = 0x01,
     MOVE = 0x89,
     SP_TO_FP = 0xe5,
@@ -12,23 +11,14 @@ enum {
     THROUGH_TABLE = 0x24 /* the ModRM of a jump through indexed memory */
 };
 
-struct survey {
-    const struct code_source *source;
-    struct clobbers clobbers;
-    struct extent {
-        uint64_t start, size;
-    } functions[MAX_FUNCTIONS];
-    size_t count;
-};
-
-static bool decode_at(const struct survey *survey, uint64_t address, struct x86_instruction *instruction)
+static bool decode_at(const struct clobber_survey *survey, uint64_t address, struct x86_instruction *instruction)
 {
     struct cursor code = survey->source->code_at(survey->source, address);
     return x86_decode(&code, instruction);
 }
 
-/* Some linkers write no unwind tables for the PLT. A landing pad may come before its jump. */
-static bool is_plt_stub(const struct survey *survey, uint64_t address)
+/* A landing pad may come before its jump. */
+bool survey_is_plt_stub(const struct clobber_survey *survey, uint64_t address)
 {
     struct x86_instruction instruction;
     for (int i = 0; i < 2 && decode_at(survey, address, &instruction); i++, address += instruction.length)
@@ -37,28 +27,14 @@ static bool is_plt_stub(const struct survey *survey, uint64_t address)
     return false;
 }
 
-static void follow(struct survey *survey, uint64_t target)
-{
-    for (size_t i = 0; i < survey->count; i++)
-        if (target - survey->functions[i].start < survey->functions[i].size)
-            return;
-    struct cursor function = survey->source->function_at(survey->source, target);
-    if (is_plt_stub(survey, target))
-        survey->clobbers.is_open = true;
-    else if (function.failed || survey->count == MAX_FUNCTIONS)
-        survey->clobbers.results = X86_ALL_RESULTS;
-    else
-        survey->functions[survey->count++] = (struct extent){function.address, function.left};
-}
-
-static void survey_function(struct survey *survey, struct extent function)
+void survey_function(struct clobber_survey *survey, struct surveyed function)
 {
     struct x86_instruction instruction;
     bool follows_add = false;
     for (uint64_t at = function.start; at - function.start < function.size && !survey->clobbers.is_open;
          at += instruction.length) {
         if (!decode_at(survey, at, &instruction)) {
-            survey->clobbers.results = X86_ALL_RESULTS;
+            survey->clobbers.results = ALL_RESULTS;
             return;
         }
         survey->clobbers.results |= x86_written_results(&instruction);
@@ -69,21 +45,13 @@ static void survey_function(struct survey *survey, struct extent function)
             instruction.map == 0 && instruction.opcode == MOVE && instruction.modrm == SP_TO_FP;
         bool is_jump = x86_is_indirect_jump(&instruction);
         if (x86_is_branch(&instruction))
-            follow(survey, instruction.target);
+            survey_follow(survey, instruction.target);
         else if (instruction.kind == X86_INDIRECT_CALL || (is_jump && instruction.displacement_at))
             survey->clobbers.is_open = true;
         else if (is_jump && !follows_add && instruction.modrm != THROUGH_TABLE) /* not a switch, so a tail call */
-            survey->clobbers.results = X86_ALL_RESULTS;
+            survey->clobbers.results = ALL_RESULTS;
         follows_add = instruction.map == 0 && instruction.opcode == ADD;
     }
-}
-
-struct clobbers clobbers_of(const struct code_source *source, uint64_t address, size_t size)
-{
-    struct survey survey = {.source = source, .functions = {{address, size}}, .count = 1};
-    for (size_t i = 0; i < survey.count; i++)
-        survey_function(&survey, survey.functions[i]);
-    return survey.clobbers;
 }
 
 bool code_uses_wide_vectors(struct cursor function)

@@ -12,12 +12,18 @@ enum {
 
 bool patch_encode(const struct patch_plan *plan, uintptr_t stub, uintptr_t slot, struct patch_code *code)
 {
-    struct x86_writer writer = x86_writer_over(code->stub, sizeof code->stub, stub);
+    struct emitter writer = x86_writer_over(code->stub, sizeof code->stub, stub);
     x86_put_jump_through(&writer, slot);
     writer.size = ORIGINAL_AT;
     code->original = stub + ORIGINAL_AT;
     x86_put_displaced(&writer, plan->displaced);
     return x86_encode_jumps(plan, stub, &code->hop, &code->entry) && !writer.failed;
+}
+
+uint8_t patch_opcode(const uint8_t *code, size_t size)
+{
+    (void)size;
+    return code[0];
 }
 
 void patch_store(const struct patch_write *write)
@@ -39,21 +45,21 @@ void patch_store(const struct patch_write *write)
 
 void patch_encode_getter(uintptr_t stub, uintptr_t slot, uint8_t code[PATCH_STUB_SIZE])
 {
-    struct x86_writer writer = x86_writer_over(code, PATCH_STUB_SIZE, stub);
+    struct emitter writer = x86_writer_over(code, PATCH_STUB_SIZE, stub);
     const uint8_t load_result[] = {0x48, 0x8b, 0x05};
     const uint8_t ret = 0xc3;
-    x86_put(&writer, ENDBR64, ENDBR64_SIZE);
-    x86_put(&writer, load_result, sizeof load_result);
+    emit(&writer, ENDBR64, ENDBR64_SIZE);
+    emit(&writer, load_result, sizeof load_result);
     x86_put_distance(&writer, slot, 0);
-    x86_put(&writer, &ret, sizeof ret);
+    emit(&writer, &ret, sizeof ret);
 }
 
 void patch_encode_relay(uintptr_t stub, uintptr_t slot, uint8_t code[PATCH_STUB_SIZE])
 {
     extern const char relay_entry[];
-    struct x86_writer writer = x86_writer_over(code, PATCH_STUB_SIZE, stub);
+    struct emitter writer = x86_writer_over(code, PATCH_STUB_SIZE, stub);
     size_t pointer_at = PATCH_STUB_SIZE - sizeof(uintptr_t);
-    x86_put(&writer, ENDBR64, ENDBR64_SIZE);
+    emit(&writer, ENDBR64, ENDBR64_SIZE);
     x86_put_push_from(&writer, slot);
     x86_put_jump_through(&writer, stub + pointer_at);
     memcpy(code + pointer_at, &(uintptr_t){(uintptr_t)relay_entry}, sizeof(uintptr_t));

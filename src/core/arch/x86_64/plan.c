@@ -5,6 +5,7 @@
  * can overlap the following instructions without changing them, with the stub put where their bytes happen to point. */
 #include "core/arch/patch.h"
 
+#include "core/arch/host.h"
 #include "core/arch/references.h"
 #include "core/arch/x86_64/decode.h"
 #include "core/arch/x86_64/jumps.h"
@@ -12,9 +13,7 @@
 #include "core/arch/x86_64/writer.h"
 #include "core/base/macros.h"
 
-/* Half of what a jump can reach, so that the stub also reaches what the function does. */
 enum {
-    NEAR = 1 << 30,
     FUNCTION_ALIGNMENT = 16,
     LABEL_ALIGNMENT = 8
 };
@@ -68,8 +67,8 @@ static bool others_branch_into(const struct patch_function *function, uint64_t f
         neighbours_branch_into(function, first_bytes(after, LESSER(after.left, (size_t)INT8_MAX)), from, to))
         return true;
 
-    struct cursor others = function->others;
-    for (struct code_reference reference; code_next_far_reference(&others, from, to - from, &reference);)
+    struct reference_search search = {.code = function->others, .low = from, .size = to - from};
+    for (struct code_reference reference; code_next_far_reference(&search, &reference);)
         if (reference.kind == REFERENCE_JUMP)
             return true;
     return false;
@@ -131,7 +130,8 @@ static uintptr_t find_hop(struct cursor code, size_t size, uint64_t from, uint64
 static struct patch_plan near_plan(struct cursor displaced)
 {
     uintptr_t site = displaced.address;
-    return (struct patch_plan){.displaced = displaced, .stub_low = site - LESSER(site, NEAR), .stub_high = site + NEAR};
+    return (struct patch_plan){
+        .displaced = displaced, .stub_low = site - LESSER(site, HOST_STUB_REACH), .stub_high = site + HOST_STUB_REACH};
 }
 
 bool patch_plan_takes_any_near_stub(const struct patch_plan *plan)
@@ -207,7 +207,7 @@ size_t patch_plan(const struct patch_function *function, struct patch_plan plans
     size_t count = 0;
     struct cursor several = displace(body, JUMP_SIZE, why_not);
     if (is_branched_into(function, body, labels, first, several)) {
-        *why_not = "a branch leads into its first five bytes";
+        *why_not = "a branch leads into its first bytes";
     } else if (several.left) {
         plans[count] = near_plan(several);
         plans[count].needs_solitude = several.left > first.left || site % CACHE_LINE + JUMP_SIZE > CACHE_LINE;

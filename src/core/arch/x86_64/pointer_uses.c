@@ -1,6 +1,7 @@
 /* Follows a function's address through the registers of compiled code, along every branch. */
 #include "core/arch/references.h"
 
+#include "core/arch/places.h"
 #include "core/arch/x86_64/decode.h"
 #include "core/arch/x86_64/labels.h"
 
@@ -12,7 +13,6 @@ enum {
 };
 
 enum {
-    MAX_PLACES = 4096,
     REX_B = 1,
     REX_R = 4,
     REX_W = 8,
@@ -32,11 +32,7 @@ struct flow {
     bool asks_about_calls;
     unsigned uses;
     uint16_t holders_in_cases;
-    size_t count;
-    struct place {
-        uint32_t offset;
-        uint16_t holders;
-    } places[MAX_PLACES];
+    struct places places;
 };
 
 static uint16_t register_bit(unsigned low_bits, bool is_extended)
@@ -69,12 +65,7 @@ static void go_to(struct flow *flow, uint64_t address, uint16_t holders)
         keep_if(flow, holders & (ARGUMENTS | KEPT_BY_CALLS));
         return;
     }
-    for (size_t i = 0; i < flow->count; i++)
-        if (flow->places[i].offset == offset)
-            holders &= (uint16_t)~flow->places[i].holders;
-    if (holders && flow->count < MAX_PLACES)
-        flow->places[flow->count++] = (struct place){(uint32_t)offset, holders};
-    else
+    if (!places_add(&flow->places, (uint32_t)offset, holders))
         keep_if(flow, holders);
 }
 
@@ -157,7 +148,7 @@ static void follow(struct flow *flow, struct place place)
 {
     struct cursor rest = flow->function;
     cursor_take(&rest, place.offset);
-    uint16_t holders = place.holders;
+    uint16_t holders = (uint16_t)place.holders;
     for (struct x86_instruction instruction; holders && x86_decode(&rest, &instruction);) {
         if (x86_is_indirect_jump(&instruction) || instruction.kind == X86_CALL ||
             instruction.kind == X86_INDIRECT_CALL) {
@@ -182,10 +173,10 @@ static void follow(struct flow *flow, struct place place)
 static void follow_all(struct flow *flow, uint64_t start, uint16_t holders)
 {
     flow->uses = flow->holders_in_cases = 0;
-    flow->count = 0;
+    flow->places.count = 0;
     go_to(flow, start, holders);
-    for (size_t i = 0; i < flow->count && flow->uses != (POINTER_IS_CALLED | POINTER_IS_KEPT); i++)
-        follow(flow, flow->places[i]);
+    for (size_t i = 0; i < flow->places.count && flow->uses != (POINTER_IS_CALLED | POINTER_IS_KEPT); i++)
+        follow(flow, flow->places.items[i]);
 }
 
 bool code_never_returns(struct cursor function)

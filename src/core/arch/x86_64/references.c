@@ -35,18 +35,21 @@ static bool read_reference(const uint8_t *distance, bool has_two_before, struct 
     return last == CALL_OPCODE || last == JUMP_OPCODE || (first == ESCAPE && last >> 4 == 8);
 }
 
-bool code_next_far_reference(struct cursor *code, uint64_t low, uint64_t size, struct code_reference *reference)
+bool code_next_far_reference(struct reference_search *search, struct code_reference *reference)
 {
+    const struct cursor *code = &search->code;
     const uint8_t *bytes = code->data;
-    uint64_t origin = code->address + sizeof(int32_t) - low;
-    for (size_t at = 1, end = code->left; at + sizeof(int32_t) <= end; at++) {
+    uint64_t origin = code->address + sizeof(int32_t) - search->low;
+    uint64_t size = search->size;
+    for (size_t at = search->at + 1, end = code->left; at + sizeof(int32_t) <= end; at++) {
         int32_t distance;
         memcpy(&distance, bytes + at, sizeof distance);
         uint64_t offset = origin + at + (uint64_t)distance;
         if (UNLIKELY(offset < size) && read_reference(bytes + at, at > 1, reference)) {
             reference->from = code->address + at - 1;
-            reference->to = low + offset;
-            cursor_take(code, at);
+            reference->operand = code->address + at;
+            reference->to = search->low + offset;
+            search->at = at;
             return true;
         }
     }
@@ -65,7 +68,7 @@ bool code_next_near_reference(struct cursor *code, struct code_reference *refere
 {
     for (struct x86_instruction instruction; x86_decode(code, &instruction);) {
         if (x86_is_branch(&instruction) && instruction.length < JUMP_SIZE) {
-            *reference = (struct code_reference){instruction.address, instruction.target, REFERENCE_JUMP};
+            *reference = (struct code_reference){instruction.address, instruction.target, REFERENCE_JUMP, 0};
             return true;
         }
     }

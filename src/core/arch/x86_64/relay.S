@@ -1,5 +1,5 @@
 /* See relay.h. Everything is addressed from the frame pointer, since the caller's stack may not be aligned. */
-#include <cet.h>
+#include "core/arch/assembly.inc"
 
 #define RELAY 8
 #define RETURN_ADDRESS 16
@@ -106,6 +106,8 @@ relay_entry:
 
         mov     TARGET(%rbp), %rax
         mov     %rax, RELAY(%rbp)
+        mov     CALL(%rbp), %rax
+        mov     %rax, RETURN_ADDRESS(%rbp)
         for_all load_integer, load_vector
         .cfi_remember_state
         leave_relay
@@ -162,5 +164,3 @@ relay_marked_return:
         ret
         .cfi_endproc
         .size   relay_entry, . - relay_entry
-
-        .section .note.GNU-stack, "", @progbits

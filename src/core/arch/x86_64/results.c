@@ -205,6 +205,6 @@ unsigned x86_written_results(const struct x86_instruction *instruction)
     static unsigned (*const by_map[])(const struct x86_instruction *) = {one_byte_results, two_byte_results,
                                                                          results_after_38, results_after_3a};
     if (instruction->vector_prefix == X86_EVEX || instruction->map >= sizeof by_map / sizeof *by_map)
-        return X86_ALL_RESULTS;
+        return ALL_RESULTS;
     return by_map[instruction->map](instruction);
 }

@@ -1,5 +1,5 @@
 /* What C cannot say on x86-64. */
-#include <cet.h>
+#include "core/arch/assembly.inc"
 
 /* Offsets in struct registers, and its size. */
 #define PC 0
@@ -83,5 +83,3 @@ grapnel_backtrace_from:
         ret
         .cfi_endproc
         .size   grapnel_backtrace_from, . - grapnel_backtrace_from
-
-        .section .note.GNU-stack, "", @progbits

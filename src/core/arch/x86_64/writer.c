@@ -4,60 +4,50 @@
 #include "core/arch/x86_64/jumps.h"
 #include "core/base/macros.h"
 
-struct x86_writer x86_writer_over(uint8_t *bytes, size_t capacity, uint64_t address)
+struct emitter x86_writer_over(uint8_t *bytes, size_t capacity, uint64_t address)
 {
     memset(bytes, INT3, capacity);
-    return (struct x86_writer){.bytes = bytes, .capacity = capacity, .address = address};
+    return (struct emitter){.bytes = bytes, .capacity = capacity, .address = address};
 }
 
-void x86_put(struct x86_writer *writer, const void *bytes, size_t size)
-{
-    if (size > writer->capacity - writer->size) {
-        writer->failed = true;
-        return;
-    }
-    memcpy(writer->bytes + writer->size, bytes, size);
-    writer->size += size;
-}
-
-void x86_put_distance(struct x86_writer *writer, uint64_t target, size_t trailing)
+void x86_put_distance(struct emitter *writer, uint64_t target, size_t trailing)
 {
     int64_t distance = (int64_t)(target - (writer->address + writer->size + DISTANCE_SIZE + trailing));
     writer->failed |= distance != (int32_t)distance;
-    x86_put(writer, &distance, DISTANCE_SIZE);
+    emit(writer, &distance, DISTANCE_SIZE);
 }
 
-void x86_put_jump(struct x86_writer *writer, uint64_t target)
+void x86_put_jump(struct emitter *writer, uint64_t target)
 {
-    x86_put(writer, (uint8_t[]){JUMP_OPCODE}, 1);
+    emit(writer, (uint8_t[]){JUMP_OPCODE}, 1);
     x86_put_distance(writer, target, 0);
 }
 
-void x86_put_jump_through(struct x86_writer *writer, uint64_t slot)
+void x86_put_jump_through(struct emitter *writer, uint64_t slot)
 {
-    x86_put(writer, (uint8_t[]){0xff, 0x25}, 2);
+    emit(writer, (uint8_t[]){0xff, 0x25}, 2);
     x86_put_distance(writer, slot, 0);
 }
 
-void x86_put_push_from(struct x86_writer *writer, uint64_t slot)
+void x86_put_push_from(struct emitter *writer, uint64_t slot)
 {
-    x86_put(writer, (uint8_t[]){0xff, 0x35}, 2);
+    emit(writer, (uint8_t[]){0xff, 0x35}, 2);
     x86_put_distance(writer, slot, 0);
 }
 
-static void put_copy(struct x86_writer *writer, const struct x86_instruction *instruction)
+static void put_copy(struct emitter *writer, const struct x86_instruction *instruction)
 {
     size_t before = instruction->displacement_at ? instruction->displacement_at : instruction->length;
-    x86_put(writer, instruction->bytes, before);
+    emit(writer, instruction->bytes, before);
     if (!instruction->displacement_at)
         return;
     size_t trailing = instruction->length - before - DISTANCE_SIZE;
     x86_put_distance(writer, instruction->target, trailing);
-    x86_put(writer, instruction->bytes + before + DISTANCE_SIZE, trailing);
+    emit(writer, instruction->bytes + before + DISTANCE_SIZE, trailing);
 }
 
 /* As a push and a jump. The callee returns straight to the function, so that unwinders never meet the stub. */
-static void put_call(struct x86_writer *writer, const struct x86_instruction *call)
+static void put_call(struct emitter *writer, const struct x86_instruction *call)
 {
     enum {
         PUSH_SIZE = 6,
@@ -72,12 +62,12 @@ static void put_call(struct x86_writer *writer, const struct x86_instruction *ca
         put_copy(writer, call);
     if (call->kind != X86_CALL && !writer->failed)
         writer->bytes[start + call->modrm_at] ^= CALL_TO_JUMP;
-    x86_put(writer, &(uint64_t){call->address + call->length}, sizeof(uint64_t));
+    emit(writer, &(uint64_t){call->address + call->length}, sizeof(uint64_t));
 }
 
-void x86_put_displaced(struct x86_writer *writer, struct cursor displaced)
+void x86_put_displaced(struct emitter *writer, struct cursor displaced)
 {
-    x86_put(writer, ENDBR64, ENDBR64_SIZE);
+    emit(writer, ENDBR64, ENDBR64_SIZE);
     for (struct x86_instruction instruction; x86_decode(&displaced, &instruction);) {
         if (instruction.kind == X86_CALL || instruction.kind == X86_INDIRECT_CALL) {
             put_call(writer, &instruction);
@@ -86,7 +76,7 @@ void x86_put_displaced(struct x86_writer *writer, struct cursor displaced)
         if (instruction.kind == X86_JUMP) {
             x86_put_jump(writer, instruction.target);
         } else if (instruction.kind == X86_BRANCH) {
-            x86_put(writer, (uint8_t[]){0x0f, 0x80 | (instruction.opcode & 0xf)}, 2);
+            emit(writer, (uint8_t[]){0x0f, 0x80 | (instruction.opcode & 0xf)}, 2);
             x86_put_distance(writer, instruction.target, 0);
         } else {
             put_copy(writer, &instruction);
@@ -98,7 +88,7 @@ void x86_put_displaced(struct x86_writer *writer, struct cursor displaced)
 static bool encode_jump(struct patch_write *write, uintptr_t from, uintptr_t to)
 {
     *write = (struct patch_write){.address = from, .size = JUMP_SIZE};
-    struct x86_writer writer = x86_writer_over(write->bytes, sizeof write->bytes, from);
+    struct emitter writer = x86_writer_over(write->bytes, sizeof write->bytes, from);
     x86_put_jump(&writer, to);
     return !writer.failed;
 }

@@ -10,6 +10,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 
@@ -86,7 +87,8 @@ static bool fits_the_limit(struct locking *locking)
 
 static struct extent pages_of(uintptr_t start, size_t size)
 {
-    return (struct extent){ROUND_DOWN(start, SMALL_PAGE), ROUND_UP(start + size, SMALL_PAGE)};
+    uintptr_t page = getauxval(AT_PAGESZ);
+    return (struct extent){ROUND_DOWN(start, page), ROUND_UP(start + size, page)};
 }
 
 DECLARE_NEXT(mlockall);

@@ -1,6 +1,7 @@
 #include "inside/record/calls/patcher.h"
 
 #include "core/arch/call_stubs.h"
+#include "core/arch/host.h"
 #include "core/base/system.h"
 #include "inside/hook/code_writer.h"
 #include "inside/hook/near_memory.h"
@@ -11,10 +12,6 @@
 
 #include <sys/mman.h>
 
-enum {
-    NEAR = 1 << 30
-};
-
 struct module_ranges patcher_stubs;
 
 void patcher_begin(struct patcher *patcher, const struct image *image, size_t patch_count)
@@ -22,7 +19,8 @@ void patcher_begin(struct patcher *patcher, const struct image *image, size_t pa
     const Elf64_Phdr *first = image_segment(image, PT_LOAD);
     uintptr_t start = image->bias + first->p_vaddr;
     size_t size = ROUND_UP(patch_count * CALL_STUB_SIZE, SMALL_PAGE);
-    uint8_t *stubs = near_memory_map(start - LESSER(start, NEAR), start + NEAR, size, PROT_READ | PROT_WRITE);
+    uint8_t *stubs =
+        near_memory_map(start - LESSER(start, HOST_STUB_REACH), start + HOST_STUB_REACH, size, PROT_READ | PROT_WRITE);
     *patcher = (struct patcher){.image = image, .stubs = stubs, .size = stubs ? size : 0};
     /* Those that find no room here stay for good. */
     module_ranges_add(&patcher_stubs, (uintptr_t)stubs, patcher->size, start);
@@ -37,8 +35,8 @@ static bool open_code(struct patcher *patcher, uintptr_t address, size_t size)
         segment - image->segments >= 64)
         return false;
     uint64_t bit = UINT64_C(1) << (segment - image->segments);
-    if (!(patcher->open_segments & bit) &&
-        pages_unseal(image->bias + segment->p_vaddr, segment->p_memsz, segment_protection(segment), NULL) != GRAPNEL_OK)
+    if (!(patcher->open_segments & bit) && pages_unseal(image->bias + segment->p_vaddr, segment->p_memsz,
+                                                        segment_protection(image, segment), NULL) != GRAPNEL_OK)
         return false;
     patcher->open_segments |= bit;
     return true;
@@ -73,8 +71,8 @@ bool patcher_apply(struct patcher *patcher, const struct trace_patch *patch)
             said_switch_on((struct time_mark *)site, patch->function);
         return segment && (segment->p_flags & PF_W);
     }
-    if (patcher->used + CALL_STUB_SIZE > patcher->size || !open_code(patcher, site, patch->size) ||
-        *(const uint8_t *)site != patch->first_byte)
+    if (patcher->used + CALL_STUB_SIZE > patcher->size || !open_code(patcher, site, patch->size) || !patch->size ||
+        patch_opcode((const uint8_t *)site, patch->size) != patch->opcode)
         return false;
 
     uint8_t *bytes = patcher->stubs + patcher->used;
@@ -103,7 +101,7 @@ void patcher_finish(struct patcher *patcher)
     for (size_t i = 0; i < image->segment_count && i < 64; i++)
         if (patcher->open_segments >> i & 1)
             pages_seal(image->bias + image->segments[i].p_vaddr, image->segments[i].p_memsz,
-                       segment_protection(&image->segments[i]));
+                       segment_protection(image, &image->segments[i]));
 }
 
 void patcher_prune(const struct link_map *first_new)

@@ -111,7 +111,7 @@ static void give_back_return_address(struct relay *relay, struct relay_call *cal
     call->target = ((struct loader_function *)relay)->next;
     if (!is_stub(call->return_address))
         return;
-    *return_address_slot(call->sp) = *cell_of(call->return_address);
+    call->return_address = *cell_of(call->return_address);
     call_record(call_word(CALL_EXIT_UNTIMED, 0, call->sp));
 }
 

@@ -1,5 +1,6 @@
 #include "inside/record/calls/writer.h"
 
+#include "core/arch/host.h"
 #include "core/base/error.h"
 #include "core/base/system.h"
 #include "inside/record/calls/call_entry.h"
@@ -47,9 +48,9 @@ THREAD_LOCAL struct call_writer call_writer;
 static THREAD_LOCAL struct call_writer lender;
 
 /* On a page of its own, which the child of a fork finds zeroed: its thread then claims a new ring. */
-_Alignas(SMALL_PAGE) union {
+_Alignas(HOST_LARGEST_PAGE) union {
     _Atomic uint32_t value;
-    char page[SMALL_PAGE];
+    char page[HOST_LARGEST_PAGE];
 } call_generation;
 
 static uint32_t executable;

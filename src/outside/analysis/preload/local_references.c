@@ -21,8 +21,8 @@ static void add_from_code(struct search *search, const struct code_reference *re
 
 static void search_code(struct search *search, struct cursor code)
 {
-    for (struct code_reference reference;
-         code_next_far_reference(&code, search->low, search->high - search->low + 1, &reference);) {
+    struct reference_search far = {.code = code, .low = search->low, .size = search->high - search->low + 1};
+    for (struct code_reference reference; code_next_far_reference(&far, &reference);) {
         if (reference.kind > REFERENCE_ADDRESS || !table_find(search->targets, reference.to))
             continue;
         struct cursor function = whole_function_at(search->image, reference.from);

@@ -1,12 +1,14 @@
 #include "outside/analysis/trace/plan.h"
 
 #include "core/arch/host.h"
+#include "core/arch/patch.h"
 #include "core/base/macros.h"
 
 void planning_add_patch(struct planning *planning, struct trace_patch patch)
 {
-    const uint8_t *first = planning->linked.laid_out.memory.view(&planning->linked.laid_out.memory, patch.offset, 1);
-    patch.first_byte = first ? *first : 0;
+    const uint8_t *code =
+        planning->linked.laid_out.memory.view(&planning->linked.laid_out.memory, patch.offset, patch.size);
+    patch.opcode = code && patch.size ? patch_opcode(code, patch.size) : 0;
     planning->is_out_of_memory |= !VECTOR_ADD(&planning->plan->patches, patch);
 }
 

@@ -60,8 +60,8 @@ static bool is_entered_by_call(const struct frame_entry *entry, uint64_t offset)
 {
     struct cfi_row row;
     return !entry->is_signal_frame && cfi_row_at(entry, offset, &row) && !row.cfa_is_expression &&
-           row.cfa_register == HOST_CPU.sp && row.cfa_offset == PATCH_ENTRY_CFA &&
-           (entry->return_register >= REGISTER_COUNT || row.how[entry->return_register] != CFI_UNDEFINED);
+           row.cfa_register == HOST_CPU.sp && row.cfa_offset == (HOST_CPU.call_pushes ? (int)sizeof offset : 0) &&
+           entry->return_register == HOST_CPU.link && row.how[HOST_CPU.link] != CFI_UNDEFINED;
 }
 
 static const char *make_plans(struct file_module *file, struct chosen *chosen)
@@ -122,9 +122,9 @@ static void find_landings(const struct image *image, const chosen_list *list, bo
     uint64_t size = span_of(list);
     struct code_reference reference;
     for (const Elf64_Phdr *segment = image->segments; segment < image->segments + image->segment_count; segment++) {
-        struct cursor code = image_bytes_from(image, segment->p_vaddr);
-        while (segment->p_type == PT_LOAD && (segment->p_flags & PF_X) &&
-               code_next_far_reference(&code, low, size, &reference))
+        struct reference_search search = {
+            .code = image_bytes_from(image, segment->p_vaddr), .low = low, .size = size, .wants_only_branches = true};
+        while (segment->p_type == PT_LOAD && (segment->p_flags & PF_X) && code_next_far_reference(&search, &reference))
             if (reference.kind == REFERENCE_JUMP)
                 note_landing(list, &reference, image, true);
     }
@@ -159,7 +159,7 @@ static void add_patches(struct planning *planning, const struct chosen *chosen, 
     if (chosen->first_landing && plan->displaced.address + plan->displaced.left > chosen->first_landing)
         plan = NULL;
     const char *why_not = chosen->why_not                  ? chosen->why_not
-                          : !plan || !plan->displaced.left ? "a branch leads into its first five bytes"
+                          : !plan || !plan->displaced.left ? "a branch leads into its first bytes"
                                                            : NULL;
     uint32_t number = !why_not || planning->has_instrumentation ? number_for(planning, chosen, clones) : 0;
     why_not = why_not || number ? why_not : "there are more than a million functions";

@@ -24,6 +24,7 @@ struct imports {
     struct surroundings surroundings;
     struct planning *planning;
     struct table by_slot, by_name;
+    struct table sites; /* a set of those that have been considered */
     uint64_t low, high;
 };
 
@@ -110,18 +111,21 @@ static uint64_t own_target_of(const struct linked_file *linked, uint64_t slot)
     return cursor_unsigned(&word, sizeof slot);
 }
 
+static struct reference_search search_from(const struct imports *imports, uint64_t address)
+{
+    return (struct reference_search){.code = image_bytes_from(&imports->planning->linked.laid_out.image, address),
+                                     .low = imports->low,
+                                     .size = imports->high - imports->low + 1};
+}
+
 static bool never_returns(const struct surroundings *surroundings, uint64_t address, bool is_slot)
 {
-    enum {
-        PLT_JUMP_WITHIN = 11
-    };
     const struct imports *imports = (const struct imports *)surroundings;
     const struct linked_file *linked = &imports->planning->linked;
-    struct cursor start = image_bytes_from(&linked->laid_out.image, address);
-    start.left = LESSER(start.left, (size_t)PLT_JUMP_WITHIN);
+    struct reference_search start = search_from(imports, address);
+    start.code.left = LESSER(start.code.left, (size_t)HOST_PLT_HEAD);
     struct code_reference jump = {.to = address};
-    bool is_plt = !is_slot && code_next_far_reference(&start, imports->low, imports->high - imports->low + 1, &jump) &&
-                  jump.kind == REFERENCE_THROUGH;
+    bool is_plt = !is_slot && code_next_far_reference(&start, &jump) && jump.kind == REFERENCE_THROUGH;
     const struct import *import = is_slot || is_plt ? table_find(&imports->by_slot, jump.to) : NULL;
     if (import)
         return special_never_returns(import->symbol);
@@ -138,15 +142,16 @@ static void skip_site(struct planning *planning, struct import *import)
     import->is_listed = true;
 }
 
-static void consider_site(const struct imports *imports, const struct code_reference *reference)
+static void consider_site(struct imports *imports, const struct code_reference *reference)
 {
     struct planning *planning = imports->planning;
     struct import *import = reference->kind >= REFERENCE_THROUGH ? table_find(&imports->by_slot, reference->to) : NULL;
     if (!import || reference->to > UINT32_MAX)
         return;
     struct cursor function = whole_function_at(&planning->linked.laid_out.image, reference->from);
-    if (!code_confirms_reference(function, reference))
+    if (table_find(&imports->sites, reference->from) || !code_confirms_reference(function, reference))
         return;
+    planning->is_out_of_memory |= !table_add(&imports->sites, reference->from, import);
     unsigned uses = reference->kind == REFERENCE_LOAD ? code_uses_of_load(function, reference, &imports->surroundings)
                                                       : POINTER_IS_CALLED;
     if (!(uses & POINTER_IS_CALLED))
@@ -156,7 +161,7 @@ static void consider_site(const struct imports *imports, const struct code_refer
     if (uses & POINTER_IS_KEPT)
         skip_site(planning, import);
     else if (import->function || import->kind != PATCH_CALL_SITE)
-        planning_add_patch(planning, (struct trace_patch){(uint32_t)reference->from + 1, (uint32_t)reference->to,
+        planning_add_patch(planning, (struct trace_patch){(uint32_t)reference->operand, (uint32_t)reference->to,
                                                           import->function, (uint8_t)import->kind, sizeof(int32_t), 0});
 }
 
@@ -173,12 +178,12 @@ void plan_imports(struct planning *planning)
         find_definers(&imports);
     for (const Elf64_Phdr *segment = image->segments;
          imports.by_slot.count && segment < image->segments + image->segment_count; segment++) {
-        struct cursor code = image_bytes_from(image, segment->p_vaddr);
+        struct reference_search search = search_from(&imports, segment->p_vaddr);
         for (struct code_reference reference;
-             segment->p_type == PT_LOAD && (segment->p_flags & PF_X) &&
-             code_next_far_reference(&code, imports.low, imports.high - imports.low + 1, &reference);)
+             segment->p_type == PT_LOAD && (segment->p_flags & PF_X) && code_next_far_reference(&search, &reference);)
             consider_site(&imports, &reference);
     }
     table_free(&imports.by_slot, NULL);
     table_free(&imports.by_name, NULL);
+    table_free(&imports.sites, NULL);
 }

@@ -67,19 +67,26 @@ bool special_is_no_function(const char *symbol)
                                         "deregister_tm_clones",
                                         "__do_global_dtors_aux",
                                         "_dl_relocate_static_pie",
+                                        "call_weak_fn",
+                                        "__wrap_main",
+                                        "init_have_lse_atomics",
                                         "__libc_start_main",
                                         "__cxa_finalize",
                                         "__gmon_start__",
+                                        "_ITM_registerTMCloneTable",
+                                        "_ITM_deregisterTMCloneTable",
                                         "mcount",
                                         "_mcount",
                                         "__fentry__"};
-    return strstr(symbol, ".cold") || strstr(symbol, "$plt") || is_among(symbol, names, LENGTH_OF(names), false);
+    return strstr(symbol, ".cold") || strstr(symbol, "$plt") || text_after(symbol, "_dl_tlsdesc_") ||
+           text_after(symbol, "_dl_runtime_") || text_after(symbol, "__aarch64_") ||
+           is_among(symbol, names, LENGTH_OF(names), false);
 }
 
 const char *special_why_untraceable(const char *symbol)
 {
     static const char *const thunks[] = {"__x86_indirect_thunk", "__x86_return_thunk", "__llvm_retpoline",
-                                         "__morestack"};
+                                         "__morestack", "OUTLINED_FUNCTION_"};
     static const char *const needed[] = {"_dl_find_object", "getauxval", "__getauxval"};
     return is_among(symbol, thunks, LENGTH_OF(thunks), true) || special_is_of_v8(symbol)
                ? "it works with return addresses"

@@ -1,40 +1,13 @@
 /* What every traced call and return passes through: see call_stubs.h. It keeps every register but the flags. */
+#include "core/arch/assembly.inc"
 #include "core/arch/return_pool.h"
 #include "core/layout/call_events.h"
 
-#include <cet.h>
-
-#define DW_CFA_def_cfa_expression 0x0f
-#define DW_CFA_expression 0x10
-#define DW_CFA_val_expression 0x16
-#define DW_OP_const1s 0x09
-#define DW_OP_const4u 0x0c
-#define DW_OP_and 0x1a
-#define DW_OP_minus 0x1c
-#define DW_OP_plus 0x22
-#define DW_OP_shl 0x24
-#define DW_OP_ge 0x2a
-#define DW_OP_lit(number) (0x30 + (number))
-#define DW_OP_breg(number) (0x70 + (number))
 #define SP 7
 #define PC 16
 
         .hidden call_writer, call_writer_make_room, call_writer_leave_hole
         .hidden call_generation, return_stub_for, calls_note_said
-
-.macro  function name
-        .globl  \name
-        .hidden \name
-        .type   \name, @function
-        .p2align 5
-\name:
-        .cfi_startproc
-.endm
-
-.macro  end name
-        .cfi_endproc
-        .size   \name, . - \name
-.endm
 
 .macro  push_scratch
         .irp    name, rax, rcx, rdx, rsi, rdi
@@ -271,5 +244,3 @@ return_pool:
 /* By return address: the offset of its stub in the pool, or 0. A search goes on to the next 0. */
 return_index:
         .zero   4 * (RETURN_INDEX_MASK + 1) + 4096
-
-        .section .note.GNU-stack, "", @progbits

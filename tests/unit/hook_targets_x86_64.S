@@ -1,15 +1,5 @@
-/* Functions whose first bytes are each awkward in one way. All are int (int), and those that can be hooked give 7 for
- * 0. The hook tests declare them. */
-.macro function name
-        .globl  \name
-        .type   \name, @function
-        .p2align 6, 0xcc
-\name:  .cfi_startproc
-.endm
-.macro end name
-        .cfi_endproc
-        .size   \name, . - \name
-.endm
+#define TRAP_BYTE 0xcc
+#include "hook_targets.inc"
 
         .data
 seven:  .long   7
@@ -130,9 +120,9 @@ function two_byte_instructions
         ret
 end two_byte_instructions
 
-function only_a_return
+function unpatchable
         ret
-end only_a_return
+end unpatchable
 
 function loop_first
 1:      sub     $0x1000, %edi
@@ -140,4 +130,8 @@ function loop_first
         ret
 end loop_first
 
-        .section .note.GNU-stack, "", @progbits
+list awkward_targets, case_second, label_second, long_first, landing_pad_first, data_first, branch_first, jump_first, \
+        call_first, loop_second, no_padding, short_instructions
+list busy_targets, long_first, two_byte_instructions, no_padding, loop_second
+text why_unpatchable, "too short"
+text first_libc_version, "GLIBC_2.2.5"
