@@ -9,14 +9,14 @@
 #include <sys/auxv.h>
 
 __asm__(".text\n"
-        "sized: nop; inner_label: nop; nop\n"
-        ".type sized, @function; .size sized, 3\n"
-        "nop\n" /* a gap */
-        "sizeless: nop; nop\n"
-        "_ZN3app4Pool4growEi.isra.0: nop\n"
-        "_RNvCs1234_4demo5spawn: nop\n"
-        "f.constprop.0: nop\n"
-        "main.run: nop\n");
+        "sized: .byte 0; inner_label: .byte 0; .byte 0\n"
+        ".type sized, %function; .size sized, 3\n"
+        ".byte 0\n" /* a gap */
+        "sizeless: .byte 0; .byte 0\n"
+        "_ZN3app4Pool4growEi.isra.0: .byte 0\n"
+        "_RNvCs1234_4demo5spawn: .byte 0\n"
+        "f.constprop.0: .byte 0\n"
+        "main.run: .byte 0; .p2align 2\n");
 extern const char sized[];
 
 static const struct grapnel_location *at(void **state, size_t offset, unsigned flags)
@@ -93,20 +93,30 @@ TEST(search_goes_by_address_and_can_stop)
     assert_int_equal(first.size, 3);
 }
 
+#ifdef __x86_64__
+#define VDSO_PREFIX "__vdso_"
+#else
+#define VDSO_PREFIX "__kernel_"
+#endif
+
 TEST(vdso_opens_from_memory)
 {
     const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
+    if (!header) { /* as under qemu-user */
+        skip();
+        return;
+    }
     struct grapnel_symbols_options options = {.size = sizeof options,
                                               .path = "[vdso]",
                                               .image = header,
                                               .image_size = header->e_shoff + header->e_shnum * sizeof(Elf64_Shdr)};
     struct grapnel_symbols *symbols = NULL;
     assert_int_equal(grapnel_symbols_open_with(&options, &symbols, NULL), GRAPNEL_OK);
-    const char *function = dlsym(dlopen("linux-vdso.so.1", RTLD_LAZY | RTLD_NOLOAD), "__vdso_clock_getres");
+    const char *function = dlsym(dlopen("linux-vdso.so.1", RTLD_LAZY | RTLD_NOLOAD), VDSO_PREFIX "clock_getres");
     const struct grapnel_location *location = NULL;
     assert_int_equal(grapnel_symbols_lookup(symbols, (uintptr_t)function - (uintptr_t)header, 0, &location, NULL),
                      GRAPNEL_OK);
-    assert_string_equal(location->function, "clock_getres");
+    assert_non_null(strstr(location->function, "clock_getres"));
     grapnel_symbols_close(symbols);
 }
 
