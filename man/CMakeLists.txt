@@ -7,7 +7,14 @@ foreach(source ${sources})
   add_custom_command(OUTPUT ${page}
     COMMAND ${GRAPNEL_SCDOC} < ${source} > ${page}
     DEPENDS ${source})
-  list(APPEND pages ${CMAKE_CURRENT_BINARY_DIR}/${page})
+  list(APPEND pages ${page})
+  string(REGEX MATCH "[0-9]$" section ${page})
+  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/${page} DESTINATION ${CMAKE_INSTALL_MANDIR}/man${section})
 endforeach()
 add_custom_target(grapnel_man ALL DEPENDS ${pages})
-install(FILES ${pages} DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+
+function(grapnel_man_alias name section page)
+  file(CONFIGURE OUTPUT ${name}.${section} CONTENT ".so man${section}/${page}.${section}\n")
+  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/${name}.${section} DESTINATION ${CMAKE_INSTALL_MANDIR}/man${section})
+endfunction()
+grapnel_man_alias(grapnel-addr2line 1 grapnel-sym)

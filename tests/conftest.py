@@ -15,6 +15,11 @@ def pytest_addoption(parser):
     parser.addoption("--build", required=True, help="the build directory to install from")
 
 
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("slow") and os.environ.get("GRAPNEL_SLOW") != "1":
+        pytest.skip("runs with ./dev test slow")
+
+
 @pytest.fixture(scope="session")
 def build_directory(request):
     return Path(request.config.getoption("--build")).resolve()

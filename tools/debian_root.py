@@ -43,3 +43,17 @@ def make_root(suite: str, packages: Iterable[str] = (), architecture: str = "", 
             subprocess.run(["unshare", "--mount", "mmdebstrap", "--quiet", *options, suite, new, mirror()], check=True)
             new.rename(root)
     return root
+
+
+def entering(root: Path, shared: Iterable[Path] = (), changes: Path | None = None) -> list[str]:
+    """Goes before a command that is to run in `root`, with a bare environment. Its mounts and processes end with it.
+    It sees the `shared` directories where they are here. With `changes`, it writes there and leaves `root` as it is."""
+    namespaces = ["unshare", "--mount", "--pid", "--fork", "--kill-child"]
+    return [
+        *namespaces,
+        str(Path(__file__).with_name("enter_root.sh")),
+        str(root),
+        str(changes or ""),
+        *map(str, shared),
+        "--",
+    ]
