@@ -5,13 +5,13 @@ import json
 import lzma
 import re
 import shutil
-import socket
 import subprocess
 import tempfile
-import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
+
+from qemu_machine import PROMPT, SERVE_CONSOLE, Machine
 
 CACHE = Path(__file__).resolve().parent.parent / "build/kernels"
 # Each depends on the current package of its series, whose name changes with every update.
@@ -19,15 +19,12 @@ SERIES = {"6.1": "linux-image-cloud-amd64", "6.12": "linux-image-6.12-cloud-amd6
 TOOLS = ("qemu-system-x86_64", "busybox", "apt-get", "dpkg-deb")
 # pktgen's threads sleep in its own code, and qemu_fw_cfg gives VMCOREINFO to QEMU's dumps.
 MODULES = ("pktgen", "qemu_fw_cfg")
-TIMEOUT = 120
-PROMPT = b"@guest-is-ready@\n"
-INIT = """#!/bin/busybox sh
+INIT = f"""#!/bin/busybox sh
 /bin/busybox --install -s /bin
 mkdir -p /proc /sys /dev
 mount -t proc proc /proc; mount -t sysfs sysfs /sys; mount -t devtmpfs devtmpfs /dev
 for module in /*.ko; do insmod $module; done
-stty raw -echo
-while echo @guest-is-ready@; read -r line; do eval "$line"; done
+{SERVE_CONSOLE}
 """
 
 
@@ -83,7 +80,7 @@ class Kernel:
             )
 
 
-class Guest:
+class Guest(Machine):
     """Two CPUs with KASLR on, reached only through Unix sockets in `directory`. `stub` is the gdb stub's.
     `qemu` overrides options of QEMU's, and `programs`, which are static, are put in /bin."""
 
@@ -95,53 +92,23 @@ class Guest:
         qemu: Sequence[str] = (),
         programs: Sequence[Path] = (),
     ) -> None:
-        self.kernel, self.directory, self.stub = kernel, directory, directory / "gdb"
+        self.kernel, self.stub = kernel, directory / "gdb"
         kernel.write_initramfs(directory / "initramfs", programs)
-        self.process = subprocess.Popen(
-            ["qemu-system-x86_64", "-accel", "tcg", "-smp", "2", "-m", "256", "-nodefaults", "-no-reboot"]
-            + ["-display", "none", "-nic", "none", "-device", "vmcoreinfo", *qemu]
+        super().__init__(
+            ["qemu-system-x86_64", "-m", "256", "-device", "vmcoreinfo"]
             + ["-kernel", str(kernel.image), "-initrd", str(directory / "initramfs")]
             + ["-append", f"console=ttyS0 loglevel=0 no_timer_check nowatchdog cryptomgr.notests {parameters}"]
-            + ["-serial", f"unix:{directory}/console,server=on,wait=on"]
-            + ["-qmp", f"unix:{directory}/qmp,server=on,wait=off", "-gdb", f"unix:{self.stub},server=on,wait=off"],
-            stdin=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
+            + ["-qmp", f"unix:{directory}/qmp,server=on,wait=off", "-gdb", f"unix:{self.stub},server=on,wait=off"]
+            + list(qemu),
+            directory,
         )
         try:
-            self.console = self.connect("console").makefile("rwb")
             self.monitor = self.connect("qmp").makefile("rwb")
             self.ask("qmp_capabilities")
             self.read_until(PROMPT)
         except BaseException:
             self.close()
             raise
-
-    def connect(self, name: str) -> socket.socket:
-        deadline = time.monotonic() + TIMEOUT
-        connection = socket.socket(socket.AF_UNIX)
-        while connection.connect_ex(str(self.directory / name)):
-            if self.process.poll() is not None or time.monotonic() > deadline:
-                raise RuntimeError("QEMU did not start")
-            time.sleep(0.01)
-        connection.settimeout(TIMEOUT)
-        return connection
-
-    def read_until(self, ending: bytes) -> str:
-        text = b""
-        while not text.endswith(ending):
-            if not (line := self.console.readline()):
-                raise RuntimeError(f"the guest ended after: {text!r}")
-            text += line.replace(b"\r", b"")
-        return text.removesuffix(ending).decode(errors="replace")
-
-    def send(self, line: str) -> None:
-        self.console.write(line.encode() + b"\n")
-        self.console.flush()
-
-    def run(self, line: str) -> str:
-        """The output of a line of shell."""
-        self.send(line)
-        return self.read_until(PROMPT)
 
     def ask(self, command: str, **arguments: object) -> Any:
         self.monitor.write(json.dumps({"execute": command, "arguments": arguments}).encode())
@@ -162,10 +129,6 @@ class Guest:
 
     def address_of(self, symbol: str) -> int:
         return int(self.run(f"grep -m1 ' {symbol}$' /proc/kallsyms").split()[0], 16)
-
-    def close(self) -> None:
-        self.process.kill()
-        self.process.wait()
 
 
 def crash(kernel: Kernel, loader: Path, vmcore: Path) -> str:

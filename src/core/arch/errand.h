@@ -2,17 +2,21 @@
  *
  * All that it needs to come back is on its own stack before any register changes, and it comes back by itself. So
  * whoever sent it may die at any moment. It makes the calls on a new stack, with signals blocked, and keeps errno and
- * dlerror. `registers` is a user_regs_struct. Only x86-64 has this so far. */
+ * dlerror. `registers` is a user_regs_struct. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "core/arch/stopped_call.h"
+
+#include <signal.h>
 
 enum {
     ERRAND_CALLS = 8,
     ERRAND_RESULT_PLACES = 3,
+#ifdef __aarch64__
+    ERRAND_REGISTERS = 586, /* a whole signal frame */
+#else
     ERRAND_REGISTERS = 17,
+#endif
 };
 
 struct errand_call {
@@ -22,7 +26,6 @@ struct errand_call {
     uint64_t result_to[ERRAND_RESULT_PLACES]; /* addresses, such as those of later calls' arguments; or 0 */
 };
 
-/* The assembly knows this layout. */
 struct errand {
     uint64_t scratch[7];
     uint64_t dlerror_offset; /* from errno to libc's pointer to the thread's dlerror state */
@@ -37,22 +40,31 @@ struct errand {
     uint64_t registers[ERRAND_REGISTERS];
 };
 
+_Static_assert(offsetof(struct errand, calls) == 120 && offsetof(struct errand, registers) == 920 &&
+                   sizeof(struct errand_call) == 88,
+               "as in errand_layout.h");
+
 /* Runs at any address. */
 extern const uint8_t errand_code[], errand_code_end[];
 
 /* Whether this machine can save all that the calls may change. */
 bool errand_is_supported(void);
 
-/* The system call that a thread was stopped in, or at the end of. */
-struct halted_call {
-    int64_t number; /* negative if there is none */
-    uint64_t second_argument;
-    bool was_waiting;
-};
-
-struct halted_call errand_halted_call(const void *registers);
+/* NULL, or why this stopped thread cannot be sent, such as "using SME". */
+const char *errand_obstacle(int tid);
 
 /* Where on the thread's stack the errand belongs. */
 uint64_t errand_address(const void *registers);
-/* Notes in the errand how to come back, and changes the registers to those that start it. */
-void errand_divert(struct errand *errand, void *registers, uint64_t code);
+/* Notes in the errand how to come back, and changes the registers to those that start it. `own_signals` must be set.
+ * False if what the thread holds does not fit. */
+bool errand_divert(struct errand *errand, int tid, const struct stopped_call *call, void *registers, uint64_t code);
+
+/* For errand_divert: whether the call must begin again. It notes which signals would fail that. */
+static inline bool errand_restart(struct errand *errand, const struct stopped_call *call)
+{
+    if (!stopped_call_was_waiting(call))
+        return false;
+    errand->restarts = call->result != RESTART_ALWAYS;
+    errand->restarting_flags = call->result == RESTART_IF_ASKED ? SA_RESTART : 0;
+    return true;
+}

@@ -65,7 +65,7 @@ static uint64_t milliseconds_of(int64_t seconds, int64_t nanoseconds)
 }
 
 /* In milliseconds; 0 if there is none. */
-static uint64_t timeout_of(int tid, const struct tracee_call *made, enum timeout_form form, uint64_t argument)
+static uint64_t timeout_of(int tid, const struct stopped_call *made, enum timeout_form form, uint64_t argument)
 {
     const uint64_t ring_flags = IORING_ENTER_GETEVENTS | IORING_ENTER_EXT_ARG;
     if (form == MILLISECONDS)
@@ -107,12 +107,12 @@ static bool waits_for_all(const struct cut_call *cut)
            read_socket_option(cut->tid, cut->made.arguments[0], SO_TYPE, &type, sizeof type) && type == SOCK_STREAM;
 }
 
-bool cut_call_recognise(int tid, const struct tracee_call *made, struct cut_call *cut)
+bool cut_call_recognise(int tid, const struct stopped_call *made, struct cut_call *cut)
 {
     *cut = (struct cut_call){.tid = tid, .made = *made};
     if (made->result == -EINTR)
         return recognise_wait(cut);
-    struct tracee_call rest;
+    struct stopped_call rest;
     if (made->result <= 0 || !cut_call_rest(cut, &rest))
         return false;
     if (made->number == SYS_recvfrom)
@@ -132,7 +132,7 @@ static struct iovec rest_of_vector(int tid, uint64_t vector, uint64_t count, uin
     return (struct iovec){0};
 }
 
-bool cut_call_rest(const struct cut_call *cut, struct tracee_call *rest)
+bool cut_call_rest(const struct cut_call *cut, struct stopped_call *rest)
 {
     *rest = cut->made;
     if (cut->deadline)
@@ -148,7 +148,7 @@ bool cut_call_rest(const struct cut_call *cut, struct tracee_call *rest)
         rest->number = number == SYS_writev ? SYS_write : SYS_read;
     } else if (number == SYS_sendmsg && read_memory(cut->tid, given[1], &message, sizeof message)) {
         part = rest_of_vector(cut->tid, (uintptr_t)message.msg_iov, message.msg_iovlen, done);
-        *rest = (struct tracee_call){.number = SYS_sendto, .arguments = {given[0], 0, 0, given[2]}};
+        *rest = (struct stopped_call){.number = SYS_sendto, .arguments = {given[0], 0, 0, given[2]}};
     } else if (number == SYS_write || number == SYS_sendto || number == SYS_read || number == SYS_recvfrom ||
                number == SYS_getrandom) {
         part = (struct iovec){(void *)(given[buffer] + done), given[buffer + 1] - LESSER(done, given[buffer + 1])};

@@ -5,12 +5,12 @@
 
 struct cut_call {
     int tid;
-    struct tracee_call made; /* as the program made it */
-    uint64_t deadline;       /* of a wait, by system_milliseconds; 0 for a transfer */
+    struct stopped_call made; /* as the program made it */
+    uint64_t deadline;        /* of a wait, by system_milliseconds; 0 for a transfer */
     int64_t timeout_result;
 };
 
 /* False unless it is a wait with a timeout that was interrupted, or a transfer that fell short. */
-bool cut_call_recognise(int tid, const struct tracee_call *made, struct cut_call *cut);
+bool cut_call_recognise(int tid, const struct stopped_call *made, struct cut_call *cut);
 /* The call that goes on with it, given that `made.result` bytes are done. False if nothing is left. */
-bool cut_call_rest(const struct cut_call *cut, struct tracee_call *rest);
+bool cut_call_rest(const struct cut_call *cut, struct stopped_call *rest);

@@ -6,7 +6,6 @@
 #include "outside/support/files.h"
 #include "outside/target/fault.h"
 #include "outside/target/process/process.h"
-#include "outside/target/process/tracee.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -182,11 +181,10 @@ int traced_stop_handle(struct traced_stops *stops, int tid, int status)
         report_crash(stops, tid, signal);
     } else {
         /* A signal that is ignored never reaches a thread, unless it is traced. */
-        struct tracee_registers registers;
         if (event && event != PTRACE_EVENT_STOP)
             note_event(stops, tid, event);
-        else if (tracee_read_registers(tid, &registers))
-            tracee_undo_interruption(tid, &registers);
+        else
+            resumed_calls_undo_interruption(&stops->resumed, tid, event ? 0 : signal);
         ptrace(PTRACE_CONT, tid, NULL, event ? 0L : (long)signal);
     }
     return 0;
@@ -196,8 +194,8 @@ void traced_stops_close(struct traced_stops *stops)
 {
     struct resumed_calls *resumed = &stops->resumed;
     resumed->is_closing = true;
-    while (resumed->calls.count) {
-        int tid = resumed->calls.items[0].tid;
+    while (resumed->calls.each.count) {
+        int tid = resumed->calls.each.items[0].tid;
         int status = 0;
         if (ptrace(PTRACE_INTERRUPT, tid, NULL, NULL) == 0 && waitpid(tid, &status, __WALL) == tid &&
             WIFSTOPPED(status))
@@ -205,6 +203,7 @@ void traced_stops_close(struct traced_stops *stops)
         else
             resumed_calls_forget(resumed, tid);
     }
-    free(resumed->calls.items);
+    free(resumed->calls.each.items);
+    free(resumed->ended.each.items);
     free(stops->reported.items);
 }

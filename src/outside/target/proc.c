@@ -162,8 +162,13 @@ void proc_list_free(struct proc_list *list)
     *list = (struct proc_list){0};
 }
 
-bool proc_has_signal(const char *status, const char *label, int signal)
+uint64_t proc_signals(const char *status, const char *label)
 {
     const char *set = proc_field(status, label);
-    return set && strtoull(set, NULL, 16) >> (signal - 1) & 1;
+    return set ? strtoull(set, NULL, 16) : 0;
+}
+
+bool proc_has_signal(const char *status, const char *label, int signal)
+{
+    return proc_signals(status, label) >> (signal - 1) & 1;
 }

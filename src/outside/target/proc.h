@@ -42,5 +42,6 @@ const char *proc_field(const char *text, const char *label);
 /* The number that `text` begins with; `otherwise` for NULL, "max" or "unlimited". */
 uint64_t proc_number(const char *text, uint64_t otherwise);
 
-/* Whether a set in a `status` file, such as "SigCgt:", has the signal. */
+/* A set in a `status` file, such as "SigCgt:"; and whether it has the signal. */
+uint64_t proc_signals(const char *status, const char *label);
 bool proc_has_signal(const char *status, const char *label, int signal);

@@ -1,8 +1,6 @@
 #include "core/arch/errand.h"
 
 #include <cpuid.h>
-#include <errno.h>
-#include <signal.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <sys/user.h>
@@ -11,18 +9,6 @@ enum {
     RED_ZONE = 128,
     SYSCALL_INSTRUCTION_SIZE = 2,
 };
-
-/* What a call that was interrupted returns inside the kernel. */
-enum {
-    ERESTARTSYS = 512,
-    ERESTARTNOINTR = 513,
-    ERESTARTNOHAND = 514,
-    ERESTART_RESTARTBLOCK = 516,
-};
-
-_Static_assert(offsetof(struct errand, calls) == 120 && offsetof(struct errand, registers) == 920 &&
-                   sizeof(struct errand_call) == 88,
-               "as in errand_code.S");
 
 bool errand_is_supported(void)
 {
@@ -37,13 +23,10 @@ static struct user_regs_struct copy_of(const void *registers)
     return copy;
 }
 
-struct halted_call errand_halted_call(const void *registers)
+const char *errand_obstacle(int tid)
 {
-    struct user_regs_struct saved = copy_of(registers);
-    int64_t number = (int64_t)saved.orig_rax;
-    int64_t failure = -(int64_t)saved.rax;
-    bool was_interrupted = failure == EINTR || (failure >= ERESTARTSYS && failure <= ERESTART_RESTARTBLOCK);
-    return (struct halted_call){number, saved.rsi, number >= 0 && was_interrupted};
+    (void)tid;
+    return NULL;
 }
 
 uint64_t errand_address(const void *registers)
@@ -51,21 +34,16 @@ uint64_t errand_address(const void *registers)
     return copy_of(registers).rsp - RED_ZONE - sizeof(struct errand);
 }
 
-/* As the kernel would have. rt_sigreturn could restore the registers too, but it forgets how long a sleep had left. */
-static void restart_call(struct errand *errand, struct user_regs_struct *back)
+bool errand_divert(struct errand *errand, int tid, const struct stopped_call *call, void *registers, uint64_t code)
 {
-    int64_t failure = -(int64_t)back->rax;
-    errand->restarts = failure != ERESTARTNOINTR;
-    errand->restarting_flags = failure == ERESTARTSYS ? SA_RESTART : 0;
-    back->rax = failure == ERESTART_RESTARTBLOCK ? SYS_restart_syscall : back->orig_rax;
-    back->rip -= SYSCALL_INSTRUCTION_SIZE;
-}
-
-void errand_divert(struct errand *errand, void *registers, uint64_t code)
-{
+    (void)tid;
     struct user_regs_struct back = copy_of(registers);
-    if (errand_halted_call(registers).was_waiting)
-        restart_call(errand, &back);
+    /* As the kernel would have. rt_sigreturn could restore the registers too, but it forgets how long a sleep had left.
+     */
+    if (errand_restart(errand, call)) {
+        back.rax = call->result == RESTART_WITH_TIME_LEFT ? SYS_restart_syscall : back.orig_rax;
+        back.rip -= SYSCALL_INSTRUCTION_SIZE;
+    }
     const uint64_t popped[ERRAND_REGISTERS] = {back.rax, back.rbx, back.rcx, back.rdx,    back.rsi, back.rdi,
                                                back.rbp, back.r8,  back.r9,  back.r10,    back.r11, back.r12,
                                                back.r13, back.r14, back.r15, back.eflags, back.rip};
@@ -77,4 +55,5 @@ void errand_divert(struct errand *errand, void *registers, uint64_t code)
     away.rip = code;
     away.orig_rax = (uint64_t)-1;
     memcpy(registers, &away, sizeof away);
+    return true;
 }

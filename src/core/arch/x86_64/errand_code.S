@@ -1,37 +1,11 @@
 /* The code of an errand. Here it is data: it runs as a copy in another process, with %rbx at the struct errand. */
-#include <asm/unistd.h>
+#include "core/arch/errand_layout.h"
 
-/* Offsets in struct errand and struct errand_call. The stack starts at the end of the scratch words. */
-#define PENDING 0
-#define ACTION 8
-#define STACK_TOP 56
-#define DLERROR_OFFSET 56
-#define BLOCKED_SIGNALS 64
-#define OWN_SIGNALS 72
-#define ERRNO_LOCATION 80
-#define RECEIPT_TO 88
-#define RECEIPT 96
-#define RESTARTS 104
-#define RESTARTING_FLAGS 112
-#define CALLS 120
-#define REGISTERS 920
+#define STACK_TOP 56 /* the end of the scratch words */
 #define SAVED_RAX REGISTERS
 #define SAVED_RIP (REGISTERS + 16 * 8)
-#define NEEDS 8
-#define ARGUMENT(index) (16 + 8 * (index))
-#define RESULT_TO 64
-#define RESULT_PLACES 3
-#define CALL_SIZE 88
-
-#define STACK_SIZE 0x40000
 #define VECTOR_ROOM 0x4000
 #define VECTOR_STATE 0x800e7 /* x87, SSE, AVX, AVX-512 and APX: what libc may change */
-#define READ_WRITE 3
-#define PRIVATE_ANONYMOUS 0x22
-#define SIG_SETMASK 2
-#define SIG_IGN 1
-#define SIGNAL_SET_SIZE 8
-#define EINTR 4
 #define RED_ZONE 128
 
 /* Short, since the copy must fit the end of a page. */

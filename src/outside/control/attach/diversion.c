@@ -11,12 +11,16 @@
 #include <linux/rseq.h>
 #include <signal.h>
 #include <sys/ptrace.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
+#include <time.h>
 
 #define SIGNAL_BIT(number) (1ULL << ((number)-1))
 
 enum {
-    SIGSETXID = 33 /* glibc's own */
+    SIGSETXID = 33, /* glibc's own */
+    STOPS_OF_A_SLEEP = 8,
+    SETTLING_NS = 20000,
 };
 
 /* A fault that is blocked kills at once; and setuid waits for every thread, with a lock held that dlopen needs. */
@@ -26,6 +30,7 @@ static const uint64_t never_blocked = SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) |
 
 struct attempt {
     struct diversion *diversion;
+    bool is_first, needs_another;
     enum grapnel_status status;
     struct grapnel_error *error;
 };
@@ -54,7 +59,11 @@ static const char *obstacle_of(struct borrower *borrower, const struct capture *
     struct target *target = borrower->target;
     if (!has_stopped_for_us(capture->tid))
         return "taking a signal";
-    struct halted_call call = errand_halted_call(capture->registers.words);
+    const char *obstacle = errand_obstacle(capture->tid);
+    if (obstacle)
+        return obstacle;
+    struct halted_call call = {capture->call.number, capture->call.arguments[1],
+                               stopped_call_was_waiting(&capture->call)};
     if (call.number < 0 && may_be_in_restartable_sequence(borrower, capture->tid))
         return "in a restartable sequence";
     struct target_thread thread = {.tid = capture->tid};
@@ -99,12 +108,12 @@ static bool send_away(const struct diversion *diversion, struct capture *capture
     struct tracee_registers away = capture->registers;
     uint64_t address = errand_address(away.words);
     diversion->request->plan(&errand, address, diversion->request->context);
-    errand_divert(&errand, away.words, site->code.start);
-    if (!write_data(tid, site->mailbox, &(struct mailbox){0}, sizeof(struct mailbox)) ||
+    if (!errand_divert(&errand, tid, &capture->call, away.words, site->code.start) ||
+        !write_data(tid, site->mailbox, &(struct mailbox){0}, sizeof(struct mailbox)) ||
         !write_data(tid, address, &errand, sizeof errand) ||
         ptrace(PTRACE_SETREGSET, tid, (long)NT_PRSTATUS, &(struct iovec){away.words, away.size}) != 0)
         return false;
-    capture->registers = away;
+    capture->call = (struct stopped_call){.number = -1};
     /* The errand does this too, but a signal that has come meanwhile would be handled before it could. */
     ptrace(PTRACE_SETSIGMASK, tid, sizeof errand.blocked_signals, &errand.blocked_signals);
     return true;
@@ -116,7 +125,7 @@ static enum grapnel_status divert(struct diversion *diversion, struct capture *c
     struct borrower *borrower = diversion->borrower;
     if (!borrower_has_process(borrower))
         return borrower_fail_unanswered(borrower, error);
-    diversion->was_running = errand_halted_call(capture->registers.words).number < 0;
+    diversion->was_running = capture->call.number < 0;
     if ((diversion->obstacle = obstacle_of(borrower, capture, stack)))
         return GRAPNEL_OK;
     TRY(sandbox_check(capture->tid, error));
@@ -128,27 +137,47 @@ static enum grapnel_status divert(struct diversion *diversion, struct capture *c
     return GRAPNEL_OK;
 }
 
+/* Where the kernel forgets a call, it does not tell whether a sleep has begun. But one that goes on is turned into
+ * restart_syscall, which knows the time that is left. One that is seen waiting instead is only moments old. */
+static bool hides_time_left(const struct stopped_call *call)
+{
+    return stopped_calls_are_forgotten && call->result == RESTART_WITH_TIME_LEFT && call->number != SYS_restart_syscall;
+}
+
 static void on_stop(struct capture *capture, struct cursor stack, void *context)
 {
     struct attempt *attempt = context;
-    attempt->status = divert(attempt->diversion, capture, stack, attempt->error);
+    attempt->needs_another = hides_time_left(&capture->call) && (attempt->is_first || capture->call.is_doubtful);
+    if (!attempt->needs_another)
+        attempt->status = divert(attempt->diversion, capture, stack, attempt->error);
 }
 
-enum grapnel_status diversion_try(struct diversion *diversion, int tid, struct grapnel_error *error)
+static int stop(struct attempt *attempt, int tid)
 {
-    const struct process_target *process = (const struct process_target *)diversion->borrower->target;
-    struct attempt attempt = {diversion, GRAPNEL_OK, error};
+    const struct process_target *process = (const struct process_target *)attempt->diversion->borrower->target;
     struct capture capture = {.tid = tid};
-    diversion->was_running = false;
     capture_threads(&(struct capture_request){.captures = &capture,
                                               .count = 1,
                                               .mappings = &process->mappings,
                                               .while_stopped = on_stop,
-                                              .context = &attempt});
+                                              .context = attempt});
     free((void *)capture.stack.data);
-    if (capture.failure == ENOMEM)
+    return capture.failure;
+}
+
+enum grapnel_status diversion_try(struct diversion *diversion, int tid, struct grapnel_error *error)
+{
+    struct attempt attempt = {.diversion = diversion, .is_first = true, .error = error};
+    diversion->was_running = false;
+    int failure = stop(&attempt, tid);
+    attempt.is_first = false;
+    for (int stops = 1; !failure && attempt.needs_another && stops < STOPS_OF_A_SLEEP; stops++) {
+        nanosleep(&(struct timespec){.tv_nsec = SETTLING_NS}, NULL);
+        failure = stop(&attempt, tid);
+    }
+    if (failure == ENOMEM)
         return FAIL_NO_MEMORY(error);
-    if (capture.failure == EPERM)
+    if (failure == EPERM)
         diversion->obstacle = "refusing ptrace";
     return attempt.status;
 }

@@ -1,7 +1,6 @@
 /* Judges whether a thread may call malloc and the loader from where it stands. Any doubt means no. */
 #pragma once
 
-#include "core/arch/errand.h"
 #include "outside/control/attach/site.h"
 
 /* What a stop costs a thread, from the least. */
@@ -10,6 +9,13 @@ enum stop_cost {
     COSTS_ITS_TIMEOUT, /* it waits, and a timeout would begin again */
     COSTS_ITS_TIME,    /* it is running */
     COSTS_TOO_MUCH,
+};
+
+/* The system call that a thread was stopped in, or at the end of. */
+struct halted_call {
+    int64_t number; /* negative if there is none */
+    uint64_t second_argument;
+    bool was_waiting;
 };
 
 /* From a look at it in /proc. */

@@ -6,6 +6,7 @@
 #include "core/base/macros.h"
 #include "core/base/system.h"
 #include "outside/support/files.h"
+#include "outside/target/process/tasks.h"
 #include "outside/target/registers.h"
 
 #include <errno.h>
@@ -51,6 +52,18 @@ static struct cursor copy_stack(const struct tracer *tracer, const struct captur
     return cursor_over(tracer->buffer, (size_t)GREATER(count, 0), start);
 }
 
+/* No handler starts unseen in a thread that is seized. So one that has waited here since then has not come from one. */
+static void read_call(struct capture *capture)
+{
+    struct stopped_call *call = &capture->call;
+    *call = stopped_call_read(capture->tid, capture->registers.words, capture->registers.size);
+    if (!call->is_doubtful || (call->pc == capture->seen_pc && call->sp == capture->seen_sp))
+        call->is_doubtful = false;
+    else if (call->result == -EINTR ? tracee_call_fails_at_stops(capture->tid, call)
+                                    : call->result > 0 && tracee_reads_endless_source(capture->tid, call))
+        call->is_doubtful = tracee_may_have_left_handler(capture->tid, &capture->registers, call->sp);
+}
+
 /* It may have stopped for a signal before it came to our request. Then it must still get that. */
 static void release(const struct capture *capture)
 {
@@ -58,9 +71,9 @@ static void release(const struct capture *capture)
     ptrace(PTRACE_GETSIGINFO, capture->tid, NULL, &info);
     bool is_event = info.si_code >> 8 == PTRACE_EVENT_STOP;
     if (!is_event || info.si_signo == SIGTRAP)
-        tracee_undo_interruption(capture->tid, &capture->registers);
+        tracee_undo_interruption(capture->tid, &capture->call, is_event ? 0 : info.si_signo);
     if (is_event && info.si_signo == SIGTRAP)
-        tracee_repeat_short_read(capture->tid, &capture->registers);
+        tracee_repeat_short_read(capture->tid, &capture->call);
     ptrace(PTRACE_DETACH, capture->tid, NULL, is_event ? 0L : (long)info.si_signo);
 }
 
@@ -78,6 +91,8 @@ static bool serve(struct tracer *tracer, struct capture *capture, bool is_late)
         return capture->failure == ESRCH;
     }
     struct cursor stack = copy_stack(tracer, capture);
+    if (!tracer->request->are_our_tracees)
+        read_call(capture);
     if (tracer->request->while_stopped)
         tracer->request->while_stopped(capture, stack, tracer->request->context);
     if (!tracer->request->are_our_tracees)
@@ -97,12 +112,21 @@ static bool serve_all(struct tracer *tracer, bool is_late)
     return tracer->asked.count < before;
 }
 
+static bool interrupt(struct capture *capture)
+{
+    if (ptrace(PTRACE_SEIZE, capture->tid, NULL, 0L) != 0)
+        return false;
+    struct task_view view = stopped_calls_are_forgotten ? task_look_at_call(capture->tid) : (struct task_view){0};
+    capture->seen_pc = view.system_call >= 0 ? view.pc : 0;
+    capture->seen_sp = view.sp;
+    return ptrace(PTRACE_INTERRUPT, capture->tid, NULL, NULL) == 0;
+}
+
 static void ask(struct tracer *tracer, struct capture *capture)
 {
     if (!VECTOR_ADD(&tracer->asked, capture))
         return;
-    if (tracer->request->are_our_tracees ||
-        (ptrace(PTRACE_SEIZE, capture->tid, NULL, 0L) == 0 && ptrace(PTRACE_INTERRUPT, capture->tid, NULL, NULL) == 0))
+    if (tracer->request->are_our_tracees || interrupt(capture))
         return;
     capture->failure = errno == ESRCH || has_gone(capture->tid) ? ESRCH : EPERM;
     tracer->asked.count--;

@@ -9,7 +9,9 @@ struct capture {
     int tid;
     int failure; /* 0; or ESRCH if it has gone, EPERM if it may not be traced, ETIMEDOUT if it did not stop */
     struct tracee_registers registers;
-    struct cursor stack; /* to be freed */
+    struct stopped_call call;
+    struct cursor stack;       /* to be freed */
+    uint64_t seen_pc, seen_sp; /* where it waited once it was seized, if the stop will not tell */
 };
 
 struct capture_request {
@@ -17,7 +19,8 @@ struct capture_request {
     size_t count;
     const struct mapping_list *mappings;
     bool are_our_tracees; /* the calling thread's: they have been asked to stop, and are left stopped */
-    /* Optional: runs on the tracing thread while that one is still stopped, and may change its registers. */
+    /* Optional: runs on the tracing thread while that one is still stopped, and may change its registers. It
+     * must then take its call away. */
     void (*while_stopped)(struct capture *capture, struct cursor stack, void *context);
     void *context;
 };

@@ -6,6 +6,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -74,6 +75,16 @@ static void read_system_call(int fd, struct task_view *view)
         if (i < LENGTH_OF(view->arguments))
             view->arguments[i] = view->pc;
     }
+}
+
+struct task_view task_look_at_call(int tid)
+{
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%d/syscall", tid);
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+    struct task_view view = {0};
+    read_system_call(fd, &view);
+    return view;
 }
 
 /* The kernel escapes newlines and backslashes. */

@@ -39,6 +39,8 @@ void task_files_close(struct task_files *files);
 
 /* False if the thread has gone, or is only a zombie. */
 bool task_look(const struct task_files *files, struct task_view *view);
+/* Only `is_off_cpu` and what follows it. */
+struct task_view task_look_at_call(int tid);
 /* Whether the thread cannot have run between two looks. */
 bool task_stood_still(const struct task_view *before, const struct task_view *after);
 
