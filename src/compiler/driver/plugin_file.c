@@ -58,7 +58,8 @@ enum grapnel_status plugin_file_find(const char *const *compiler, char path[PATH
     if (major < OLDEST_MAJOR)
         return FAIL(error, GRAPNEL_UNSUPPORTED, "clang ", number, " is too old\n", "use clang 14 or later");
     if (private_file_find(name, path, NULL) != GRAPNEL_OK)
-        return FAIL(error, GRAPNEL_UNSUPPORTED, "this grapnel was built without a plugin for clang ", number, "\n",
-                    "install LLVM's headers (Debian: llvm-", number, "-dev and g++), and build grapnel again");
+        return FAIL(error, GRAPNEL_UNSUPPORTED, "this grapnel has no plugin for clang ", number, "\n",
+                    "install the package grapnel-llvm; or LLVM's headers (Debian: llvm-", number,
+                    "-dev and g++), and build grapnel again");
     return GRAPNEL_OK;
 }
