@@ -42,7 +42,7 @@ static size_t check_results(struct cursor code)
         ZydisDecodedInstruction theirs;
         ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
         assert_true(ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, ours.bytes, ours.length, &theirs, operands)));
-        unsigned expected = ours.vector_prefix == X86_EVEX ? X86_ALL_RESULTS : results_by_zydis(&theirs, operands);
+        unsigned expected = ours.vector_prefix == X86_EVEX ? ALL_RESULTS : results_by_zydis(&theirs, operands);
         if (x86_written_results(&ours) != expected)
             fail_msg("differs on %s, opcode %x", ZydisMnemonicGetString(theirs.mnemonic), ours.opcode);
     }
