@@ -1,7 +1,7 @@
 /* The formats that show leaked threads by the path that created them. */
-#include "core/base/hash.h"
 #include "core/base/macros.h"
 #include "core/base/text.h"
+#include "outside/report/profile_builder.h"
 #include "outside/report/profile_formats.h"
 #include "outside/report/safe_text.h"
 #include "outside/report/site_frames.h"
@@ -15,94 +15,40 @@ enum {
     MAX_CURVES = 8
 };
 
-struct builder {
-    struct profile profile;
-    struct table frames; /* their indexes plus one, by name and module */
-    struct arena arena;
-    uint32_t node;
-    bool has_failed;
-};
-
-static void builder_free(struct builder *builder)
-{
-    profile_free(&builder->profile);
-    table_free(&builder->frames, NULL);
-    arena_free(&builder->arena);
-}
-
-static void descend(struct builder *builder, struct profile_frame frame)
-{
-    struct profile *profile = &builder->profile;
-    builder->has_failed |= !frame.name;
-    if (builder->has_failed)
-        return;
-    uint64_t key = hash_bytes(frame.name, strlen(frame.name), hash_bytes(frame.module, strlen(frame.module), 0));
-    uintptr_t number = (uintptr_t)table_find(&builder->frames, key);
-    frame.symbol = frame.symbol ? frame.symbol : frame.name;
-    if (!number && VECTOR_ADD(&profile->frames, frame))
-        number = (uintptr_t)table_add(&builder->frames, key, (void *)profile->frames.count);
-    builder->node = number ? profile_child(profile, builder->node, (uint32_t)number - 1) : 0;
-    builder->has_failed = !builder->node;
-}
-
-static void descend_by_name(struct builder *builder, const char *name)
-{
-    descend(builder, (struct profile_frame){.name = name, .module = "", .build_id = ""});
-}
-
-static const char *name_of(const struct frame *frame, const struct grapnel_location *location, struct arena *arena)
-{
-    return location->function ? location->function
-           : frame->module    ? arena_print(arena, "%s+0x%" PRIx64, frame->module->short_name, frame->module_offset)
-                              : "[generated code]";
-}
-
-static void descend_through(struct builder *builder, const struct frame *frame)
-{
-    const struct module *module = frame->module;
-    for (const struct grapnel_location *done = NULL, *at; done != frame->location; done = at) {
-        for (at = frame->location; at->outer != done;)
-            at = at->outer;
-        descend(builder,
-                (struct profile_frame){name_of(frame, at, &builder->arena), at->symbol, module ? module->path : "",
-                                       module ? module->build_id.hex : "", frame->module_offset});
-    }
-}
-
 /* A managed stack stands in for the native one, which is only the interpreter's. */
-static void add_site(struct builder *builder, const struct site *site)
+static void add_site(struct profile_builder *builder, const struct site *site)
 {
     if (site->is_found)
-        descend_by_name(builder, "[unknown creator]");
+        profile_descend_by_name(builder, "[unknown creator]");
     for (size_t i = site->managed_depth; i-- > 0;)
-        descend_by_name(builder, site->managed_stack[i].function);
+        profile_descend_by_name(builder, site->managed_stack[i].function);
     for (size_t i = site->managed_depth ? 0 : site->depth; i-- > 0;)
-        descend_through(builder, &site->stack[i]);
+        profile_descend_through(builder, &site->stack[i]);
     if (site->routine.address && !site->managed_depth)
-        descend_through(builder, &site->routine);
+        profile_descend_through(builder, &site->routine);
     else if (site->is_found && site->threads.count)
-        descend_by_name(builder, site->threads.items[0].name);
+        profile_descend_by_name(builder, site->threads.items[0].name);
     if (builder->has_failed || !builder->node)
         return;
     builder->profile.nodes.items[builder->node].count += site->counts.created;
     builder->profile.nodes.items[builder->node].self += leak_count(site->counts);
 }
 
-static bool build(const struct thread_result *result, struct builder *builder)
+static bool build(const struct thread_result *result, struct profile_builder *builder)
 {
     uint64_t age_ms = result->taken - result->started;
-    *builder = (struct builder){.profile = {.count_name = "created",
-                                            .amount_name = "threads",
-                                            .amount_unit = "count",
-                                            .started = (uint64_t)time(NULL) - age_ms / 1000,
-                                            .duration_ns = age_ms * 1000000}};
+    *builder = (struct profile_builder){.profile = {.count_name = "created",
+                                                    .amount_name = "threads",
+                                                    .amount_unit = "count",
+                                                    .started = (uint64_t)time(NULL) - age_ms / 1000,
+                                                    .duration_ns = age_ms * 1000000}};
     VECTOR_FOR_EACH (process, &result->processes) {
         VECTOR_FOR_EACH (site, &(*process)->sites) {
             if ((*site)->runtime)
                 continue;
             builder->node = 0;
             if (result->processes.count > 1)
-                descend_by_name(builder, text_file_name((*process)->executable));
+                profile_descend_by_name(builder, text_file_name((*process)->executable));
             add_site(builder, *site);
         }
     }
@@ -112,13 +58,13 @@ static bool build(const struct thread_result *result, struct builder *builder)
 
 bool threads_write_folded(FILE *stream, const void *thread_result)
 {
-    CLEANUP(builder_free) struct builder builder;
+    CLEANUP(profile_builder_free) struct profile_builder builder;
     return build(thread_result, &builder) && profile_write_folded(stream, &builder.profile);
 }
 
 bool threads_write_pprof(FILE *stream, const void *thread_result)
 {
-    CLEANUP(builder_free) struct builder builder;
+    CLEANUP(profile_builder_free) struct profile_builder builder;
     return build(thread_result, &builder) && profile_write_pprof(stream, &builder.profile);
 }
 
@@ -212,6 +158,6 @@ static json_t *page_of(const struct thread_result *result)
 
 bool threads_write_html(FILE *stream, const void *thread_result)
 {
-    CLEANUP(builder_free) struct builder builder;
+    CLEANUP(profile_builder_free) struct profile_builder builder;
     return build(thread_result, &builder) && profile_write_html(stream, &builder.profile, page_of(thread_result));
 }
