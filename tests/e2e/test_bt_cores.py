@@ -89,7 +89,7 @@ def test_changed_library_is_flagged_and_not_used(bt, compiled, tmp_path, build_i
     core = bt.gcore(process.pid)
     process.communicate()
     shutil.copy(compiled("stacks_library.c", *options, "-DOTHER"), library)
-    run = bt.read("--core", core)
+    run = bt.read("--core", core, status=1)
     assert "libstacks.so has changed" in run.stderr and "impostor" not in run.stdout
     thread = run.report["threads"][1]
     assert str(library) in [frame["module"] for frame in thread["frames"]]
@@ -108,7 +108,7 @@ def test_program_that_has_moved_and_one_that_is_wrong(bt, compiled, tmp_path):
     wrong = bt.read("--core", core, "--exe", compiled("hello.c"), status=1)
     assert "is not the program that ran" in wrong.stderr and goes_through(wrong.report["threads"][0])
     (tmp_path / "app").unlink()
-    lost = bt.read("--core", core)
+    lost = bt.read("--core", core, status=1)
     assert "app is missing" in lost.stderr and "--exe" in lost.stderr and "abort" in names(lost.report["threads"][0])
     assert goes_through(bt.threads("--core", core, "--exe", compiled("stacks.c"))[0])
 
@@ -160,3 +160,11 @@ def test_threads_that_share_a_deep_stack_have_one_budget(bt, compiled):
     struct.pack_into("<Q", data, 64 + 32, len(notes))
     core.write_bytes(data + notes)
     assert "over two million frames" in bt.text("--core", core).stdout
+
+
+def test_program_is_headed_by_the_name_that_it_was_run_by(bt, compiled, tmp_path):
+    link = tmp_path / "a-link-with-a-long-name"
+    link.symlink_to(compiled("stacks.c"))
+    process = bt.settle(bt.start(link, "threads", "in_pause"))
+    assert bt.text("-p", process.pid).stdout.startswith(f"{link.name} (pid")
+    assert bt.text("--core", bt.dump(link, "crash", "give_up")).stdout.startswith(f"{link.name} (pid")

@@ -172,3 +172,9 @@ def test_stub_that_is_absent(bt):
         unused.bind(("127.0.0.1", 0))
         assert "refused" in bt.text("--remote", f"127.0.0.1:{unused.getsockname()[1]}", status=1).stderr
     assert "No such file" in bt.text("--remote", "./missing", status=1).stderr
+
+
+def test_program_that_has_not_begun_has_a_whole_stack(bt, compiled):
+    (thread,) = bt.threads("--remote", serve(bt, "127.0.0.1:0", compiled("hello.c")))
+    (frame,) = thread["frames"]
+    assert thread["complete"] and "ld-linux" in frame["module"]

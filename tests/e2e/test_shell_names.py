@@ -32,8 +32,18 @@ def test_an_offset_from_a_function_that_has_its_modules_name(prefix, bound):
         assert int(text.split()[0], 16) == addresses["shell_names"] + offset
 
 
-def test_a_thread_local_is_said_to_be_one(prefix, bound):
-    assert "is thread-local" in run(prefix, "shell", *bound[0], "-cdb own_of_thread").stderr
+def test_a_file_has_no_copy_of_a_thread_local(prefix, compiled):
+    assert "is thread-local" in run(prefix, "shell", compiled("shell_names.c"), "-cdb own_of_thread").stderr
+
+
+def test_a_thread_local_is_the_current_threads_copy(prefix, compiled):
+    command = [compiled("thread_locals.c"), compiled("thread_locals.c", "-DLIBRARY", "-shared", "-fPIC")]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
+        for tid, own, error in [process.stdout.readline().split() for _ in range(2)]:
+            result = run(prefix, "shell", "-p", str(process.pid), f"-c~~{tid}; dq own 1; db libc!errno 1; db late")
+            _, first, second = map(str.split, result.stdout.splitlines())
+            assert [int(word, 16) for word in (*first[:2], second[0])] == [int(own, 16), int(tid), int(error, 16)]
+            assert "'late' is thread-local, and its library was loaded late" in result.stderr
 
 
 def test_the_return_address_of_a_last_call_is_named_as_in_a_stack(prefix, compiled):

@@ -1,11 +1,12 @@
 /* The order in which the loader searches a process's modules for a name. */
 #pragma once
 
-#include "outside/target/target.h"
+#include "outside/target/link_map.h"
 
 struct load_order {
     VECTOR(struct target_module *) modules; /* all of the target's; those that the loader does not search come last */
     const struct target_module *program;    /* NULL unless it is linked dynamically */
+    struct link_entry links;                /* ready for link_map_next */
     bool *is_placed;                        /* by the module's number in the target */
 };
 

@@ -5,6 +5,7 @@
 #include "core/base/system.h"
 #include "core/base/text.h"
 #include "outside/analysis/load_order.h"
+#include "outside/analysis/thread_locals.h"
 #include "outside/support/typed_text.h"
 #include "outside/symbols/function_pattern.h"
 #include "outside/symbols/versions.h"
@@ -117,6 +118,7 @@ enum merit {
 
 struct candidates {
     const struct target_module *module; /* that is being searched */
+    const struct target_module *home;   /* of the best so far */
     uint64_t address, size;
     enum grapnel_symbol_kind kind;
     enum merit merit;
@@ -140,7 +142,8 @@ static bool consider(const struct grapnel_symbol *symbol, void *context)
     struct candidates *best = context;
     enum merit merit = merit_of(best->module, symbol);
     if (merit > best->merit)
-        *best = (struct candidates){best->module, symbol->address, symbol->size, symbol->kind, merit, false};
+        *best =
+            (struct candidates){best->module, best->module, symbol->address, symbol->size, symbol->kind, merit, false};
     best->is_ambiguous |= merit == best->merit && symbol->address != best->address;
     return true;
 }
@@ -180,9 +183,6 @@ static enum grapnel_status check_symbol(const struct candidates *symbol, const c
     if (symbol->merit == NOT_FOUND)
         return FAIL(error, GRAPNEL_NOT_FOUND, "'", name, "' is not an address, a symbol or a known register\n",
                     "give up to 16 hex digits, or a name as in libc!malloc+0x10; `x` searches for names");
-    if (symbol->kind == GRAPNEL_SYMBOL_THREAD_LOCAL)
-        return FAIL(error, GRAPNEL_UNSUPPORTED, "'", name, "' is thread-local, and a thread's copy cannot be found\n",
-                    "give that copy's address");
     if (symbol->is_ambiguous)
         return FAIL(error, GRAPNEL_INVALID_ARGUMENT, "several symbols are named '", name, "'\n",
                     "`x` lists them; give the address of one");
@@ -235,7 +235,10 @@ static enum grapnel_status find_name(struct target *target, struct target_thread
     if (module && is_forward && (target->is_kernel || place->offset >= SMALL_PAGE))
         return FAIL(error, GRAPNEL_INVALID_ARGUMENT, "'", name, "' is both a module and a symbol\n",
                     "write MODULE!NAME for the symbol; `lm` shows where the module is");
-    place->address = symbol.address;
+    uint64_t block = 0;
+    if (symbol.kind == GRAPNEL_SYMBOL_THREAD_LOCAL)
+        TRY(thread_locals_find(target, thread, symbol.home, name, &block, error));
+    place->address = block + symbol.address;
     place->is_end_of_function = is_forward && symbol.kind == GRAPNEL_SYMBOL_FUNCTION && place->offset == symbol.size;
     return thread && target->operations->find_copy
                ? target->operations->find_copy(target, thread, &place->address, error)

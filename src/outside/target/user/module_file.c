@@ -122,8 +122,12 @@ static void warn_of_loss(const struct search *search, bool is_rebuilt)
     struct target *target = &search->user->target;
     const char *id = search->loaded->build_id.hex;
     /* The file may be fine: it is the target that is damaged, and that has been said. */
-    if (target->is_partial && !search->loaded->has_header_in_memory && !target->options.executable)
+    if (target->is_partial && !search->user->lacks_only_files && !search->loaded->has_header_in_memory &&
+        !target->options.executable)
         return;
+    /* A live process that has outlasted an upgrade is normal, and has its code in memory. */
+    if (search->user->dumped_at && !target->is_partial)
+        target->is_partial = search->user->lacks_only_files = true;
     target_warn(target, "%s %s, so %s\nuse %s to give the file that was loaded%s%s", search->module->path,
                 search->met_other_build || search->loaded->is_deleted ? "has changed since it was loaded"
                                                                       : "is missing",

@@ -24,10 +24,20 @@ void user_read_auxiliary(struct user_target *user, struct cursor vector)
                           : type == AT_PHDR         ? &user->auxiliary.segments
                           : type == AT_SYSINFO_EHDR ? &user->auxiliary.vdso
                           : type == AT_EXECFN       ? &user->auxiliary.file_name
+                          : type == AT_BASE         ? &user->auxiliary.loader
                                                     : NULL;
         if (field)
             *field = value;
     }
+}
+
+void user_read_path(struct user_target *user, uint64_t address, char path[PATH_MAX])
+{
+    size_t length = 0;
+    while (length < PATH_MAX - 1 && memory_read(&user->target.memory, address + length, &path[length], 1) &&
+           path[length])
+        length++;
+    path[length] = '\0';
 }
 
 /* Moves `image`, which has no bias yet, to `start`. */
@@ -106,12 +116,25 @@ bool user_add_module(struct user_target *user, const char *path, const struct mo
         if (!(loaded = table_add(&user->loaded, key, arena_allocate(&target->arena, sizeof *loaded))))
             return false;
         *loaded = shape->loaded;
+        loaded->entry = shape->entry;
         loaded->is_deleted = length > strlen(deleted) && !strcmp(path + length - strlen(deleted), deleted);
         loaded->is_program = user->auxiliary.entry - shape->start < shape->end - shape->start;
     }
     const char *kept = arena_string(&target->moment, path, length - (loaded->is_deleted ? strlen(deleted) : 0));
     return kept && VECTOR_ADD(&target->modules, (struct target_module){shape->start, shape->end, shape->bias, kept,
                                                                        loaded->module, loaded});
+}
+
+/* As it was started, so by the name of a link. A descriptor's path says nothing. */
+static void name_program(struct user_target *user, const struct target_module *program)
+{
+    struct target *target = &user->target;
+    char path[PATH_MAX];
+    user_read_path(user, user->auxiliary.file_name, path);
+    bool is_telling = text_file_name(path)[0] && !text_after(path, "/dev/fd/") && !text_after(path, "/proc/");
+    const char *name = is_telling ? path : program && !target->name ? program->path : NULL;
+    if (name && (!target->name || strcmp(target->name, text_file_name(name)) != 0))
+        target->name = arena_string(&target->arena, text_file_name(name), NAME_MAX);
 }
 
 enum grapnel_status user_finish_modules(struct user_target *user, struct grapnel_error *error)
@@ -123,8 +146,7 @@ enum grapnel_status user_finish_modules(struct user_target *user, struct grapnel
         return FAIL_NO_MEMORY(error);
     target_sort_modules(target);
     struct target_module *program = target_module_at(target, user->auxiliary.entry);
-    if (program && !target->name)
-        target->name = arena_string(&target->arena, text_file_name(program->path), NAME_MAX);
+    name_program(user, program);
     return program && target->options.executable ? target_module_file(target, program, error) : GRAPNEL_OK;
 }
 

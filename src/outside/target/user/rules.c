@@ -104,6 +104,19 @@ static enum step_result step_by_prologue(struct unwind_target *unwind, struct un
     return STEP_OK;
 }
 
+/* The loader's first few instructions have no rules to say that nothing called them. */
+static bool is_loader_start(struct unwinding *unwinding, const struct target_module *module, uint64_t address)
+{
+    enum {
+        START_CODE_SIZE = 128
+    };
+    const struct loaded_module *loaded = module->own;
+    struct frame_entry entry;
+    return module->start == ((struct user_target *)unwinding->target)->auxiliary.loader &&
+           address - loaded->entry < START_CODE_SIZE &&
+           find_rules(&unwinding->unwind, address, &entry) != CODE_WITH_RULES;
+}
+
 enum step_result rules_step(struct target *target, struct memory *stack, struct unwind_frame *frame, const char **gap)
 {
     struct unwinding unwinding = {{target->cpu, stack, &target->memory, find_rules}, target};
@@ -113,6 +126,8 @@ enum step_result rules_step(struct target *target, struct memory *stack, struct 
     struct frame_entry entry;
     if (loaded && loaded->lost_because && !*gap && find_rules(&unwinding.unwind, address, &entry) != CODE_WITH_RULES)
         *gap = loaded->lost_because;
+    if (loaded && !loaded->lost_because && is_loader_start(&unwinding, module, address))
+        return STEP_OUTERMOST;
     enum step_result result = unwind_to_caller(&unwinding.unwind, frame);
     return result == STEP_NEEDS_REGISTER ? step_by_prologue(&unwinding.unwind, frame) : result;
 }

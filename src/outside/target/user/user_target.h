@@ -6,17 +6,20 @@
 #include "outside/target/user/mappings.h"
 #include "outside/target/user/rules.h"
 
+#include <limits.h>
+
 /* From the auxiliary vector. What it lacks is 0. */
 struct auxiliary {
-    uint64_t entry, segments, vdso, file_name;
+    uint64_t entry, segments, vdso, file_name, loader;
 };
 
 struct user_target {
     struct target target;
     struct auxiliary auxiliary;
-    int proc_pid;        /* of a thread whose folder in /proc has the process's files; or 0 */
-    int64_t dumped_at;   /* a core's time; or 0 */
-    struct table loaded; /* by address, path and build id, so that they outlast a new listing */
+    int proc_pid;          /* of a thread whose folder in /proc has the process's files; or 0 */
+    int64_t dumped_at;     /* a core's time; or 0 */
+    bool lacks_only_files; /* that is all that makes it partial */
+    struct table loaded;   /* by address, path and build id, so that they outlast a new listing */
     /* Opens a file that only the other side has. May be NULL. */
     bool (*fetch)(struct user_target *user, const char *path, struct elf_file *file);
 };
@@ -24,7 +27,7 @@ struct user_target {
 /* A target_module's `own`. */
 struct loaded_module {
     struct build_id build_id; /* as in memory */
-    uint64_t first_mapping_end;
+    uint64_t first_mapping_end, entry;
     bool is_program, is_deleted, has_header_in_memory;
     bool is_opened;
     struct module *module;
@@ -34,6 +37,7 @@ struct loaded_module {
 };
 
 void user_read_auxiliary(struct user_target *user, struct cursor vector);
+void user_read_path(struct user_target *user, uint64_t address, char path[PATH_MAX]);
 
 /* Each replaces the target's modules. The second is for a target that has no list of mappings: it reads the loader's
  * own list. `program` is the executable's path, or NULL. */
