@@ -29,7 +29,7 @@ inlined ones. If all could, it prints nothing.
 	Also wait for the descendants of _cmd_. A daemon needs it, since nothing is
 	forced that is loaded after grapnel has gone.
 
-*--check*, *--format*, *-o*
+*--check*, *--format*, *-o*, *--output*
 	As for *grapnel-why*(1), as is the exit status.
 
 # SEE ALSO

@@ -24,7 +24,7 @@ A process runs on between commands. A target behind a stub stands still until
 *-c*, *--command* _command_
 	Run _command_, and read none from stdin. May be repeated.
 
-*-p*, *--core*, *--remote*, *--exe*, *--sysroot*, *--vmlinux*, *--tasks*, *--keep-stopped*
+*-p*, *--pid*, *--core*, *--remote*, *--exe*, *--sysroot*, *--vmlinux*, *--tasks*, *--keep-stopped*
 	As for *grapnel-bt*(1).
 
 # COMMANDS

@@ -1,9 +1,11 @@
 /* `grapnel bt`: reads a target or watches a program, delivers the stacks, and picks the exit status. */
 #include "cli/bt_options.h"
 #include "cli/cli.h"
+#include "cli/target_signals.h"
 #include "core/base/error.h"
 #include "core/base/macros.h"
 #include "outside/control/crash_watch.h"
+#include "outside/report/progress.h"
 #include "outside/report/run_report.h"
 #include "outside/report/stack_formats.h"
 
@@ -12,11 +14,8 @@
 
 static void print_warnings(const struct stack_result *result)
 {
-    VECTOR_FOR_EACH (warning, &result->warnings) {
-        struct grapnel_error error;
-        (void)FAIL(&error, GRAPNEL_OK, *warning);
-        cli_complain(&error);
-    }
+    VECTOR_FOR_EACH (warning, &result->warnings)
+        cli_warn(*warning);
 }
 
 static enum grapnel_status deliver(struct bt_request *request, const struct stack_result *result,
@@ -45,12 +44,14 @@ static int read_target(struct bt_request *request)
     struct grapnel_error error;
     struct target *target = NULL;
     struct stack_result result = {0};
+    progress_show("reading the stacks");
     enum grapnel_status status = target_open(&request->target, &target, &error);
     if (status == GRAPNEL_OK)
         status = stack_result_take(target, target->threads.items, target->threads.count, &result, &error);
     /* Whoever reads our output may take their time. */
     if (target)
         target_let_go(target);
+    progress_hide();
     target_signals_release();
     if (status == GRAPNEL_OK)
         status = deliver(request, &result, &error);

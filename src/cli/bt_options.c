@@ -44,9 +44,9 @@ static enum grapnel_status apply_option(int option, void *context, struct grapne
 static enum grapnel_status choose_lines(struct bt_request *request, struct grapnel_error *error)
 {
     const char *which = request->lines ?: request->running.format->write == stacks_write_json ? "all" : "own";
-    request->target.skips_libc_lines = !strcmp(which, "own");
-    request->target.lookup_flags = !strcmp(which, "none") ? GRAPNEL_SYMBOLS_ONLY : 0;
-    if (request->target.skips_libc_lines || request->target.lookup_flags || !strcmp(which, "all"))
+    request->target.skips_libc_lines = !strcasecmp(which, "own");
+    request->target.lookup_flags = !strcasecmp(which, "none") ? GRAPNEL_SYMBOLS_ONLY : 0;
+    if (request->target.skips_libc_lines || request->target.lookup_flags || !strcasecmp(which, "all"))
         return GRAPNEL_OK;
     return FAIL(error, GRAPNEL_INVALID_ARGUMENT, "--lines does not take '", which, "'\n", "choose all, own or none");
 }
@@ -87,7 +87,8 @@ static enum grapnel_status check(const struct bt_request *request, bool is_separ
 
 bool bt_prepare(int count, char **arguments, struct bt_request *request, int *status)
 {
-    static const struct running_command command = {"bt", help, NULL, formats, options, apply_option, NULL};
+    static const struct running_command command = {"bt",         help, "grapnel bt -- ./app", formats, options,
+                                                   apply_option, NULL};
     *request = (struct bt_request){.target = {.defers_threads = true, .interrupt_fd = -1}};
     struct running *running = &request->running;
     *status = usage_status(count, arguments);

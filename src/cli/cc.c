@@ -1,6 +1,4 @@
 /* `grapnel cc`: its options. */
-#include "cli/cc.h"
-
 #include "cli/cli.h"
 #include "cli/running.h"
 #include "compiler/driver/wrap.h"
@@ -99,9 +97,12 @@ static enum grapnel_status append_file(struct request *request, const char *path
     return append(request, SETTING_RULES, arena_print(&request->arena, NEXT_ORIGIN "%s\n%s", path, text), error);
 }
 
-static enum grapnel_status apply_option(struct request *request, int option, const char *word,
-                                        struct grapnel_error *error)
+static enum grapnel_status apply_option(int option, void *context, struct grapnel_error *error)
 {
+    struct request *request = context;
+    if (option >= OPTION_RULE && option <= OPTION_WITH && !*optarg)
+        return FAIL(error, GRAPNEL_INVALID_ARGUMENT, "--", options[option - OPTION_RULE].name, " needs a value\n",
+                    "see `grapnel cc --help`");
     switch (option) {
     case OPTION_RULE:
         return append(request, SETTING_RULES,
@@ -119,23 +120,17 @@ static enum grapnel_status apply_option(struct request *request, int option, con
             return FAIL(error, GRAPNEL_INVALID_ARGUMENT, "--with is given twice\n", "#include one file in the other");
         request->callees = optarg;
         return access(optarg, R_OK) == 0 ? GRAPNEL_OK : cannot_read(optarg, error);
-    case 'h':
+    default:
         request->wants_help = true;
         return GRAPNEL_OK;
-    default:
-        return FAIL(error, GRAPNEL_INVALID_ARGUMENT, option == '?' ? "unknown option " : "", word,
-                    option == ':' ? " needs a value" : "", "\nsee `grapnel cc --help`");
     }
 }
 
 static enum grapnel_status run(int count, char **arguments, struct grapnel_error *error)
 {
     CLEANUP(request_free) struct request request = {0};
-    for (int option, at = optind; (option = getopt_long(count, arguments, "+:h", options, NULL)) != -1; at = optind) {
-        bool takes_value = option >= OPTION_RULE && option <= OPTION_WITH;
-        bool lacks_value = takes_value && (!*optarg || !strcmp(optarg, "--"));
-        TRY(apply_option(&request, lacks_value ? ':' : option, arguments[at], error));
-    }
+    TRY(options_read(&(struct syntax){.name = "cc", .options = options, .apply = apply_option}, count, arguments,
+                     &request, error));
     if (request.wants_help) {
         fputs(help, stdout);
         return GRAPNEL_OK;

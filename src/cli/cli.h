@@ -13,10 +13,13 @@ enum exit_status {
     EXIT_SIGNAL_BASE = 128,
 };
 
-/* Prints the message on stderr, with its second line set under the first. */
+#define DEFAULT_TRACE "grapnel.trace"
+
+/* Each prints the message on stderr, with its second line set under the first. */
+void cli_warn(const char *message);
 void cli_complain(const struct grapnel_error *error);
 
-/* For when the program has ended, with all signals still blocked. */
+/* For when the program has ended, with all signals still blocked. Shows progress from here on. */
 void cli_allow_interruption(void);
 
 /* `arguments[0]` is the command's name. */
@@ -25,5 +28,8 @@ int command_why(int count, char **arguments);
 int command_preload(int count, char **arguments);
 int command_bt(int count, char **arguments);
 int command_shell(int count, char **arguments);
+int command_trace(int count, char **arguments);
+int command_report(int count, char **arguments);
+int command_cc(int count, char **arguments);
 int command_sym(int count, char **arguments);
 int command_addr2line(int count, char **arguments);

@@ -3,6 +3,8 @@
 #include "cli/cli.h"
 #include "core/base/macros.h"
 #include "core/base/system.h"
+#include "outside/control/backlog.h"
+#include "outside/report/progress.h"
 
 #include <signal.h>
 #include <unistd.h>
@@ -30,4 +32,6 @@ void cli_allow_interruption(void)
         sigaddset(&set, requests[i]);
     }
     sigprocmask(SIG_UNBLOCK, &set, NULL);
+    backlog_close();
+    progress_show("making the report");
 }

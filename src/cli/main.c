@@ -1,13 +1,14 @@
 /* The grapnel command: picks the subcommand. */
-#include "cli/cc.h"
 #include "cli/cli.h"
-#include "cli/trace.h"
 #include "core/base/error.h"
 #include "core/base/macros.h"
 #include "core/base/text.h"
-#include "outside/report/safe_text.h"
+#include "outside/control/backlog.h"
+#include "outside/report/progress.h"
+#include "outside/support/near_names.h"
 
 #include <fcntl.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -25,21 +26,6 @@ static const struct {
     {"cc", "run clang, and insert calls by rule, in LLVM IR or in machine code", command_cc},
     {"sym", "name the addresses of an ELF file, as addr2line does; search its symbols", command_sym},
 };
-
-void cli_complain(const struct grapnel_error *error)
-{
-    struct grapnel_error copy = *error;
-    char *next_step = strrchr(copy.message, '\n');
-    if (next_step)
-        *next_step++ = '\0';
-    fputs("grapnel: ", stderr);
-    safe_print(stderr, copy.message);
-    if (next_step) {
-        fputs("\n         ", stderr);
-        safe_print(stderr, next_step);
-    }
-    fputc('\n', stderr);
-}
 
 static void print_usage(FILE *stream)
 {
@@ -59,12 +45,23 @@ static void occupy_closed_standard_descriptors(void)
             open("/dev/null", O_RDWR | O_CLOEXEC);
 }
 
-int main(int count, char **arguments)
+static int run_command(const char *word, int count, char **arguments)
 {
-    occupy_closed_standard_descriptors();
-    /* A message then goes out in one piece, among the program's own. */
-    static char error_buffer[1 << 16];
-    setvbuf(stderr, error_buffer, _IOFBF, sizeof error_buffer);
+    struct near_names near = {.typed = word};
+    for (size_t i = 0; i < LENGTH_OF(commands); i++) {
+        if (strcmp(word, commands[i].name) == 0)
+            return commands[i].run(count, arguments);
+        near_names_offer(&near, commands[i].name);
+    }
+    struct grapnel_error error;
+    (void)FAIL(&error, GRAPNEL_INVALID_ARGUMENT, "'", word, "' is not a command\n", near_names_sentence(&near),
+               "see `grapnel --help`");
+    cli_complain(&error);
+    return EXIT_USAGE;
+}
+
+static int run(int count, char **arguments)
+{
     /* Tools that drive addr2line are given its path, or find a link of that name. */
     if (count > 0 && strstr(text_file_name(arguments[0]), "addr2line"))
         return command_addr2line(count, arguments);
@@ -73,10 +70,10 @@ int main(int count, char **arguments)
         return EXIT_USAGE;
     }
     const char *word = arguments[1];
-    for (size_t i = 0; i < LENGTH_OF(commands); i++)
-        if (strcmp(word, commands[i].name) == 0)
-            return commands[i].run(count - 1, arguments + 1);
-    if (!strcmp(word, "--help") || !strcmp(word, "-h") || !strcmp(word, "help")) {
+    bool wants_help = !strcmp(word, "--help") || !strcmp(word, "-h") || !strcmp(word, "help");
+    if (wants_help && count > 2)
+        return run_command(arguments[2], 2, (char *[]){arguments[2], "--help", NULL});
+    if (wants_help) {
         print_usage(stdout);
         return 0;
     }
@@ -84,8 +81,18 @@ int main(int count, char **arguments)
         puts("grapnel " GRAPNEL_VERSION);
         return 0;
     }
-    struct grapnel_error error;
-    (void)FAIL(&error, GRAPNEL_INVALID_ARGUMENT, "'", word, "' is not a command\n", "see `grapnel --help`");
-    cli_complain(&error);
-    return EXIT_USAGE;
+    return run_command(word, count - 1, arguments + 1);
+}
+
+int main(int count, char **arguments)
+{
+    occupy_closed_standard_descriptors();
+    /* A message then goes out in one piece, among the program's own. */
+    static char error_buffer[1 << 16];
+    setvbuf(stderr, error_buffer, _IOFBF, sizeof error_buffer);
+    progress_allow();
+    int status = run(count, arguments);
+    progress_hide();
+    backlog_close();
+    return status;
 }

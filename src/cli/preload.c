@@ -47,13 +47,8 @@ struct request {
 static enum grapnel_status apply_option(int option, void *context, struct grapnel_error *error)
 {
     struct request *request = context;
-    if (option == OPTION_EXCEPT && request->options.except)
-        return FAIL(error, GRAPNEL_INVALID_ARGUMENT, "--except is given twice\n",
-                    "use one pattern, as in 're:^(a|b)$'");
-    if (option == OPTION_EXCEPT)
-        request->options.except = optarg;
     request->checks |= option == OPTION_CHECK;
-    return GRAPNEL_OK;
+    return option == OPTION_EXCEPT ? options_take_pattern("--except", &request->options.except, error) : GRAPNEL_OK;
 }
 
 static const struct format formats[] = {{"text", preload_write_text}, {"json", preload_write_json}, {0}};

@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -76,4 +77,14 @@ enum grapnel_status parse_seconds(const char *option, const char *text, uint64_t
         return GRAPNEL_OK;
     return FAIL(error, GRAPNEL_INVALID_ARGUMENT, option, " got '", text, "', which is not a length of time\n",
                 "give seconds, as in 10 or 0.5, or a number with ms, min or h");
+}
+
+enum grapnel_status parse_pid(const char *text, int *pid, struct grapnel_error *error)
+{
+    uint64_t number = 0;
+    if (parse_count("-p", text, 1, INT_MAX, &number, NULL) != GRAPNEL_OK)
+        return FAIL(error, GRAPNEL_INVALID_ARGUMENT, "'", text, "' is not a process id\n",
+                    "give one number, as `pgrep -n NAME` prints");
+    *pid = (int)number;
+    return GRAPNEL_OK;
 }

@@ -14,3 +14,4 @@ enum grapnel_status parse_size(const char *option, const char *text, uint64_t *b
 enum grapnel_status parse_duration(const char *option, const char *text, uint64_t *ns, struct grapnel_error *error);
 /* Seconds, or a duration; as milliseconds, and at least one. */
 enum grapnel_status parse_seconds(const char *option, const char *text, uint64_t *ms, struct grapnel_error *error);
+enum grapnel_status parse_pid(const char *text, int *pid, struct grapnel_error *error);

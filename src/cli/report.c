@@ -2,14 +2,13 @@
 #include "cli/cli.h"
 #include "cli/quantities.h"
 #include "cli/running.h"
-#include "cli/trace.h"
 #include "core/base/error.h"
+#include "outside/report/progress.h"
 #include "outside/report/trace_formats.h"
 #include "outside/support/files.h"
 
 #include <fcntl.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -95,13 +94,6 @@ static enum grapnel_status check_usage(const struct running *running, const stru
     if (report->top && write != trace_write_text && write != trace_write_json)
         return FAIL(error, GRAPNEL_INVALID_ARGUMENT, "--top has no form in ", running->format->name, "\n",
                     "choose text or json, or leave out the short calls with --min-time");
-    const char *extension = running->output_path ? strrchr(running->output_path, '.') : NULL;
-    if (extension && strcmp(extension, ".svg") == 0)
-        return FAIL(error, GRAPNEL_INVALID_ARGUMENT, "there is no format svg\n",
-                    "a flame graph is in html, or give folded to flamegraph.pl");
-    if (write == trace_write_pprof && !running->output_path && isatty(STDOUT_FILENO))
-        return FAIL(error, GRAPNEL_INVALID_ARGUMENT, "pprof's format is binary, and not for a terminal\n",
-                    "give -o FILE");
     return GRAPNEL_OK;
 }
 
@@ -118,9 +110,7 @@ static enum grapnel_status check_thread(const struct trace_view *view, struct gr
 /* A report reads its trace more than once, so a pipe's goes to a file with no name first. -1 with errno set. */
 static int copy_of(int from)
 {
-    const char *directory = getenv("TMPDIR");
-    int copy = open(directory ? directory : P_tmpdir, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
-    copy = copy < 0 ? memfd_create("trace", MFD_CLOEXEC) : copy;
+    int copy = file_open_nameless();
     char buffer[1 << 16];
     for (ssize_t size; copy >= 0 && (size = read(from, buffer, sizeof buffer));) {
         for (ssize_t done = 0, written = 0; size > 0 && done < size; done += written)
@@ -150,7 +140,10 @@ static enum grapnel_status write_report(struct running *running, struct trace_re
     const char *path = running->operand ? running->operand : running->command[0] ? running->command[0] : DEFAULT_TRACE;
     CLEANUP(trace_close) struct trace trace;
     report.view.trace = &trace;
-    TRY(trace_open(&trace, open_trace(path), path, error));
+    int fd = open_trace(path);
+    if (fd >= 0)
+        progress_show("reading the trace");
+    TRY(trace_open(&trace, fd, path, error));
     TRY(check_thread(&report.view, error));
     TRY(output_prepare(&running->output, running->output_path ? running->output_path : "-",
                        trace.command.count ? trace.command.items[0] : "trace", error));

@@ -4,7 +4,6 @@
 #include "core/base/error.h"
 #include "core/base/text.h"
 
-#include <limits.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -13,81 +12,78 @@ struct parser {
     const struct running_command *command;
     struct running *running;
     void *context;
+    const char *format;
     bool wants_help;
 };
 
-static enum grapnel_status apply_option(struct parser *parser, int option, const char *word,
-                                        struct grapnel_error *error)
+static enum grapnel_status apply_option(int option, void *context, struct grapnel_error *error)
 {
-    const struct running_command *command = parser->command;
+    struct parser *parser = context;
     switch (option) {
     case OPTION_WAIT:
         parser->running->waits = true;
         return GRAPNEL_OK;
     case OPTION_FORMAT:
-        return format_find(command->formats, optarg, &parser->running->format, error);
+        parser->format = optarg;
+        return GRAPNEL_OK;
     case 'o':
         parser->running->output_path = optarg;
         return GRAPNEL_OK;
     case 'h':
         parser->wants_help = true;
         return GRAPNEL_OK;
-    case ':':
-    case '?':
-        return FAIL(error, GRAPNEL_INVALID_ARGUMENT, option == '?' ? "unknown option " : "", word,
-                    option == ':' ? " needs a value" : "", "\nsee `grapnel ", command->name, " --help`");
     default:
-        return command->apply(option, parser->context, error);
+        return parser->command->apply(option, parser->context, error);
     }
 }
 
-/* Up to the first word that is no option. `*is_separated` if that comes after "--". */
-static enum grapnel_status parse_options(struct parser *parser, int count, char **arguments, bool *is_separated,
-                                         struct grapnel_error *error)
+static enum grapnel_status spare_terminal(const struct running_command *command, const struct running *running,
+                                          struct grapnel_error *error)
 {
-    char letters[64] = "+:";
-    char *end = letters + strlen(letters);
-    for (const struct option *option = parser->command->options; option->name; option++)
-        if (option->val <= CHAR_MAX)
-            end += sprintf(end, "%c%s", option->val, option->has_arg ? ":" : "");
-    int at = optind;
-    for (int option; (option = getopt_long(count, arguments, letters, parser->command->options, NULL)) != -1;
-         at = optind) {
-        /* A forgotten value would otherwise swallow the separator. */
-        bool took_separator = at + 1 < count && optarg == arguments[at + 1] && strcmp(arguments[at + 1], "--") == 0;
-        TRY(apply_option(parser, took_separator ? ':' : option, arguments[at], error));
-    }
-    *is_separated = optind > at;
+    const char *path = running->output_path;
+    int fd = !path && command->example && running->command[0] ? STDERR_FILENO : STDOUT_FILENO;
+    if (!strcmp(running->format->name, "pprof") && (!path || !strcmp(path, "-")) && isatty(fd))
+        return FAIL(error, GRAPNEL_INVALID_ARGUMENT, "pprof's format is binary, and not for a terminal\n",
+                    "give -o FILE");
     return GRAPNEL_OK;
 }
 
 static enum grapnel_status parse(struct parser *parser, int count, char **arguments, struct grapnel_error *error)
 {
     const struct running_command *command = parser->command;
+    const struct syntax syntax = {.name = command->name, .options = command->options, .apply = apply_option};
     struct running *running = parser->running;
-    bool is_separated = false;
-    TRY(parse_options(parser, count, arguments, &is_separated, error));
-    if (command->operand && !is_separated && optind < count) {
+    TRY(options_read(&syntax, count, arguments, parser, error));
+    if (command->operand && strcmp(arguments[optind - 1], "--") != 0 && optind < count) {
         running->operand = arguments[optind++];
-        TRY(parse_options(parser, count, arguments, &is_separated, error));
+        TRY(options_read(&syntax, count, arguments, parser, error));
     }
     running->command = arguments + optind;
-    const char *extension = running->output_path ? strrchr(running->output_path, '.') : NULL;
-    if (!running->format && extension)
-        format_find(command->formats, extension + 1, &running->format, NULL);
-    if (!running->format)
-        running->format = command->formats;
-    return GRAPNEL_OK;
+    TRY(format_choose(command->formats, parser->format, running->output_path, &running->format, error));
+    return spare_terminal(command, running, error);
+}
+
+/* It looks at the words, since reading may have failed before it got to that one. */
+static bool names_process(const struct running_command *command, char **arguments)
+{
+    const struct option *option = command->options;
+    while (option->name && option->val != 'p')
+        option++;
+    for (; option->name && *arguments && strcmp(*arguments, "--") != 0; arguments++)
+        if (text_after(*arguments, "-p") || text_after(*arguments, "--pid"))
+            return true;
+    return false;
 }
 
 bool running_parse(const struct running_command *command, int count, char **arguments, void *context,
                    struct running *running, int *status)
 {
     *running = (struct running){0};
-    struct parser parser = {command, running, context, false};
+    struct parser parser = {command, running, context, NULL, false};
     struct grapnel_error error;
     if (parse(&parser, count, arguments, &error) != GRAPNEL_OK) {
         cli_complain(&error);
+        *status = names_process(command, arguments) ? EXIT_USAGE : *status;
         return false;
     }
     if (parser.wants_help)

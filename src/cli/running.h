@@ -1,12 +1,11 @@
 /* What the commands that run a program share: their common options, the delivery of the report, and exit statuses. */
 #pragma once
 
+#include "cli/options.h"
 #include "outside/report/output.h"
 
-#include <getopt.h>
-
 enum {
-    OPTION_WAIT = 256,
+    OPTION_WAIT = FIRST_LONG_OPTION,
     OPTION_FORMAT,
     FIRST_OWN_OPTION
 };
@@ -21,9 +20,10 @@ enum {
 // clang-format on
 
 struct running_command {
-    const char *name, *help, *example;
-    const struct format *formats; /* the first is the default, and one with no name ends them */
-    const struct option *options; /* its own, and then RUNNING_OPTIONS; a value under 128 is a short form too */
+    const char *name, *help;
+    const char *example; /* of running a program; NULL if it cannot */
+    const struct format *formats;
+    const struct option *options; /* its own, and then RUNNING_OPTIONS */
     enum grapnel_status (*apply)(int option, void *context, struct grapnel_error *error);
     const char *operand; /* what it takes before the program, as "library"; or NULL */
 };
@@ -37,8 +37,8 @@ struct running {
     struct output output;
 };
 
-/* Only reads the arguments. False if there is nothing more to do than exit: `*status` is then 0 after the help, and
- * left as it is after a complaint. */
+/* Only reads the arguments. False if there is nothing more to do than exit: `*status` is then 0 after the help.
+ * After a complaint it is EXIT_USAGE if there is a -p, and otherwise left as it is. */
 bool running_parse(const struct running_command *command, int count, char **arguments, void *context,
                    struct running *running, int *status);
 

@@ -5,14 +5,14 @@
 #include "cli/shell_input.h"
 #include "cli/shell_output.h"
 #include "cli/target_options.h"
+#include "cli/target_signals.h"
 #include "core/base/error.h"
+#include "outside/report/progress.h"
 #include "outside/support/files.h"
 
 #include <errno.h>
 #include <signal.h>
 #include <unistd.h>
-
-#define SEE_HELP "see `grapnel shell --help`"
 
 static const char help[] = "Usage: grapnel shell TARGET [-c COMMAND]...\n"
                            "Look at a process, a core, a kernel or an ELF file, one command at a time.\n"
@@ -33,20 +33,21 @@ struct session {
     size_t warnings_shown;
 };
 
+static enum grapnel_status apply_option(int option, void *context, struct grapnel_error *error)
+{
+    struct session *session = context;
+    if (option == 'c' && !VECTOR_ADD(&session->script, optarg))
+        return FAIL_NO_MEMORY(error);
+    session->wants_help |= option == 'h';
+    return target_option_apply(option, &session->options, error);
+}
+
 static enum grapnel_status parse(int count, char **arguments, struct session *session, struct grapnel_error *error)
 {
     static const struct option options[] = {
         TARGET_OPTIONS, {"command", required_argument, NULL, 'c'}, {"help", no_argument, NULL, 'h'}, {0}};
-    for (int option; (option = getopt_long(count, arguments, ":c:h" TARGET_SHORT_OPTIONS, options, NULL)) != -1;) {
-        if (option == ':')
-            return FAIL(error, GRAPNEL_INVALID_ARGUMENT, arguments[optind - 1], " needs a value\n", SEE_HELP);
-        if (option == '?')
-            return FAIL(error, GRAPNEL_INVALID_ARGUMENT, "unknown option ", arguments[optind - 1], "\n", SEE_HELP);
-        if (option == 'c' && !VECTOR_ADD(&session->script, optarg))
-            return FAIL_NO_MEMORY(error);
-        session->wants_help |= option == 'h';
-        TRY(target_option_apply(option, &session->options, error));
-    }
+    static const struct syntax syntax = {"shell", options, apply_option, .mixes_operands = true};
+    TRY(options_read(&syntax, count, arguments, session, error));
     if (count - optind > 1)
         return FAIL(error, GRAPNEL_INVALID_ARGUMENT, "the shell takes one file, but got '", arguments[optind + 1],
                     "' too\n", "give a command in quotes, after -c");
@@ -54,23 +55,20 @@ static enum grapnel_status parse(int count, char **arguments, struct session *se
     return session->wants_help ? GRAPNEL_OK : target_options_check(&session->options, "shell", error);
 }
 
-static void complain(const struct session *session, const struct grapnel_error *error)
+static void complain(const struct session *session, const char *message)
 {
     fflush(session->shell.page.stream);
     if (!shell_output_await(&session->shell, STDERR_FILENO))
         return;
-    cli_complain(error);
+    cli_warn(message);
     fflush(stderr);
 }
 
 static void show_new_warnings(struct session *session)
 {
     const struct target *target = session->shell.target;
-    while (session->warnings_shown < target->warnings.count) {
-        struct grapnel_error warning;
-        (void)FAIL(&warning, GRAPNEL_OK, target->warnings.items[session->warnings_shown++]);
-        complain(session, &warning);
-    }
+    while (session->warnings_shown < target->warnings.count)
+        complain(session, target->warnings.items[session->warnings_shown++]);
 }
 
 /* Ctrl-C ends `g`, and at a terminal any command or line. Every other signal ends the session. Whether one came. */
@@ -95,13 +93,13 @@ static void run_line(struct session *session, char *line)
     for (char *command; !shell->is_over && (command = strsep(&line, ";\r\n"));) {
         struct grapnel_error error;
         if (shell_execute(shell, command, &error) != GRAPNEL_OK) {
-            complain(session, &error);
+            complain(session, error.message);
             session->has_failed |= !session->is_interactive;
         }
         show_new_warnings(session);
         if (fflush(shell->page.stream) != 0 && errno != EPIPE) {
             (void)FAIL(&error, GRAPNEL_SYSTEM_ERROR, "cannot write the output: ", strerror(errno));
-            complain(session, &error);
+            complain(session, error.message);
             session->has_failed = shell->is_over = true;
         }
         if (heed_signals(session) && session->is_interactive)
@@ -115,7 +113,7 @@ static void run_input(struct session *session)
     struct grapnel_error error;
     session->is_interactive = isatty(STDIN_FILENO);
     if (shell_input_open(&session->shell, session->is_interactive, &error) != GRAPNEL_OK)
-        complain(session, &error);
+        complain(session, error.message);
     while (!session->shell.is_over) {
         fflush(stdout);
         AUTO_FREE char *line = shell_input_line();
@@ -136,6 +134,7 @@ static enum grapnel_status open_session(struct session *session, struct grapnel_
     /* Signals are held back only while there is something to put right: a live target, or the terminal. */
     options->interrupt_fd = options->remote ? target_signals_hold() : -1;
     struct target *target = NULL;
+    progress_show("opening the target");
     TRY(target_open(options, &target, error));
     shell->target = target;
     if (!options->remote && (options->pid || (!session->script.count && isatty(STDIN_FILENO))))
@@ -160,6 +159,7 @@ static int run_session(struct session *session)
     }
     target_close(session->shell.target);
     fflush(stdout);
+    progress_hide();
     target_signals_release();
     if (status != GRAPNEL_OK)
         cli_complain(&error);

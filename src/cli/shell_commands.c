@@ -5,6 +5,7 @@
 #include "outside/analysis/places.h"
 #include "outside/report/stack_formats.h"
 #include "outside/report/target_text.h"
+#include "outside/support/near_names.h"
 #include "outside/support/typed_text.h"
 
 #include <poll.h>
@@ -287,7 +288,11 @@ enum grapnel_status shell_execute(struct shell *shell, char *line, struct grapne
     const struct command *command = find_command(line);
     if (!command) {
         line[strcspn(line, BLANKS)] = '\0';
-        return FAIL(error, GRAPNEL_INVALID_ARGUMENT, "'", line, "' is not a command\n", "`help` lists them");
+        struct near_names near = {.typed = line};
+        for (size_t i = 0; i < LENGTH_OF(commands) && strlen(line) > 2; i++)
+            near_names_offer(&near, commands[i].name);
+        return FAIL(error, GRAPNEL_INVALID_ARGUMENT, "'", line, "' is not a command\n", near_names_sentence(&near),
+                    "`help` lists them");
     }
     char *argument = typed_trim(line + strlen(command->name));
     if (command->argument[0] != '[' && !argument[0] != !command->argument[0])

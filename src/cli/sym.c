@@ -4,6 +4,7 @@
 #include "core/base/error.h"
 #include "core/base/text.h"
 #include "outside/report/output.h"
+#include "outside/report/progress.h"
 #include "outside/support/files.h"
 #include "outside/support/typed_text.h"
 #include "outside/symbols/function_pattern.h"
@@ -36,9 +37,7 @@ static void complain(struct job *job, const struct grapnel_error *error)
 static void show_new_warnings(struct job *job)
 {
     for (const char *warning; (warning = grapnel_symbols_warning(job->module.symbols, job->warnings_shown));) {
-        struct grapnel_error error;
-        (void)FAIL(&error, GRAPNEL_BAD_FORMAT, warning);
-        cli_complain(&error);
+        cli_warn(warning);
         job->warnings_shown++;
     }
 }
@@ -84,6 +83,8 @@ static bool answer(struct job *job, const char *text)
 static ssize_t flush_and_read(void *context, char *buffer, size_t size)
 {
     struct job *job = context;
+    if (lseek(STDIN_FILENO, 0, SEEK_CUR) < 0) /* waiting for a person or a pipe is no work */
+        progress_hide();
     show_new_warnings(job);
     fflush(stderr);
     return fflush(job->writer.stream) == 0 ? TEMP_FAILURE_RETRY(read(STDIN_FILENO, buffer, size)) : 0;
@@ -221,6 +222,8 @@ static enum grapnel_status run(struct job *job, struct grapnel_error *error)
         return FAIL(error, GRAPNEL_INVALID_ARGUMENT, "no file to read, and there is no a.out\n",
                     "give one, as in `grapnel sym -e ./app 0x1234`");
     request->file.path = request->file.path ? request->file.path : "a.out";
+    if (!job->is_addr2line)
+        progress_show("reading the symbols");
     TRY(grapnel_symbols_open_with(&request->file, &job->module.symbols, error));
     const struct elf_file *file = symbols_file(job->module.symbols);
     job->module.build_id = file->build_id;

@@ -1,15 +1,16 @@
 #include "cli/sym_options.h"
 
+#include "cli/options.h"
 #include "core/base/error.h"
+#include "core/base/macros.h"
+#include "outside/report/format.h"
+#include "outside/symbols/function_pattern.h"
 
-#include <getopt.h>
 #include <string.h>
 
 /* libiberty's header declares basename unless told that libc does. */
 #define HAVE_DECL_BASENAME 1
 #include <libiberty/libiberty.h>
-
-#define SEE_HELP "see `grapnel sym --help`"
 
 static const char help[] = "Usage: grapnel sym -e FILE [OPTION]... [ADDRESS]...\n"
                            "   or: grapnel sym -e FILE --search PATTERN\n"
@@ -30,7 +31,8 @@ static const char help[] = "Usage: grapnel sym -e FILE [OPTION]... [ADDRESS]...\
                            "      --debug-dir DIR     look for debug files here too\n"
                            "      --sysroot DIR       FILE and the paths in it are under DIR\n"
                            "      --format NAME       text (the default) or json\n"
-                           "  -o, --output FILE       write to FILE; .json picks that format\n"
+                           "  -o, --output FILE       write to FILE; %e is the ELF file's name, and .json\n"
+                           "                          picks that format\n"
                            "  -h, --help              show this help\n"
                            "  -v, --version           show the version\n"
                            "\n"
@@ -38,7 +40,7 @@ static const char help[] = "Usage: grapnel sym -e FILE [OPTION]... [ADDRESS]...\
                            "is not an address or a search finds nothing. 2 for bad usage.\n";
 
 enum {
-    OPTION_RETURN_ADDRESSES = 256,
+    OPTION_RETURN_ADDRESSES = FIRST_LONG_OPTION,
     OPTION_SEARCH,
     OPTION_DEBUG_DIRECTORY,
     OPTION_SYSROOT,
@@ -71,14 +73,9 @@ static const struct option options[] = {
     {0},
 };
 
-static const struct sym_format *format_named(const char *name)
+static enum grapnel_status apply_option(int option, void *context, struct grapnel_error *error)
 {
-    return !strcasecmp(name, sym_text.name) ? &sym_text : !strcasecmp(name, sym_json.name) ? &sym_json : NULL;
-}
-
-/* False if there is no such option. */
-static bool apply_option(int option, struct sym_request *request, const char **format)
-{
+    struct sym_request *request = context;
     // clang-format off
     switch (option) {
     case 'e':                     request->file.path = optarg; break;
@@ -90,45 +87,37 @@ static bool apply_option(int option, struct sym_request *request, const char **f
     case 's':                     request->style.basenames = true; break;
     case 'j':                     request->section = optarg; break;
     case OPTION_RETURN_ADDRESSES: request->lookup_flags = GRAPNEL_RETURN_ADDRESS; break;
-    case OPTION_SEARCH:           request->pattern = optarg; break;
+    case OPTION_SEARCH:           return options_take_pattern("--search", &request->pattern, error);
     case OPTION_DEBUG_DIRECTORY:  request->file.debug_directory = optarg; break;
     case OPTION_SYSROOT:          request->file.sysroot = optarg; break;
-    case OPTION_FORMAT:           *format = optarg; break;
+    case OPTION_FORMAT:           request->format_name = optarg; break;
     case 'o':                     request->output_path = strcmp(optarg, "-") != 0 ? optarg : NULL; break;
     case 'h': case 'H':           request->help = help; break;
     case 'v': case 'V':           request->wants_version = true; break;
-    case 'b': case 'r': case 'R': break;
-    default:                      return false;
+    default:                      break;
     }
     // clang-format on
-    return true;
-}
-
-static enum grapnel_status reject(int option, const char *last_word, struct grapnel_error *error)
-{
-    const char letter[] = {'-', (char)optopt, '\0'};
-    const char *word = optopt && strncmp(last_word, "--", 2) != 0 ? letter : last_word;
-    return option == ':' ? FAIL(error, GRAPNEL_INVALID_ARGUMENT, word, " needs a value\n", SEE_HELP)
-                         : FAIL(error, GRAPNEL_INVALID_ARGUMENT, "unknown option ", word, "\n", SEE_HELP);
+    return GRAPNEL_OK;
 }
 
 enum grapnel_status sym_parse(int count, char **arguments, struct sym_request *request, struct grapnel_error *error)
 {
+    static const struct syntax syntax = {"sym", options, apply_option, .mixes_operands = true, .more_letters = "HV"};
     *request = (struct sym_request){.file.size = sizeof request->file};
-    const char *format = NULL;
     expandargv(&count, &arguments); /* @FILE */
-    for (int option; (option = getopt_long(count, arguments, ":e:afiCpsj:o:hHvVb:rR", options, NULL)) != -1;)
-        if (!apply_option(option, request, &format))
-            return reject(option, arguments[optind - 1], error);
+    TRY(options_read(&syntax, count, arguments, request, error));
     request->addresses = arguments + optind;
     if (request->pattern && request->addresses[0])
         return FAIL(error, GRAPNEL_INVALID_ARGUMENT, "--search takes one pattern and no address, but got '",
                     request->addresses[0], "' too\n", "quote the pattern, so that the shell leaves it alone");
 
-    const char *extension = request->output_path ? strrchr(request->output_path, '.') : NULL;
-    request->format = format ? format_named(format) : extension ? format_named(extension + 1) : NULL;
-    if (format && !request->format)
-        return FAIL(error, GRAPNEL_INVALID_ARGUMENT, "there is no format '", format, "'\n", "choose text or json");
-    request->format = request->format ? request->format : &sym_text;
+    CLEANUP(function_pattern_free) struct function_pattern checked;
+    TRY(function_pattern_compile(&checked, request->pattern ?: "*", error));
+
+    /* Answers are written one at a time, so these have no writer of a whole report. */
+    const struct format formats[] = {{sym_text.name, NULL}, {sym_json.name, NULL}, {0}};
+    const struct format *format = NULL;
+    TRY(format_choose(formats, request->format_name, request->output_path, &format, error));
+    request->format = format == formats ? &sym_text : &sym_json;
     return GRAPNEL_OK;
 }

@@ -7,7 +7,7 @@ struct sym_request {
     struct grapnel_symbols_options file;
     struct addr2line_style style;
     const struct sym_format *format;
-    const char *section, *pattern, *output_path;
+    const char *section, *pattern, *format_name, *output_path;
     unsigned lookup_flags;
     char **addresses; /* ends with NULL */
     const char *help; /* if that is all that was asked for */

@@ -1,22 +1,7 @@
 #include "cli/target_options.h"
 
+#include "cli/quantities.h"
 #include "core/base/error.h"
-#include "core/base/macros.h"
-
-#include <limits.h>
-#include <signal.h>
-#include <sys/signalfd.h>
-
-enum grapnel_status parse_pid(const char *text, int *pid, struct grapnel_error *error)
-{
-    char *end = NULL;
-    long number = strtol(text, &end, 10);
-    if (*end || number <= 0 || number > INT_MAX)
-        return FAIL(error, GRAPNEL_INVALID_ARGUMENT, "'", text, "' is not a process id\n",
-                    "give one number, as `pgrep -n NAME` prints");
-    *pid = (int)number;
-    return GRAPNEL_OK;
-}
 
 enum grapnel_status target_option_apply(int option, struct target_options *options, struct grapnel_error *error)
 {
@@ -44,23 +29,4 @@ enum grapnel_status target_options_check(const struct target_options *options, c
     return FAIL(error, GRAPNEL_INVALID_ARGUMENT, problem, "\n",
                 count == 1 ? "" : "give one of -p PID, --core FILE and --remote ADDRESS; ", "see `grapnel ", command,
                 " --help`");
-}
-
-static sigset_t held_signals;
-
-int target_signals_hold(void)
-{
-    const int signals[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE};
-    sigemptyset(&held_signals);
-    for (size_t i = 0; i < LENGTH_OF(signals); i++)
-        sigaddset(&held_signals, signals[i]);
-    int fd = signalfd(-1, &held_signals, SFD_CLOEXEC | SFD_NONBLOCK);
-    if (fd >= 0)
-        sigprocmask(SIG_BLOCK, &held_signals, NULL);
-    return fd;
-}
-
-void target_signals_release(void)
-{
-    sigprocmask(SIG_UNBLOCK, &held_signals, NULL);
 }

@@ -15,8 +15,6 @@ enum {
     FIRST_OPTION_AFTER_TARGET
 };
 
-#define TARGET_SHORT_OPTIONS "p:"
-
 // clang-format off
 #define TARGET_OPTIONS                                       \
     {"pid", required_argument, NULL, 'p'},                   \
@@ -40,15 +38,8 @@ enum {
     "      --tasks           a kernel's tasks, as well as its CPUs\n"                                                  \
     "      --keep-stopped    leave a live target stopped\n"
 
-enum grapnel_status parse_pid(const char *text, int *pid, struct grapnel_error *error);
 /* Takes one of TARGET_OPTIONS, with getopt's `optarg`. Ignores any other. */
 enum grapnel_status target_option_apply(int option, struct target_options *options, struct grapnel_error *error);
 /* Fails unless exactly one target is named, and the other options suit it. `command` is "bt" or "shell". */
 enum grapnel_status target_options_check(const struct target_options *options, const char *command,
                                          struct grapnel_error *error);
-
-/* Holds back the signals that would end us with a target stopped, and gives a signalfd of them, or -1: for
- * `interrupt_fd`. Reading it discards a signal. */
-int target_signals_hold(void);
-/* Once the target is closed. A signal that was held back ends us now. */
-void target_signals_release(void);

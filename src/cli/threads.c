@@ -5,6 +5,7 @@
 #include "core/base/macros.h"
 #include "outside/analysis/threads/inspect.h"
 #include "outside/analysis/threads/watch.h"
+#include "outside/report/progress.h"
 #include "outside/report/threads_formats.h"
 
 static void on_failure(const struct process *process, const struct creation_failure *failure)
@@ -81,6 +82,7 @@ static enum grapnel_status inspect_process(struct threads_request *request, stru
                     "leave out --duration for a snapshot of what it runs");
     running->output_path = running->output_path ? running->output_path : "-";
     TRY(prepare_output(request, inspected.command[0], inspected.pid, error));
+    progress_show(request->duration_ms ? "recording" : "taking a snapshot");
     if (request->duration_ms)
         return threads_attach(&inspected, &(struct attach_options){request->duration_ms, cli_complain},
                               &request->reports, error);

@@ -84,11 +84,7 @@ static enum grapnel_status apply_option(int option, void *context, struct grapne
     struct threads_request *request = context;
     switch (option) {
     case OPTION_NAME:
-        if (request->reports.name)
-            return FAIL(error, GRAPNEL_INVALID_ARGUMENT, "--name is given twice\n",
-                        "use one pattern, as in 're:^(a|b)$'");
-        request->reports.name = optarg;
-        return GRAPNEL_OK;
+        return options_take_pattern("--name", &request->reports.name, error);
     case OPTION_MAX_RUNNING:
         request->gates.has_max_running = true;
         return parse_count("--max-running", optarg, 0, UINT64_MAX, &request->gates.max_running, error);

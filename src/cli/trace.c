@@ -1,6 +1,4 @@
 /* `grapnel trace`: its options, what it says at the end, and its exit status. */
-#include "cli/trace.h"
-
 #include "cli/cli.h"
 #include "cli/quantities.h"
 #include "cli/running.h"
@@ -18,7 +16,7 @@
 #include <unistd.h>
 
 static const char help[] = "Usage: grapnel trace [OPTION]... -- CMD [ARGUMENT]...\n"
-                           "       grapnel trace -p PID [-o FILE]\n"
+                           "   or: grapnel trace -p PID [-o FILE]\n"
                            "Run CMD, and record each call and its time, in all threads and children. With\n"
                            "neither -f nor --calls: every function of the executable, and its library calls.\n"
                            "`grapnel report` reads the trace. With -p, save what a flight recorder holds now.\n"
@@ -42,7 +40,7 @@ static const char help[] = "Usage: grapnel trace [OPTION]... -- CMD [ARGUMENT]..
                            "\n"
                            "Exit status: CMD's own, or 128 + its signal. 125 if grapnel failed, could not observe\n"
                            "CMD or write the trace, or found nothing to trace. 126 if CMD cannot be run, 127 if\n"
-                           "it is not found.\n";
+                           "it is not found. With -p: 0, 1 for a failure, 2 for bad usage.\n";
 
 enum {
     DEFAULT_MAX_SIZE = 1 << 30,
@@ -74,7 +72,8 @@ static const struct format formats[] = {{"trace", record_write_kept}, {0}};
 struct request {
     struct running running;
     struct selection selection;
-    uint64_t depth, min_ns, last_size, max_size, pid;
+    uint64_t depth, min_ns, last_size, max_size;
+    int pid;
 };
 
 static enum grapnel_status apply_option(int option, void *context, struct grapnel_error *error)
@@ -90,7 +89,7 @@ static enum grapnel_status apply_option(int option, void *context, struct grapne
     case OPTION_MAX_SIZE:
         return parse_size("--max-size", optarg, &request->max_size, error);
     case 'p':
-        return parse_count("-p", optarg, 1, INT_MAX, &request->pid, error);
+        return parse_pid(optarg, &request->pid, error);
     default:
         return selection_add(&request->selection,
                              option == 'f'   ? CHOOSE_FUNCTIONS
@@ -125,31 +124,6 @@ static void on_stop(int number, const struct sink_options *sink)
                 "grapnel: the trace has reached its limit of %s, and later calls are dropped\n"
                 "         raise --max-size, keep the newest with --last, or trace less with -f or --min-time\n",
                 size_text(sink->size).text);
-}
-
-/* False if patterns were given and none of them chose anything. */
-static bool tell_unmatched(const struct selection *selection)
-{
-    bool has_chosen = !selection->is_explicit;
-    VECTOR_FOR_EACH (choice, &selection->choices) {
-        has_chosen |= choice->has_matched && choice->kind != LEAVE_OUT;
-        if (choice->has_matched)
-            continue;
-        fprintf(stderr, "grapnel: %s '", (const char *[]){"-f", "--calls", "-x"}[choice->kind]);
-        safe_print(stderr, choice->text);
-        fputs(choice->kind == CHOOSE_FUNCTIONS && !choice->has_module ? "' matches nothing: no such module was loaded\n"
-                                                                      : "' matches nothing\n",
-              stderr);
-        for (size_t i = 0; i < NEAR_NAMES && choice->near[i].name; i++) {
-            fputs(i ? ", " : "         did you mean ", stderr);
-            safe_print(stderr, choice->near[i].name);
-        }
-        fputs(choice->near[0].name
-                  ? "?\n"
-                  : "         a stripped file has only its exports, and an inlined function has no symbol\n",
-              stderr);
-    }
-    return has_chosen;
 }
 
 /* A pipe cannot be read back. */
@@ -201,7 +175,7 @@ static int record(struct request *request)
     int own = running_status(result.wait_status);
     if (!result.has_agent)
         return own >= EXIT_NOT_FOUND ? own : EXIT_GRAPNEL_FAILED;
-    return !tell_unmatched(&request->selection) || result.sink.failure ? EXIT_GRAPNEL_FAILED : own;
+    return !trace_print_unmatched(stderr, &request->selection) || result.sink.failure ? EXIT_GRAPNEL_FAILED : own;
 }
 
 static bool copy_snapshot(FILE *stream, const void *fd)
@@ -217,7 +191,7 @@ static int save_snapshot(struct request *request)
 {
     struct grapnel_error error;
     struct output *output = &request->running.output;
-    int pid = (int)request->pid;
+    int pid = request->pid;
     AUTO_CLOSE int fd = -1;
     enum grapnel_status status = snapshot_fetch(pid, &fd, &error);
     CLEANUP(trace_close) struct trace trace;
@@ -231,14 +205,17 @@ static int save_snapshot(struct request *request)
     return 0;
 }
 
-static enum grapnel_status check(struct request *request, struct grapnel_error *error)
+/* Sets `*status` for a failure with -p. */
+static enum grapnel_status check(struct request *request, int *status, struct grapnel_error *error)
 {
     struct running *running = &request->running;
     bool has_program = running->command[0];
+    *status = request->pid ? EXIT_USAGE : *status;
     if (has_program == (request->pid != 0))
         return FAIL(error, GRAPNEL_INVALID_ARGUMENT,
                     has_program ? "-p cannot go with a program to run\n" : "no program to run\n",
                     has_program ? "give one or the other" : "give one, as in `grapnel trace -- ./app`");
+    *status = request->pid ? EXIT_FAILURE : *status;
     TRY(output_prepare(&running->output, running->output_path ? running->output_path : DEFAULT_TRACE,
                        has_program ? running->command[0] : "trace", error));
     running->output.is_private = !running->output_path;
@@ -247,12 +224,13 @@ static enum grapnel_status check(struct request *request, struct grapnel_error *
 
 int command_trace(int count, char **arguments)
 {
-    static const struct running_command command = {"trace", help, NULL, formats, options, apply_option, NULL};
+    static const struct running_command command = {"trace",      help, "grapnel trace -- ./app", formats, options,
+                                                   apply_option, NULL};
     struct request request = {.max_size = DEFAULT_MAX_SIZE};
     struct grapnel_error error;
     int status = EXIT_GRAPNEL_FAILED;
     if (running_parse(&command, count, arguments, &request, &request.running, &status)) {
-        if (check(&request, &error) == GRAPNEL_OK)
+        if (check(&request, &status, &error) == GRAPNEL_OK)
             status = request.pid ? save_snapshot(&request) : record(&request);
         else
             cli_complain(&error);

@@ -1,10 +1,13 @@
 """The report on the first creation that fails."""
 
+import contextlib
 import os
+import signal
+import socket
 from pathlib import Path
 
 import pytest
-from harness import marked_line, need_root, require
+from harness import await_state, marked_line, need_root, require
 
 
 @pytest.fixture
@@ -67,3 +70,23 @@ def test_bad_argument_does_not_hide_a_later_limit(grapnel, program):
     run = grapnel.watch(program, "bad_argument", status=134)
     assert {f["error"]: f["limit"] is None for f in run.process["failures"]} == {"EINVAL": True, "EAGAIN": False}
     assert run.process["created"] == int(run.stdout)
+
+
+@pytest.mark.parametrize(
+    "make_ends", [os.pipe, lambda: map(socket.socket.detach, socket.socketpair())], ids=["pipe", "socket"]
+)
+def test_full_stderr_holds_up_no_signal(grapnel, program, make_ends):
+    reader, writer = make_ends()
+    os.set_blocking(writer, False)
+    with contextlib.suppress(BlockingIOError):
+        while os.write(writer, b"\n" * 4096):
+            pass
+    os.set_blocking(writer, True)
+    started = grapnel.start_until_ready(program, "address_space", "wait", stderr=writer)
+    os.close(writer)
+    pid = grapnel.program_pid(started)
+    started.terminate()
+    await_state(lambda: not Path(f"/proc/{pid}").exists())
+    with open(reader) as rest:
+        assert rest.read().count("failed to create a thread") == 1
+    assert started.wait() == 128 + signal.SIGTERM

@@ -246,7 +246,7 @@ def test_threads_names_jit_frames_from_the_perf_map(grapnel, compiled):
         (["-e", "text.map"], 1, "neither an ELF file nor a perf map"),
         (["-e", "half"], 1, "cut short"),
         (["-e", "app", "-j", ".nowhere"], 1, "has no section .nowhere"),
-        (["-e", "app", "--search", "re:("], 1, "bad pattern"),
+        (["-e", "app", "--search", "re:("], 2, "bad pattern"),
         (["-e", "app", "-o", "app"], 2, "cannot write app"),
         (["-e", "app", "--format", "xml"], 2, "no format 'xml'"),
         (["-e", "app", "-fz"], 2, "unknown option -z"),

@@ -1,9 +1,9 @@
 #include "compiler/machine/opcodes.h"
 
 #include "compiler/machine/cpus.h"
-#include "compiler/rules/near_names.h"
 #include "core/base/error.h"
 #include "core/base/text.h"
+#include "outside/support/near_names.h"
 #include "outside/support/vector.h"
 
 #include <llvm-c/DebugInfo.h>

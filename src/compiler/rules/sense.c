@@ -1,8 +1,8 @@
 #include "compiler/rules/sense.h"
 
-#include "compiler/rules/near_names.h"
 #include "core/base/error.h"
 #include "core/base/macros.h"
+#include "outside/support/near_names.h"
 
 #include <string.h>
 

@@ -13,9 +13,8 @@
 #include <sys/statfs.h>
 #include <sys/statvfs.h>
 
-/* The kernel's limits on a "#!" line, and on scripts that interpret scripts. */
+/* The kernel's limit on scripts that interpret scripts. */
 enum {
-    FIRST_LINE_SIZE = 256,
     MAX_INTERPRETERS = 5
 };
 
@@ -66,7 +65,7 @@ static enum program_kind classify_elf(int fd, const Elf64_Ehdr *header, const ch
     return program_is_loader(path) ? PROGRAM_DYNAMIC : PROGRAM_STATIC;
 }
 
-/* Sets `interpreter` for a script, and empties it otherwise. `path` may be `interpreter`. */
+/* Sets `interpreter` for a script, and empties it otherwise. */
 static enum program_kind classify_file(int directory, const char *path, char interpreter[FIRST_LINE_SIZE])
 {
     /* Look first: opening a device or a FIFO has effects. */
@@ -93,11 +92,20 @@ static enum program_kind classify_file(int directory, const char *path, char int
     return kind;
 }
 
+enum program_kind program_classify_script(int directory, const char *path, char interpreter[FIRST_LINE_SIZE])
+{
+    char next[FIRST_LINE_SIZE];
+    interpreter[0] = '\0';
+    enum program_kind kind = classify_file(directory, path, next);
+    for (int depth = 0; next[0] && depth < MAX_INTERPRETERS; depth++) {
+        text_copy(interpreter, FIRST_LINE_SIZE, next);
+        kind = classify_file(AT_FDCWD, interpreter, next);
+    }
+    return kind;
+}
+
 enum program_kind program_classify(int directory, const char *path)
 {
     char interpreter[FIRST_LINE_SIZE];
-    enum program_kind kind = classify_file(directory, path, interpreter);
-    for (int depth = 0; interpreter[0] && depth < MAX_INTERPRETERS; depth++)
-        kind = classify_file(AT_FDCWD, interpreter, interpreter);
-    return kind;
+    return program_classify_script(directory, path, interpreter);
 }

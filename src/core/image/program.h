@@ -3,6 +3,10 @@
 
 #include <stdbool.h>
 
+enum {
+    FIRST_LINE_SIZE = 256 /* the kernel's limit on a "#!" line */
+};
+
 /* The command and the agent share these numbers through the recording. */
 enum program_kind {
     PROGRAM_UNKNOWN, /* unreadable, or neither ELF nor a script: try, and see */
@@ -17,6 +21,9 @@ enum program_kind {
 
 /* A script has the kind of its interpreter. `path` is relative to `directory`, as for openat. */
 enum program_kind program_classify(int directory, const char *path);
+
+/* The same. For a script, also gives the interpreter that it looked at last; otherwise "". */
+enum program_kind program_classify_script(int directory, const char *path, char interpreter[FIRST_LINE_SIZE]);
 
 /* Whether the path is that of glibc's dynamic loader, by its name. */
 bool program_is_loader(const char *path);

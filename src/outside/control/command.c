@@ -1,6 +1,7 @@
 #include "outside/control/command.h"
 
 #include "core/base/error.h"
+#include "outside/support/files.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -24,7 +25,7 @@ struct program_obstacle program_obstacle(enum program_kind kind)
     return (unsigned)kind < PROGRAM_KIND_COUNT ? obstacles[kind] : (struct program_obstacle){0};
 }
 
-enum grapnel_status command_exec_failed(const char *name, int number, struct grapnel_error *error)
+static enum grapnel_status cannot_run(const char *name, int number, struct grapnel_error *error)
 {
     if (number == ENOENT || number == ENOTDIR)
         return FAIL(error, GRAPNEL_NOT_FOUND, "cannot run ", name, ": ",
@@ -70,11 +71,43 @@ enum grapnel_status command_resolve(const char *name, char path[PATH_MAX], enum 
     snprintf(path, PATH_MAX, "%s", name);
     int problem = strchr(name, '/') ? check_executable(name) : search_path(name, path);
     if (problem)
-        return command_exec_failed(name, problem, error);
+        return cannot_run(name, problem, error);
 
-    *kind = program_classify(AT_FDCWD, path);
+    char interpreter[FIRST_LINE_SIZE];
+    *kind = program_classify_script(AT_FDCWD, path, interpreter);
     if (*kind == PROGRAM_MISSING)
-        return FAIL(error, GRAPNEL_NOT_FOUND, "cannot run ", name, ": the interpreter on its #! line does not exist\n",
-                    "check that line, also for a Windows line end");
+        return FAIL(error, GRAPNEL_NOT_FOUND, "cannot run ", name, ": its #! line leads to '", interpreter,
+                    "', which does not exist\n",
+                    strchr(interpreter, '\r') ? "save the script with Unix line ends"
+                                              : "install that, or correct the line");
     return GRAPNEL_OK;
+}
+
+static bool is_text(const char *path)
+{
+    char head[128];
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+    ssize_t size = read(fd, head, sizeof head);
+    errno = ENOEXEC;
+    return size >= 0 && !memchr(head, '\0', (size_t)size);
+}
+
+int command_exec(const char *path, char *const *command, char *const *environment)
+{
+    execve(path, command, environment);
+    /* The path has a slash, so this searches nothing; but it gives a script with no "#!" to the shell. */
+    if (errno == ENOEXEC && is_text(path))
+        execvpe(path, command, environment);
+    return errno;
+}
+
+enum grapnel_status command_exec_failed(const char *name, int number, struct grapnel_error *error)
+{
+    if (number != ENOENT)
+        return cannot_run(name, number, error);
+    char path[PATH_MAX];
+    enum program_kind kind = PROGRAM_UNKNOWN;
+    TRY(command_resolve(name, path, &kind, error));
+    return FAIL(error, GRAPNEL_NOT_FOUND, "cannot run ", name, ": the loader that it asks for does not exist\n",
+                "see which with readelf -l");
 }

@@ -11,6 +11,8 @@
 enum grapnel_status command_resolve(const char *name, char path[PATH_MAX], enum program_kind *kind,
                                     struct grapnel_error *error);
 
+/* In a child: becomes the program at `path`, from command_resolve, or gives errno. Signal-safe. */
+int command_exec(const char *path, char *const *command, char *const *environment);
 /* The error for an exec that failed with `number`. */
 enum grapnel_status command_exec_failed(const char *name, int number, struct grapnel_error *error);
 

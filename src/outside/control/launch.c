@@ -47,15 +47,6 @@ static char **make_environment(struct arena *arena, const struct launch *launch)
     return environment;
 }
 
-static bool is_text(const char *path)
-{
-    char head[128];
-    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
-    ssize_t size = read(fd, head, sizeof head);
-    errno = ENOEXEC;
-    return size >= 0 && !memchr(head, '\0', (size_t)size);
-}
-
 static _Noreturn void become_program(const struct launch *launch, char **environment, int failure_pipe)
 {
     struct recording *recording = launch->host->recording;
@@ -65,11 +56,7 @@ static _Noreturn void become_program(const struct launch *launch, char **environ
     row->pid_namespace = process_own_pid_namespace();
     process_row_publish(recording, row);
     signal_relay_restore(launch->relay);
-    execve(launch->path, launch->command, environment);
-    /* The path has a slash, so this searches nothing; but it gives a script with no "#!" to the shell. */
-    if (errno == ENOEXEC && is_text(launch->path))
-        execvpe(launch->path, launch->command, environment);
-    int number = errno;
+    int number = command_exec(launch->path, launch->command, environment);
     _exit(write(failure_pipe, &number, sizeof number) < 0);
 }
 
@@ -93,9 +80,6 @@ enum grapnel_status launch_program(const struct launch *launch, int *pid, struct
     if (read(failure_pipe, &number, sizeof number) <= 0)
         return GRAPNEL_OK;
     waitpid(*pid, NULL, 0);
-    if (number == ENOENT)
-        return FAIL(error, GRAPNEL_NOT_FOUND, "cannot run ", launch->command[0],
-                    ": the loader that it asks for does not exist\n", "see which with readelf -l");
     return command_exec_failed(launch->command[0], number, error);
 }
 

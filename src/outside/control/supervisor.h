@@ -2,10 +2,9 @@
  * it blocks all signals, reaps all children, and gives stdin and stdout away. */
 #pragma once
 
+#include "outside/control/family.h"
 #include "outside/control/private_files.h"
 #include "outside/control/recording_host.h"
-#include "outside/control/signal_relay.h"
-#include "outside/target/proc.h"
 
 struct supervisor_options {
     char *const *command;
@@ -17,16 +16,9 @@ struct supervisor_options {
 
 struct supervisor {
     struct recording_host host;
-    int pid;
-    int wait_status; /* once `has_ended` */
-    bool has_ended;
+    struct family family;
     int wake_fd; /* the caller's, which it may set after the start; or -1 */
-
-    bool waits_for_descendants;
-    unsigned requests_to_end;
-    struct signal_relay relay;
     struct agent_file agent;
-    VECTOR(int) strangers; /* children that are not the program's, such as a shell's `2> >(tee log)` */
 };
 
 /* Statuses are as for command_resolve. Close the supervisor also after a failure. */
@@ -36,11 +28,6 @@ enum grapnel_status supervisor_start(struct supervisor *supervisor, const struct
 /* Relays signals, answers agents and reaps, until it is time to report (false), or until the doorbell rings, `wake_fd`
  * is readable or `milliseconds`, unless -1, have passed. */
 bool supervisor_wait(struct supervisor *supervisor, int milliseconds);
-/* One round of the same, for at most `milliseconds`. Returns whether the doorbell rang or `wake_fd` is readable. */
-bool supervisor_serve(struct supervisor *supervisor, int milliseconds);
-
-/* The program, and its descendants that are alive. */
-void supervisor_list_alive(const struct supervisor *supervisor, struct proc_list *list);
 
 /* Once it is time to report: gives descendants that are in the middle of an exec a moment to check in, and lists who is
  * alive. Returns the serial of the last row that counts. */

@@ -2,6 +2,8 @@
 
 #include "core/base/error.h"
 #include "core/base/text.h"
+#include "outside/control/backlog.h"
+#include "outside/report/progress.h"
 #include "outside/support/files.h"
 #include "outside/target/proc.h"
 
@@ -12,22 +14,6 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-enum grapnel_status format_find(const struct format *formats, const char *name, const struct format **found,
-                                struct grapnel_error *error)
-{
-    char choices[128];
-    struct text text = TEXT_IN(choices);
-    for (const struct format *format = formats; format->name; format++) {
-        if (strcasecmp(name, format->name) == 0) {
-            *found = format;
-            return GRAPNEL_OK;
-        }
-        text_add(&text, format == formats ? "choose " : format[1].name ? ", " : " or ");
-        text_add(&text, format->name);
-    }
-    return FAIL(error, GRAPNEL_INVALID_ARGUMENT, "there is no format '", name, "'\n", choices);
-}
 
 static enum grapnel_status cannot_write(const char *path, struct grapnel_error *error)
 {
@@ -146,6 +132,11 @@ enum grapnel_status output_prepare(struct output *output, const char *path_patte
 
 bool output_to_descriptor(int fd, report_writer *write, const void *result)
 {
+    if (fd == STDERR_FILENO && backlog_is_open())
+        return write(stderr, result) && fflush(stderr) == 0;
+    struct stat file;
+    if (fstat(fd, &file) != 0 || !S_ISREG(file.st_mode))
+        progress_hide();
     int copy = fcntl(fd, F_DUPFD_CLOEXEC, 0);
     FILE *stream = copy >= 0 ? fdopen(copy, "w") : NULL;
     if (!stream) {

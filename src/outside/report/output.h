@@ -2,23 +2,9 @@
  * It never replaces an ELF file. */
 #pragma once
 
-#include <grapnel/error.h>
+#include "outside/report/format.h"
 
 #include <limits.h>
-#include <stdbool.h>
-#include <stdio.h>
-
-/* Writes a report. False when out of memory; the stream keeps its own errors. */
-typedef bool report_writer(FILE *stream, const void *result);
-
-struct format {
-    const char *name;
-    report_writer *write;
-};
-
-/* Among `formats`, which one with no name ends. */
-enum grapnel_status format_find(const struct format *formats, const char *name, const struct format **found,
-                                struct grapnel_error *error);
 
 struct output {
     const char *path_pattern; /* in which %p is the pid, %e the program's name and %% a percent sign */

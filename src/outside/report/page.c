@@ -2,6 +2,7 @@
 
 #include "core/base/macros.h"
 #include "core/base/text.h"
+#include "outside/report/progress.h"
 #include "outside/report/safe_text.h"
 
 #include <inttypes.h>
@@ -17,6 +18,7 @@ void page_open(struct page *page, FILE *stream)
 {
     const char *no_colour = getenv("NO_COLOR");
     const char *terminal = getenv("TERM");
+    progress_hide();
     page->stream = stream;
     page->has_colour = isatty(fileno(stream)) && !(no_colour && *no_colour) && !(terminal && !strcmp(terminal, "dumb"));
     if (!getcwd(page->directory, sizeof page->directory))

@@ -21,7 +21,7 @@ struct page {
     char directory[PATH_MAX]; /* source files under the current one are shown relative to it */
 };
 
-/* Coloured on a terminal, unless NO_COLOR is set. */
+/* Coloured on a terminal, unless NO_COLOR is set. Hides the progress line. */
 void page_open(struct page *page, FILE *stream);
 
 /* The format is ours. Whatever comes from a target goes through safe_print. Returns the width. */

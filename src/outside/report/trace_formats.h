@@ -1,6 +1,7 @@
 /* The reports on a trace. */
 #pragma once
 
+#include "outside/analysis/trace/selection.h"
 #include "outside/analysis/trace/slowest.h"
 #include "outside/report/output.h"
 #include "outside/report/page.h"
@@ -21,6 +22,8 @@ report_writer trace_write_html, trace_write_pprof, trace_write_folded;
 
 /* What the trace lacks, a line each. It is whole only after a walk, which is what finds damaged calls. */
 void trace_print_notices(FILE *stream, const struct trace *trace);
+/* The patterns that matched nothing. False if some were given, and none of them chose anything. */
+bool trace_print_unmatched(FILE *stream, const struct selection *selection);
 
 /* As "./app 1 2: 1,024 calls in 2 threads, over 91.20 ms". */
 void trace_print_heading(FILE *stream, const struct trace *trace, const struct totals *totals);

@@ -93,3 +93,27 @@ void trace_print_notices(FILE *stream, const struct trace *trace)
                                           : "the disk or grapnel was held up, or over 2,048 threads ran");
     print_file_faults(&page, trace);
 }
+
+bool trace_print_unmatched(FILE *stream, const struct selection *selection)
+{
+    bool has_chosen = !selection->is_explicit;
+    VECTOR_FOR_EACH (choice, &selection->choices) {
+        has_chosen |= choice->has_matched && choice->kind != LEAVE_OUT;
+        if (choice->has_matched)
+            continue;
+        fprintf(stream, "grapnel: %s '", (const char *[]){"-f", "--calls", "-x"}[choice->kind]);
+        safe_print(stream, choice->text);
+        fputs(choice->kind == CHOOSE_FUNCTIONS && !choice->has_module ? "' matches nothing: no such module was loaded\n"
+                                                                      : "' matches nothing\n",
+              stream);
+        for (size_t i = 0; i < choice->near.count; i++) {
+            fputs(i ? ", " : "         did you mean ", stream);
+            safe_print(stream, choice->near.nearest[i].name);
+        }
+        fputs(choice->near.count
+                  ? "?\n"
+                  : "         a stripped file has only its exports, and an inlined function has no symbol\n",
+              stream);
+    }
+    return has_chosen;
+}

@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -47,6 +48,12 @@ int file_open_regular(const char *path)
         return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
     errno = S_ISDIR(file.st_mode) ? EISDIR : EINVAL;
     return -1;
+}
+
+int file_open_nameless(void)
+{
+    int fd = open(secure_getenv("TMPDIR") ?: "/var/tmp", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+    return fd >= 0 ? fd : memfd_create("grapnel", MFD_CLOEXEC);
 }
 
 enum grapnel_status status_from_errno(int number)

@@ -24,4 +24,7 @@ __attribute__((format(printf, 1, 2))) char *file_read(const char *path_format, .
 /* Opens for reading, unless it is a device, a FIFO or the like: the path may come from a target. -1 with errno. */
 int file_open_regular(const char *path);
 
+/* For large scratch data: in TMPDIR or /var/tmp, or failing that in memory. -1 with errno. */
+int file_open_nameless(void);
+
 enum grapnel_status status_from_errno(int number);

@@ -24,8 +24,8 @@ static enum grapnel_status supervise(const struct preload_options *options, stru
     uint32_t last_serial = supervisor_settle(&supervisor, &result->alive);
     survey_answer(survey, recording);
     absences_take_rows(absences, recording, &last_serial);
-    result->pid = supervisor.pid;
-    result->wait_status = supervisor.wait_status;
+    result->pid = supervisor.family.pid;
+    result->wait_status = supervisor.family.wait_status;
     result->lost = recording->lost;
     return GRAPNEL_OK;
 }

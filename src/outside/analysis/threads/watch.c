@@ -8,15 +8,15 @@
 
 #include <sys/wait.h>
 
-static void list_alive(void *supervisor, struct proc_list *list)
+static void list_alive(void *family, struct proc_list *list)
 {
-    supervisor_list_alive(supervisor, list);
+    family_list_alive(family, list);
 }
 
 static struct process_ending ending_of(const struct supervisor *supervisor)
 {
-    int status = supervisor->wait_status;
-    if (!supervisor->has_ended)
+    int status = supervisor->family.wait_status;
+    if (!supervisor->family.has_ended)
         return (struct process_ending){.how = END_UNKNOWN};
     return WIFEXITED(status) ? (struct process_ending){.how = END_EXIT, .value = WEXITSTATUS(status)}
                              : (struct process_ending){.how = END_SIGNAL, .value = WTERMSIG(status)};
@@ -29,10 +29,10 @@ static enum grapnel_status run(const struct watch_options *options, struct super
                                         monitor->options->name != NULL, NULL};
     TRY(supervisor_start(supervisor, &launch, error));
     AUTO_CLOSE int listener = supervisor->wake_fd = handout_listen(THREADS_TOPIC);
-    result->pid = supervisor->pid;
+    result->pid = supervisor->family.pid;
     monitor->collector.recording = supervisor->host.recording;
     monitor->list_alive = list_alive;
-    monitor->context = supervisor;
+    monitor->context = &supervisor->family;
 
     /* Whatever goes wrong here, the program still needs its signals relayed until it ends. */
     enum grapnel_status status = GRAPNEL_OK;

@@ -56,7 +56,7 @@ static int start_recording(struct recorder *recorder, struct clock_reading start
     struct sink *sink = &recorder->result->sink;
     if (options->keeps_last)
         recorder->snapshot_socket = handout_listen(TRACE_TOPIC);
-    recorder->fd = options->open_file(recorder->supervisor.pid, options->context);
+    recorder->fd = options->open_file(recorder->supervisor.family.pid, options->context);
     if (recorder->fd < 0 && !options->keeps_last)
         return errno;
     struct sink_options keeping = {options->keeps_last ? -1 : recorder->fd, options->size, options->on_stop,
@@ -104,8 +104,8 @@ static enum grapnel_status supervise(struct recorder *recorder, struct grapnel_e
         planner_answer(&recorder->planner, recording);
         expected_rows_take(recording, NULL, note_unobserved, recorder);
     }
-    recorder->result->pid = supervisor->pid;
-    recorder->result->wait_status = supervisor->wait_status;
+    recorder->result->pid = supervisor->family.pid;
+    recorder->result->wait_status = supervisor->family.wait_status;
     if (failure)
         return FAIL(error, GRAPNEL_SYSTEM_ERROR, "cannot record: ", strerror(failure), "\n",
                     "check the file's directory, and ulimit -a");

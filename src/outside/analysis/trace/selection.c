@@ -81,10 +81,7 @@ static void offer_to(struct choice *choice, struct arena *arena, const struct ca
     text_add_bytes(&text, expression ? expression : typed,
                    expression || *typed == '(' ? SIZE_MAX : strcspn(typed, "("));
     size_t distance = near_text_distance(wanted, candidate->function);
-    size_t place = NEAR_NAMES;
-    while (place && (!choice->near[place - 1].name || distance < choice->near[place - 1].distance))
-        place--;
-    if (distance == SIZE_MAX || place == NEAR_NAMES)
+    if (!near_names_would_keep(&choice->near, distance))
         return;
     /* It is named in the way that would choose it. */
     const char *file_name = text_file_name(candidate->module);
@@ -95,11 +92,8 @@ static void offer_to(struct choice *choice, struct arena *arena, const struct ca
     const char *name =
         arena_print(arena, "%s%.*s%s%s", option, needs_module ? (int)text_short_name_length(file_name) : 0, file_name,
                     needs_module ? "!" : "", candidate->function);
-    for (size_t i = 0; name && i < NEAR_NAMES; i++)
-        if (choice->near[i].name && strcmp(choice->near[i].name, name) == 0)
-            return;
-    memmove(&choice->near[place + 1], &choice->near[place], (NEAR_NAMES - 1 - place) * sizeof *choice->near);
-    choice->near[place] = (struct near_name){name, distance};
+    if (name)
+        near_names_keep(&choice->near, (struct near_name){name, distance});
 }
 
 void selection_offer(struct selection *selection, const struct candidate *candidate, bool is_library_call)

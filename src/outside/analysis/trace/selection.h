@@ -2,6 +2,7 @@
 #pragma once
 
 #include "outside/support/arena.h"
+#include "outside/support/near_names.h"
 #include "outside/support/vector.h"
 #include "outside/symbols/function_pattern.h"
 
@@ -11,19 +12,12 @@ enum choice_kind {
     LEAVE_OUT,
 };
 
-enum {
-    NEAR_NAMES = 3
-};
-
 struct choice {
     enum choice_kind kind;
     const char *text;
     struct function_pattern pattern;
     bool has_matched, has_module;
-    struct near_name {
-        const char *name; /* NULL if there are fewer */
-        size_t distance;
-    } near[NEAR_NAMES];
+    struct near_names near;
 };
 
 /* Starts zeroed. */

@@ -10,7 +10,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <unistd.h>
 #include <zstd.h>
 
@@ -27,13 +26,6 @@ struct extent {
 static void free_decoder(ZSTD_DCtx **decoder)
 {
     ZSTD_freeDCtx(*decoder);
-}
-
-static int open_nameless_file(void)
-{
-    const char *directory = secure_getenv("TMPDIR");
-    int fd = open(directory ? directory : "/var/tmp", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
-    return fd >= 0 ? fd : memfd_create("core", MFD_CLOEXEC);
 }
 
 static bool is_zero(const char *bytes, size_t size)
@@ -120,7 +112,7 @@ enum grapnel_status unpack_if_compressed(int *fd, const char *path, struct grapn
     if (pread(*fd, &magic, sizeof magic, 0) != sizeof magic || magic != ZSTD_MAGICNUMBER)
         return GRAPNEL_OK;
     AUTO_CLOSE int packed = *fd;
-    *fd = open_nameless_file();
+    *fd = file_open_nameless();
     if (*fd >= 0 && unpack(packed, *fd))
         return GRAPNEL_OK;
     return FAIL(error, status_from_errno(errno), "cannot unpack ", path, ": ", strerror(errno), "\n",

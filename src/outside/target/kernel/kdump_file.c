@@ -56,11 +56,10 @@ static enum grapnel_status replay(int log, int plain, struct machine *machine, s
 
 static enum grapnel_status unflatten(int *fd, struct machine *machine, struct grapnel_error *error)
 {
-    const char *directory = secure_getenv("TMPDIR") ?: "/var/tmp";
-    int plain = open(directory, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+    int plain = file_open_nameless();
     if (plain < 0)
-        return FAIL(error, status_from_errno(errno), "cannot unpack ", machine->name, " in ", directory, ": ",
-                    strerror(errno), "\n", "set TMPDIR to another directory");
+        return FAIL(error, status_from_errno(errno), "cannot unpack ", machine->name, ": ", strerror(errno), "\n",
+                    "set TMPDIR to another directory");
     AUTO_CLOSE int log = *fd;
     *fd = plain;
     return replay(log, plain, machine, error);

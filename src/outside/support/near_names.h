@@ -1,6 +1,7 @@
 /* Keeps the few names that are nearest to a mistyped one. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 enum {
@@ -19,5 +20,8 @@ struct near_names {
 };
 
 void near_names_offer(struct near_names *names, const char *name);
+/* The two halves of that, for a name that is shown in another form than it is compared in. */
+bool near_names_would_keep(const struct near_names *names, size_t distance);
+void near_names_keep(struct near_names *names, struct near_name offered);
 /* "did you mean a, b or c? ", or nothing if none was near. */
 const char *near_names_sentence(struct near_names *names);

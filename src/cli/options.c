@@ -1,0 +1,78 @@
+#include "cli/options.h"
+
+#include "core/base/error.h"
+#include "core/base/macros.h"
+#include "core/base/pattern.h"
+#include "core/base/text.h"
+#include "outside/support/near_names.h"
+
+#include <string.h>
+
+enum {
+    FIRST_NON_LETTER = 128
+};
+
+static void list_letters(const struct syntax *syntax, struct text *letters)
+{
+    text_add(letters, syntax->mixes_operands ? ":" : "+:");
+    text_add(letters, syntax->more_letters ?: "");
+    for (const struct option *option = syntax->options; option->name; option++) {
+        if (option->val >= FIRST_NON_LETTER)
+            continue;
+        text_add_bytes(letters, &(char){(char)option->val}, 1);
+        text_add(letters, option->has_arg == required_argument ? ":" : "");
+    }
+}
+
+/* `word` is where getopt met `problem`, which is ':' or '?'. */
+static enum grapnel_status reject(const struct syntax *syntax, int problem, const char *word,
+                                  struct grapnel_error *error)
+{
+    char typed[128];
+    struct text text = TEXT_IN(typed);
+    text_add_bytes(&text, word, strcspn(word, "="));
+    bool is_long = word[1] == '-';
+    const char letter[] = {'-', (char)optopt, '\0'};
+    const char *name = is_long ? typed : letter;
+    if (problem == ':' || (is_long && optopt))
+        return FAIL(error, GRAPNEL_INVALID_ARGUMENT, name, problem == ':' ? " needs a value" : " takes no value",
+                    "\nsee `grapnel ", syntax->name, " --help`");
+    struct near_names near = {.typed = typed + 1 + is_long};
+    for (const struct option *option = syntax->options; option->name && strlen(near.typed) > 2; option++)
+        near_names_offer(&near, option->name);
+    return FAIL(error, GRAPNEL_INVALID_ARGUMENT, "unknown option ", name, near.count ? "\ndid you mean --" : "\n",
+                near.count ? near.nearest[0].name : "", near.count ? "? " : "", "see `grapnel ", syntax->name,
+                " --help`");
+}
+
+enum grapnel_status options_read(const struct syntax *syntax, int count, char **arguments, void *context,
+                                 struct grapnel_error *error)
+{
+    char letters[FIRST_NON_LETTER];
+    struct text text = TEXT_IN(letters);
+    list_letters(syntax, &text);
+    for (int option, at = optind; (option = getopt_long(count, arguments, letters, syntax->options, NULL)) != -1;
+         at = optind) {
+        while (arguments[at][0] != '-' || !arguments[at][1])
+            at++;
+        /* A forgotten value would otherwise swallow the separator. */
+        if (at + 1 < count && optarg == arguments[at + 1] && !strcmp(arguments[at + 1], "--")) {
+            optopt = option;
+            option = ':';
+        }
+        if (option == ':' || option == '?')
+            return reject(syntax, option, arguments[at], error);
+        TRY(syntax->apply(option, context, error));
+    }
+    return GRAPNEL_OK;
+}
+
+enum grapnel_status options_take_pattern(const char *option, const char **pattern, struct grapnel_error *error)
+{
+    if (*pattern)
+        return FAIL(error, GRAPNEL_INVALID_ARGUMENT, option, " is given twice\n",
+                    "use one pattern, as in 're:^(a|b)$'");
+    *pattern = optarg;
+    CLEANUP(pattern_free) struct pattern checked;
+    return pattern_compile(&checked, optarg, error);
+}
