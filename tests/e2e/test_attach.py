@@ -121,6 +121,23 @@ def test_java_gives_its_own_stack_and_runs_on(attacher):
     ends_well(program)
 
 
+@pytest.mark.parametrize("flags", ["", "-s -w"], ids=["whole", "stripped"])
+def test_go_that_uses_c(attacher, tmp_path, flags):
+    need("go")
+    output_of("go", "build", "-ldflags", flags, PROGRAMS / "attached.go", cwd=tmp_path)
+    program = attacher.ready(tmp_path / "attached")
+    for _ in range(2):
+        command = attacher.attach(program.pid)
+        for _ in range(3):
+            tell(program, "leak")
+        sites = recorded(attacher.leave(command))
+        assert any(
+            counts(site) == (3, 3, 0) and (flags or site["start_routine"]["function"] == "stay") for site in sites
+        )
+        tell(program, "leak")
+    ends_well(program)
+
+
 def test_filter_that_allows_attaching(attacher):
     need_root()
     leak_is_seen(attacher, attacher.scenario("is_filtered", SYS_REBOOT))
@@ -166,6 +183,8 @@ def is_refused_unharmed(attacher, program, cause, **options):
         (["stays_in_callback"], "in dl_iterate_phdr"),
         (["waits_for_all"], "a system call that a stop could harm"),
         (["has_two_libcs"], "more than one libc"),
+        (["has_no_room"], "no room at the end of a page"),
+        (["has_old_glibc"], "older than 2.35"),
         (["is_strict"], "seccomp's strict mode"),
         (["is_filtered", SYS_MEMFD_CREATE], "forbids memfd_create" if os.geteuid() == 0 else "may not read"),
         (["is_filtered", SYS_REBOOT, "one thread only"], "different seccomp filters"),
@@ -176,6 +195,39 @@ def test_refuses_unsafe_state(attacher, arguments, cause):
     program = attacher.scenario(*arguments)
     await_state(lambda: state_of(program.pid) == "S")
     is_refused_unharmed(attacher, program, cause)
+
+
+def test_refuses_filter_that_it_may_not_read(attacher):
+    need_root()
+    program = attacher.scenario("is_filtered", SYS_REBOOT)
+    tell(program, "count")
+    is_refused_unharmed(attacher, program, "may not read", launcher=("setpriv", "--bounding-set=-sys_admin"))
+
+
+def test_refuses_shadow_stack(attacher, tmp_path):
+    """Few machines have one, so grapnel is shown the status that Linux documents for it."""
+    need_root()
+    need_namespaces()
+    program = attacher.scenario("obeys")
+    tell(program, "count")
+    status = Path(f"/proc/{program.pid}/status")
+    (tmp_path / "status").write_text("x86_Thread_features:\tshstk \n" + status.read_text())
+    launcher = ("unshare", "--mount", "sh", "-c", f'mount --bind status {status} && exec "$@"', "sh")
+    is_refused_unharmed(attacher, program, "shadow stack", launcher=launcher)
+
+
+def test_refuses_emulated_process(attacher, compiled):
+    emulator = f"qemu-{os.uname().machine}"
+    need(emulator)
+    program = attacher.ready(emulator, compiled("idle.c"))
+    await_state(lambda: state_of(program.pid) == "S")
+    is_refused_unharmed(attacher, program, "emulator")
+
+
+def test_refuses_child_that_a_fork_left_with_the_loader_locked(attacher, compiled):
+    program = attacher.spawn(compiled("attached.c"), "orphans_the_loaders_lock")
+    assert "in the loader" in attacher.refusal(int(program.stdout.readline()))
+    ends_well(program)
 
 
 def test_refuses_while_another_thread_is_stuck_in_the_loader(attacher, compiled):
@@ -193,7 +245,7 @@ def test_refuses_other_kinds_of_program(attacher, compiled, compiler, flags, cau
     is_refused_unharmed(attacher, attacher.ready(compiled("idle.c", *flags, compiler=compiler)), cause)
 
 
-def test_refuses_go(attacher, tmp_path):
+def test_refuses_static_go(attacher, tmp_path):
     need("go")
     source = 'package main\nimport "syscall"\n'
     source += 'func main() { syscall.Write(1, []byte("ready\\n")); syscall.Read(0, make([]byte, 1)) }\n'

@@ -66,6 +66,27 @@ static void leak_in_child(void)
     MUST(status_of(child) == 0);
 }
 
+/* The grandchild is nobody's descendant. Both wait until this process ends, and then create threads. Prints their pids.
+ */
+static void fork_workers(void)
+{
+    int ends[2];
+    MUST(pipe(ends) == 0);
+    pid_t child = fork();
+    if (child == 0) {
+        pid_t go_between = fork();
+        if (go_between == 0 && fork() != 0)
+            _exit(0);
+        MUST(!go_between || status_of(go_between) == 0);
+        close(ends[1]);
+        dprintf(STDERR_FILENO, "%d\n", getpid());
+        MUST(read(ends[0], &(char){0}, 1) == 0);
+        create_and_join(2);
+        say("worked\n");
+        _exit(0);
+    }
+}
+
 static sem_t may_finish;
 static pthread_t held, joiner;
 
@@ -112,6 +133,8 @@ static void obeys(void)
             MUST(sem_post(&may_finish) == 0 && pthread_join(joiner, NULL) == 0);
         if (!strcmp(line, "fork\n"))
             leak_in_child();
+        if (!strcmp(line, "workers\n"))
+            fork_workers();
         if (!strcmp(line, "exec\n"))
             execl("/bin/cat", "cat", NULL);
         printf("%d\n", count_free_keys());
@@ -311,6 +334,85 @@ static void stays_in_callback(void)
     MUST(pthread_create(&thread, NULL, iterate, NULL) == 0 && pthread_join(thread, NULL) == 0);
 }
 
+static pthread_mutex_t own_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static int lock_in_callback(struct dl_phdr_info *module, size_t size, void *unused)
+{
+    MUST(pthread_mutex_lock(&own_lock) == 0);
+    return module && size && !unused;
+}
+
+/* Descriptor 3 is the agent's file, which is made after grapnel's last look at the loader and just before dlopen. It
+ * spins in libc, so that it is not the one to be borrowed. */
+static void *iterate_at_the_worst_moment(void *unused)
+{
+    while (fcntl(3, F_GETFD) < 0 && !is_over)
+        continue;
+    MUST(dl_iterate_phdr(lock_in_callback, NULL) == 1);
+    return unused;
+}
+
+static void races_for_the_loader(void)
+{
+    pthread_t thread;
+    MUST(pthread_mutex_lock(&own_lock) == 0 && pthread_create(&thread, NULL, iterate_at_the_worst_moment, NULL) == 0);
+    await_test();
+    is_over = 1;
+    MUST(pthread_mutex_unlock(&own_lock) == 0 && pthread_join(thread, NULL) == 0);
+}
+
+static int fork_in_callback(struct dl_phdr_info *module, size_t size, void *child)
+{
+    *(pid_t *)child = fork();
+    return module && size;
+}
+
+/* The child has another tid, so it cannot give up the loader's lock. Prints its pid. */
+static void orphans_the_loaders_lock(void)
+{
+    pid_t child = 0;
+    dl_iterate_phdr(fork_in_callback, &child);
+    if (child) {
+        MUST(status_of(child) == 0);
+        return;
+    }
+    dprintf(STDOUT_FILENO, "%d\n", getpid());
+    await_test();
+    _exit(0);
+}
+
+static void overwrite(uintptr_t address, char byte)
+{
+    int memory = open("/proc/self/mem", O_WRONLY);
+    MUST(pwrite(memory, &byte, 1, (off_t)address) == 1 && close(memory) == 0);
+}
+
+static int fill_end_of_code(struct dl_phdr_info *module, size_t size, void *unused)
+{
+    for (const Elf64_Phdr *at = module->dlpi_phdr; at < module->dlpi_phdr + module->dlpi_phnum; at++) {
+        uintptr_t end = module->dlpi_addr + at->p_vaddr + at->p_memsz;
+        if (at->p_type == PT_LOAD && (at->p_flags & PF_X) && !strstr(module->dlpi_name, "vdso"))
+            for (; end % 4096; end++)
+                overwrite(end, 1);
+    }
+    return !size || unused;
+}
+
+static void has_no_room(void)
+{
+    dl_iterate_phdr(fill_end_of_code, NULL);
+    await_test();
+}
+
+/* Takes away the name of a function that glibc 2.35 brought. */
+static void has_old_glibc(void)
+{
+    Dl_info function;
+    MUST(dladdr(dlsym(RTLD_DEFAULT, "_dl_find_object"), &function) && function.dli_sname);
+    overwrite((uintptr_t)function.dli_sname, 'x');
+    await_test();
+}
+
 static void keeps_dlerror(void)
 {
     MUST(!dlopen("/no/such/library", RTLD_NOW));
@@ -382,6 +484,10 @@ int main(int argument_count, char **arguments)
     static const struct scenario scenarios[] = {
         SCENARIO(obeys),
         SCENARIO(keeps_dlerror),
+        SCENARIO(races_for_the_loader),
+        SCENARIO(orphans_the_loaders_lock),
+        SCENARIO(has_no_room),
+        SCENARIO(has_old_glibc),
         SCENARIO(has_many_threads),
         SCENARIO(is_crowded),
         SCENARIO(loses_main_thread),

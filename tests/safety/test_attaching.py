@@ -61,6 +61,29 @@ def test_hooks_are_taken_out(attacher):
     assert not any(fields[1].startswith("rwx") or "memfd:grapnel-" in fields[-1] for fields in mappings(program.pid))
 
 
+def test_hooks_are_taken_out_of_what_was_forked_meanwhile(attacher):
+    program = attacher.scenario("obeys")
+    before = code_of(program.pid, "pthread_create")
+    command = attacher.attach(program.pid)
+    tell(program, "workers")
+    workers = [int(program.stderr.readline()) for _ in range(2)]
+    assert all(code_of(pid, "pthread_create") != before for pid in workers)
+    attacher.leave(command)
+    for pid in workers:
+        assert code_of(pid, "pthread_create") == before
+        assert not any("memfd:grapnel-" in fields[-1] for fields in mappings(pid))
+    assert program.communicate()[0] == "worked\n" * 2
+
+
+def test_thread_that_holds_a_lock_never_waits_for_the_loader(attacher):
+    """The other thread takes the loader's lock as the agent is being loaded, and then wants the first one's."""
+    program = attacher.scenario("races_for_the_loader")
+    command = attacher.begin(program.pid, "--duration", "0.01")
+    tasks = f"/proc/{program.pid}/task"
+    await_state(lambda: command.poll() is not None or all(state_of(tid) == "S" for tid in os.listdir(tasks)))
+    ends_well(program)
+
+
 def test_single_thread_is_given_no_second(attacher):
     program = attacher.scenario("obeys")
     attacher.visit(program.pid)

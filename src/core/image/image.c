@@ -50,7 +50,8 @@ static struct cursor find_note(struct cursor notes, uint64_t alignment, const ch
         const uint8_t *name = cursor_take(&notes, name_size);
         cursor_take(&notes, -notes.address % alignment);
         struct cursor content = cursor_split(&notes, size);
-        if (name && type == wanted && name_size == strlen(owner) + 1 && memcmp(name, owner, name_size) == 0)
+        /* Go counts the padding as part of the name. */
+        if (name && type == wanted && name_size > strlen(owner) && memcmp(name, owner, strlen(owner) + 1) == 0)
             return content;
         cursor_take(&notes, -notes.address % alignment);
     }
@@ -74,4 +75,10 @@ struct cursor image_build_id(const struct image *image)
 {
     struct cursor id = image_note(image, ELF_NOTE_GNU, NT_GNU_BUILD_ID);
     return cursor_split(&id, LESSER(id.left, (size_t)BUILD_ID_CAPACITY));
+}
+
+bool image_is_go(const struct image *image)
+{
+    const uint32_t note_of_build_id = 4;
+    return image_note(image, "Go", note_of_build_id).left > 0;
 }

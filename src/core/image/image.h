@@ -29,3 +29,6 @@ struct cursor image_bytes_from(const struct image *image, uint64_t address);
 /* These are empty if the image has none. */
 struct cursor image_note(const struct image *image, const char *owner, uint32_t type);
 struct cursor image_build_id(const struct image *image);
+
+/* Whether Go's linker made it. */
+bool image_is_go(const struct image *image);

@@ -15,15 +15,13 @@ enum {
 /* The agent is loaded from a memory file. The loader keeps the path for good, so it is one that no program would use.
  */
 #define ATTACHED_AGENT_PATH "/proc/thread-self/fd/../fd//"
-/* What the thread that installs the hooks is called in its last moments. */
-#define ATTACH_HELPER_NAME "grapnel-attach"
 
 #define USE_SNAPSHOT "leave out --duration: `grapnel threads -p PID` shows what is recorded"
 #define ALREADY_RECORDED "another grapnel is recording it\n" USE_SNAPSHOT
 
 struct attach_desk {
     uint64_t magic; /* RECORDING_MAGIC */
-    /* Unless an earlier visit is still going on, the offer and the answer follow, perhaps after it has returned.
+    /* Unless an earlier visit is still going on, it makes the offer and then gives the answer.
      * `visit` is any number that has not been used before. */
     void (*begin)(uint64_t visit);
     /* Removes the hooks. False if a thread still uses the recording, so that it stays mapped. */

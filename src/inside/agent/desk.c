@@ -2,15 +2,11 @@
  * may be inside a hook at any time; the next command to attach uses it again. */
 #include "core/base/error.h"
 #include "core/base/system.h"
-#include "core/image/own_module.h"
 #include "core/layout/attach_desk.h"
 #include "core/layout/invitation.h"
 #include "inside/agent/connect.h"
 #include "inside/record/recorder.h"
 #include "inside/record/threads/tracker.h"
-
-#include <pthread.h>
-#include <sys/prctl.h>
 
 enum {
     TAKE_OVER_PATIENCE_MS = 200
@@ -60,7 +56,7 @@ static enum grapnel_status start_recording(struct recording *recording, struct g
     if (!row)
         return FAIL_NO_MEMORY(error);
     row->is_command = true;
-    /* Their hooks stay, idle: a fork can leave them the loader's lock held, which removing hooks would wait for. */
+    /* Their hooks are idle until the command comes for them: a fork can leave them the loader's lock held. */
     recorder_leave_out_children();
     return tracker_start(error);
 }
@@ -80,35 +76,14 @@ static enum grapnel_status take_visitor(uint64_t visit, struct grapnel_error *er
     return status;
 }
 
-static void answer(uint64_t visit)
-{
-    agent_desk.answered_to = visit;
-    agent_desk.busy_process = 0;
-}
-
-static void *help(void *visit)
-{
-    ((__typeof__(pthread_detach) *)own_libc_function("pthread_detach"))(pthread_self());
-    agent_desk.answer.status = take_visitor((uintptr_t)visit, &agent_desk.answer);
-    /* Not earlier: the tracker takes this thread's name for the process's. */
-    SYSCALL(prctl, PR_SET_NAME, ATTACH_HELPER_NAME);
-    answer((uintptr_t)visit);
-    return NULL;
-}
-
-/* Changing code under other threads waits for the kernel, tens of milliseconds the first time, and for their locks. So
- * a thread of our own does that. A process that has only one has nothing to wait for, and is not given a second. */
 static void begin(uint64_t visit)
 {
     long process = SYSCALL(getpid);
     if (atomic_exchange(&agent_desk.busy_process, process) == process)
         return;
-    __typeof__(pthread_create) *create = (__typeof__(create))own_libc_function("pthread_create");
-    pthread_t helper;
-    if (is_recorded() || system_thread_count() == 1 || create(&helper, NULL, help, (void *)visit) != 0) {
-        agent_desk.answer.status = take_visitor(visit, &agent_desk.answer);
-        answer(visit);
-    }
+    agent_desk.answer.status = take_visitor(visit, &agent_desk.answer);
+    agent_desk.answered_to = visit;
+    agent_desk.busy_process = 0;
 }
 
 static long end(void)

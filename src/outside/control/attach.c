@@ -4,6 +4,8 @@
 #include "core/base/system.h"
 #include "core/layout/attach_desk.h"
 #include "outside/control/attach/agent_loader.h"
+#include "outside/control/attach/heirs.h"
+#include "outside/control/attach/helper.h"
 #include "outside/support/files.h"
 
 #include <errno.h>
@@ -15,6 +17,7 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
+#define LEAVING "take the idle hooks out of"
 #define DESK_FIELD(attachment, field) ((attachment)->desk + offsetof(struct attach_desk, field))
 
 enum {
@@ -24,6 +27,9 @@ enum {
     /* A thread that is inside a hook needs only a CPU to leave it. */
     END_ATTEMPTS = 20,
     END_PAUSE_MS = 5,
+    HEIR_ROUNDS = 3,
+    /* Each may take the whole patience for a safe point, and the report waits meanwhile. */
+    MOST_FAILED_HEIRS = 3,
 };
 
 struct desk_call {
@@ -38,16 +44,16 @@ static void plan_desk_call(struct errand *errand, uint64_t address, const void *
         (struct errand_call){call->function, .arguments = {call->argument}, .result_to = {call->result_to}};
 }
 
-/* The receipt is the function's argument too. */
-static enum grapnel_status send_to_desk(struct attachment *attachment, uint64_t function_at, uint64_t receipt,
+/* The receipt is the function's argument too. Changing hooks takes the loader's lock on its list; and under other
+ * threads it waits for the kernel, tens of milliseconds the first time. */
+static enum grapnel_status send_to_desk(struct borrower *borrower, uint64_t function_at, uint64_t receipt,
                                         struct grapnel_error *error)
 {
-    struct borrower *borrower = attachment->borrower;
     struct desk_call call = {.argument = receipt, .result_to = borrower->site.mailbox};
     if (!borrower_read(borrower, function_at, &call.function, sizeof call.function))
         return borrower_fail_unanswered(borrower, error);
-    /* Changing hooks takes the loader's lock on its list. */
-    return borrower_send(borrower, &(struct errand_request){plan_desk_call, &call, true}, receipt, error);
+    return helper_send(borrower, &(struct errand_request){plan_desk_call, &call, .enters_loader = true}, receipt,
+                       error);
 }
 
 /* The descriptors of a process whose first thread has ended can be reached only through another. */
@@ -90,27 +96,6 @@ static enum grapnel_status await_answer(const struct attachment *attachment, int
     return answer.status == GRAPNEL_OK ? GRAPNEL_OK : FAIL(error, GRAPNEL_UNSUPPORTED, answer.message);
 }
 
-static bool has_helper(struct target *target)
-{
-    if (target_hold(target, NULL) != GRAPNEL_OK)
-        return false;
-    VECTOR_FOR_EACH (thread, &target->threads)
-        if (!strcmp(thread->name, ATTACH_HELPER_NAME))
-            return true;
-    return false;
-}
-
-/* So that whoever looks at the process next sees nothing of ours on a stack, and no thread of ours. */
-static enum grapnel_status await_calm(struct borrower *borrower, uint64_t visit, struct grapnel_error *error)
-{
-    uint64_t unused = 0;
-    TRY(borrower_collect(borrower, visit, &unused, error));
-    for (uint64_t deadline = system_milliseconds() + ANSWER_PATIENCE_MS;
-         has_helper(borrower->target) && system_milliseconds() < deadline;)
-        poll(NULL, 0, 1);
-    return GRAPNEL_OK;
-}
-
 static struct process_row *find_command_row(const struct recording *recording)
 {
     for (uint32_t chunk = 0; (chunk = recording_next(recording, chunk, CHUNK_PROCESS));) {
@@ -132,10 +117,12 @@ static enum grapnel_status start_agent(struct attachment *attachment, struct gra
     /* The thread that a killed command left waiting gives up within this time. */
     borrower_await(borrower, DESK_FIELD(attachment, busy_process), 0, 2 * DESK_PATIENCE_MS);
     uint64_t visit = borrower_new_receipt();
-    TRY(send_to_desk(attachment, DESK_FIELD(attachment, begin), visit, error));
+    TRY(send_to_desk(borrower, DESK_FIELD(attachment, begin), visit, error));
     TRY(await_answer(attachment, source, visit, error));
     attachment->is_hooked = true;
-    TRY(await_calm(borrower, visit, error));
+    /* So that whoever looks at the process next sees nothing of ours on a stack, and no thread of ours. */
+    uint64_t unused = 0;
+    TRY(helper_collect(borrower, visit, &unused, error));
     attachment->row = find_command_row(attachment->host.recording);
     return attachment->row ? GRAPNEL_OK : FAIL(error, GRAPNEL_BAD_FORMAT, "it overwrote grapnel's recording");
 }
@@ -155,14 +142,15 @@ static enum grapnel_status attach_to(struct attachment *attachment, struct targe
     /* Were we killed before the host's thread has vouched for the recording, the agent would never learn of it. */
     while (!attachment->host.recording->reader)
         sched_yield();
+    proc_list_read(&attachment->seen);
     return start_agent(attachment, error);
 }
 
-static enum grapnel_status fail_for(const struct attachment *attachment, const char *action,
-                                    const struct grapnel_error *cause, struct grapnel_error *error)
+static enum grapnel_status fail_for(int pid, const char *action, const struct grapnel_error *cause,
+                                    struct grapnel_error *error)
 {
     char number[16];
-    snprintf(number, sizeof number, "%d", attachment->pid);
+    snprintf(number, sizeof number, "%d", pid);
     return FAIL(error, cause->status, "cannot ", action, " process ", number, ": ", cause->message);
 }
 
@@ -180,6 +168,12 @@ static void catch_requests_to_end(struct attachment *attachment)
     attachment->signal_fd = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
 }
 
+static enum grapnel_status open_process(int pid, struct target **target, struct grapnel_error *error)
+{
+    return target_open(&(struct target_options){.pid = pid, .skips_libc_lines = true, .interrupt_fd = -1}, target,
+                       error);
+}
+
 enum grapnel_status attachment_begin(struct attachment *attachment, int pid, bool keep_released,
                                      struct grapnel_error *error)
 {
@@ -187,11 +181,10 @@ enum grapnel_status attachment_begin(struct attachment *attachment, int pid, boo
         (struct attachment){.host = {.memory_fd = -1, .socket_fd = -1, .bell_fd = -1}, .pid = pid, .process_fd = -1};
     catch_requests_to_end(attachment);
     struct target *target = NULL;
-    TRY(target_open(&(struct target_options){.pid = pid, .skips_libc_lines = true, .interrupt_fd = -1}, &target,
-                    error));
+    TRY(open_process(pid, &target, error));
     struct grapnel_error cause;
     if (attach_to(attachment, target, keep_released, &cause) != GRAPNEL_OK)
-        return fail_for(attachment, "attach to", &cause, error);
+        return fail_for(pid, "attach to", &cause, error);
     return GRAPNEL_OK;
 }
 
@@ -230,16 +223,59 @@ bool attachment_serve(struct attachment *attachment, int milliseconds)
     return inputs[BELL].revents && eventfd_read(attachment->host.bell_fd, &rings) == 0;
 }
 
-static enum grapnel_status stop_agent(struct attachment *attachment, struct grapnel_error *error)
+static enum grapnel_status stop_agent(const struct attachment *attachment, struct borrower *borrower,
+                                      struct grapnel_error *error)
 {
     uint64_t is_unmapped = false;
     for (int attempt = 0; !is_unmapped && attempt < END_ATTEMPTS; attempt++) {
         poll(NULL, 0, attempt ? END_PAUSE_MS : 0);
         uint64_t receipt = borrower_new_receipt();
-        TRY(send_to_desk(attachment, DESK_FIELD(attachment, end), receipt, error));
-        TRY(borrower_collect(attachment->borrower, receipt, &is_unmapped, error));
+        TRY(send_to_desk(borrower, DESK_FIELD(attachment, end), receipt, error));
+        TRY(helper_collect(borrower, receipt, &is_unmapped, error));
     }
     return GRAPNEL_OK;
+}
+
+static enum grapnel_status leave_process(struct attachment *attachment, struct grapnel_error *error)
+{
+    struct grapnel_error cause;
+    if (attachment->has_ended || stop_agent(attachment, attachment->borrower, &cause) == GRAPNEL_OK)
+        return GRAPNEL_OK;
+    note_if_ended(attachment);
+    return attachment->has_ended ? GRAPNEL_OK : fail_for(attachment->pid, LEAVING, &cause, error);
+}
+
+/* A fork leaves the desk at the same address. */
+static enum grapnel_status leave_heir(const struct attachment *attachment, int pid, struct grapnel_error *error)
+{
+    struct grapnel_error cause;
+    struct target *target = NULL;
+    enum grapnel_status status = open_process(pid, &target, &cause);
+    if (status == GRAPNEL_OK) {
+        struct borrower borrower;
+        status = borrower_open(&borrower, target, &cause);
+        /* Asked again, now that the borrower is tied to one image. */
+        if (status == GRAPNEL_OK && process_is_heir(pid, attachment->host.memory_fd))
+            status = stop_agent(attachment, &borrower, &cause);
+        borrower_close(&borrower);
+    }
+    return status == GRAPNEL_OK || !process_is_heir(pid, attachment->host.memory_fd)
+               ? GRAPNEL_OK
+               : fail_for(pid, LEAVING, &cause, error);
+}
+
+/* Each round finds those that the last one's heirs forked before their turn. The error is of the last failure. */
+static enum grapnel_status leave_heirs(struct attachment *attachment, struct grapnel_error *error)
+{
+    unsigned failures = 0;
+    for (size_t round = 0, count = 1; count && round < HEIR_ROUNDS; round++) {
+        CLEANUP(proc_list_free) struct proc_list heirs;
+        heirs_find(&attachment->seen, attachment->host.memory_fd, &heirs);
+        count = heirs.processes.count;
+        for (size_t i = 0; i < count && failures < MOST_FAILED_HEIRS; i++)
+            failures += leave_heir(attachment, heirs.processes.items[i].proc_pid, error) != GRAPNEL_OK;
+    }
+    return failures ? GRAPNEL_UNSAFE : GRAPNEL_OK;
 }
 
 enum grapnel_status attachment_end(struct attachment *attachment, struct grapnel_error *error)
@@ -248,11 +284,9 @@ enum grapnel_status attachment_end(struct attachment *attachment, struct grapnel
         return GRAPNEL_OK;
     attachment->is_hooked = false;
     attachment->host.recording->closed = true;
-    struct grapnel_error cause;
-    if (attachment->has_ended || stop_agent(attachment, &cause) == GRAPNEL_OK)
-        return GRAPNEL_OK;
-    note_if_ended(attachment);
-    return attachment->has_ended ? GRAPNEL_OK : fail_for(attachment, "take the idle hooks out of", &cause, error);
+    enum grapnel_status status = leave_process(attachment, error);
+    enum grapnel_status of_heirs = leave_heirs(attachment, status == GRAPNEL_OK ? error : NULL);
+    return status == GRAPNEL_OK ? of_heirs : status;
 }
 
 void attachment_close(struct attachment *attachment)
@@ -262,6 +296,7 @@ void attachment_close(struct attachment *attachment)
     if (attachment->borrower)
         borrower_close(attachment->borrower);
     free(attachment->borrower);
+    proc_list_free(&attachment->seen);
     close_at(&attachment->process_fd);
     close_at(&attachment->signal_fd);
     pthread_sigmask(SIG_SETMASK, &attachment->signals_before, NULL);

@@ -4,6 +4,7 @@
 
 #include "core/layout/process_row.h"
 #include "outside/control/recording_host.h"
+#include "outside/target/proc.h"
 
 #include <signal.h>
 
@@ -16,6 +17,7 @@ struct attachment {
     struct borrower *borrower;
     struct process_row *row;
     uint64_t desk;
+    struct proc_list seen; /* see heirs_find */
     bool is_hooked;
     int process_fd, signal_fd;
     sigset_t signals_before;
@@ -30,8 +32,9 @@ enum grapnel_status attachment_begin(struct attachment *attachment, int pid, boo
  * `ending_signal`. Returns whether the doorbell rang. */
 bool attachment_serve(struct attachment *attachment, int milliseconds);
 
-/* Removes the hooks. The recording stops changing, and can be read until the attachment is closed. That holds after a
- * failure too, which is worth a warning: the hooks then stay, and do nothing. */
+/* Removes the hooks, also from the processes that were forked with them. The recording stops changing, and can be read
+ * until the attachment is closed. That holds after a failure too, which is worth a warning: the hooks then stay, and do
+ * nothing. */
 enum grapnel_status attachment_end(struct attachment *attachment, struct grapnel_error *error);
 
 /* Ends it first, if need be. */

@@ -4,6 +4,7 @@
 #include "core/base/system.h"
 #include "core/layout/attach_desk.h"
 #include "core/layout/invitation.h"
+#include "outside/control/attach/helper.h"
 #include "outside/control/private_files.h"
 #include "outside/support/files.h"
 #include "outside/target/proc.h"
@@ -123,12 +124,15 @@ static enum grapnel_status deliver(struct borrower *borrower, struct parcel *par
                     "raise it with prlimit --fsize");
 
     /* Also the first errand waits for the loader to be idle, so that a refusal leaves nothing behind. */
-    TRY(borrower_run(borrower, &(struct errand_request){plan_room, parcel, true}, &parcel->address, error));
+    TRY(borrower_run(borrower, &(struct errand_request){plan_room, parcel, .enters_loader = true}, &parcel->address,
+                     error));
     if (pwrite(borrower->memory, parcel->bytes, parcel->size, (off_t)parcel->address) != (ssize_t)parcel->size)
         return FAIL(error, GRAPNEL_NO_MEMORY, "it has no room for the agent\n",
                     "it needs 45 MiB of address space: raise its limit with prlimit --as");
     uint64_t message = 0;
-    TRY(borrower_run(borrower, &(struct errand_request){plan_load, parcel, true}, &message, error));
+    /* dlopen allocates. For a new thread jemalloc would start one of its own, and a sanitizer would not know it. */
+    struct errand_request load = {plan_load, parcel, .enters_loader = true};
+    TRY((borrower->site.allocator.start ? borrower_run : helper_run)(borrower, &load, &message, error));
     TRY(target_hold(borrower->target, error));
     return find_agent(borrower->target) ? GRAPNEL_OK : explain_failure(borrower, message, error);
 }

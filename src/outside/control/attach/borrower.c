@@ -11,6 +11,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <sys/file.h>
 #include <time.h>
@@ -22,16 +23,12 @@ enum {
     STOPS_PER_ROUND = 32,
     ROUND_NAP_NS = 500000,
     LOOK_NAP_NS = 30000,
+    LOADER_STATE_SIZE = 16384, /* at most */
 };
 
 static void nap(long nanoseconds)
 {
     nanosleep(&(struct timespec){.tv_nsec = nanoseconds}, NULL);
-}
-
-static const struct task_view *view_of(const struct target_thread *thread)
-{
-    return (const struct task_view *)thread->own;
 }
 
 /* Any thread may come to run the hooks, and only the filters of those that are borrowed are read. */
@@ -113,26 +110,47 @@ static enum grapnel_status check_is_free(const struct target *target, struct gra
 {
     VECTOR_FOR_EACH (thread, &target->threads) {
         char tracer[16];
-        snprintf(tracer, sizeof tracer, "%d", view_of(thread)->tracer);
-        if (view_of(thread)->tracer)
+        snprintf(tracer, sizeof tracer, "%d", borrower_view_of(thread)->tracer);
+        if (borrower_view_of(thread)->tracer)
             return FAIL(error, GRAPNEL_DENIED, "pid ", tracer, " traces it\n", "detach that debugger first");
-        if (view_of(thread)->state == 'T')
+        if (borrower_view_of(thread)->state == 'T')
             return FAIL(error, GRAPNEL_UNSAFE, "it is stopped\n", "let it run with `kill -CONT PID`");
     }
     return GRAPNEL_OK;
 }
 
-/* Such a thread holds the loader's lock, and may be waiting for the very thread that would then wait for it. */
-static enum grapnel_status find_thread_stuck_in_loader(struct borrower *borrower, bool *is_found,
-                                                       struct grapnel_error *error)
+/* Where the loader keeps its locks is private, but each is a recursive mutex, and one that is held is unmistakable.
+ * This also finds one that a fork has left with no owner. */
+static bool is_loader_locked(const struct borrower *borrower)
+{
+    uint8_t state[LOADER_STATE_SIZE];
+    struct extent where = borrower->site.loader_state;
+    size_t size = LESSER(where.end - where.start, sizeof state);
+    if (!borrower_read(borrower, where.start, state, size))
+        return false;
+    pthread_mutex_t mutex;
+    for (size_t at = 0; at + sizeof mutex <= size; at += _Alignof(pthread_mutex_t)) {
+        memcpy(&mutex, state + at, sizeof mutex);
+        if (mutex.__data.__kind == PTHREAD_MUTEX_RECURSIVE && mutex.__data.__nusers == 1 && mutex.__data.__count &&
+            mutex.__data.__owner > 0 && (mutex.__data.__lock == 1 || mutex.__data.__lock == 2))
+            return true;
+    }
+    return false;
+}
+
+/* A thread that holds the loader's lock may be waiting for the very thread that would then wait for it. One that is
+ * still on the errand of a command that was killed would write to our mailbox. */
+static enum grapnel_status find_if_loader_is_busy(struct borrower *borrower, bool *is_busy, struct grapnel_error *error)
 {
     struct target *target = borrower->target;
+    const struct attach_site *site = &borrower->site;
     VECTOR_FOR_EACH (thread, &target->threads) {
-        if (view_of(thread)->is_off_cpu)
+        if (borrower_view_of(thread)->is_off_cpu)
             TRY(target_walk(target, thread, 1, error));
-        *is_found |=
-            stack_is_in(thread->stack, borrower->site.loader) || stack_is_in(thread->stack, borrower->site.iterator);
+        *is_busy |= stack_is_in(thread->stack, site->loader) || stack_is_in(thread->stack, site->iterator) ||
+                    stack_is_in(thread->stack, site->code);
     }
+    *is_busy |= is_loader_locked(borrower);
     return GRAPNEL_OK;
 }
 
@@ -165,9 +183,11 @@ static enum grapnel_status try_each_thread(struct diversion *diversion, struct g
     if (!borrower_has_process(diversion->borrower) || target_hold(target, NULL) != GRAPNEL_OK)
         return borrower_fail_unanswered(diversion->borrower, error);
     TRY(check_is_free(target, error));
+    if (diversion->request->helper)
+        return diversion_try(diversion, diversion->request->helper, error);
     bool is_loader_busy = false;
     if (diversion->request->enters_loader)
-        TRY(find_thread_stuck_in_loader(diversion->borrower, &is_loader_busy, error));
+        TRY(find_if_loader_is_busy(diversion->borrower, &is_loader_busy, error));
     if (is_loader_busy) {
         diversion->obstacle = "in the loader, or in dl_iterate_phdr";
         return GRAPNEL_OK;
@@ -175,11 +195,12 @@ static enum grapnel_status try_each_thread(struct diversion *diversion, struct g
     /* A thread's first allocation can make jemalloc open an arena, and start a thread for it. The main one has its own.
      */
     struct target_thread *first = target->threads.items;
-    if (diversion->borrower->site.allocator.start && stop_cost_of(first->tid, view_of(first)) != COSTS_TOO_MUCH)
+    if (diversion->borrower->site.allocator.start &&
+        stop_cost_of(first->tid, borrower_view_of(first)) != COSTS_TOO_MUCH)
         TRY(try_thread(diversion, first, error));
     for (enum stop_cost cost = 0; cost < COSTS_TOO_MUCH; cost++) {
         VECTOR_FOR_EACH (thread, &target->threads)
-            if (!diversion->is_sent && stop_cost_of(thread->tid, view_of(thread)) == cost)
+            if (!diversion->is_sent && stop_cost_of(thread->tid, borrower_view_of(thread)) == cost)
                 TRY(try_thread(diversion, thread, error));
     }
     return GRAPNEL_OK;

@@ -9,7 +9,13 @@ struct borrower {
     struct target *target;
     struct attach_site site;
     int memory; /* writable, and tied to this program image: after an exec it reads nothing */
+    int helper; /* the tid of the latest, or 0: see helper.h */
 };
+
+static inline const struct task_view *borrower_view_of(const struct target_thread *thread)
+{
+    return (const struct task_view *)thread->own;
+}
 
 /* Takes `target`, a process. Close the borrower also after a failure. */
 enum grapnel_status borrower_open(struct borrower *borrower, struct target *target, struct grapnel_error *error);
@@ -26,6 +32,7 @@ struct errand_request {
     void (*plan)(struct errand *errand, uint64_t address, const void *context);
     const void *context;
     bool enters_loader;
+    int helper; /* unless 0, that thread goes, and its wait then fails */
 };
 
 /* Sends a thread, and returns without waiting for it. `receipt` has not been used before. */

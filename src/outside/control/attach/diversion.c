@@ -93,6 +93,16 @@ static bool write_data(int tid, uint64_t address, const void *data, size_t size)
                              0) == (ssize_t)size;
 }
 
+/* So that a helper ends after its errand. */
+static bool end_wait(struct capture *capture)
+{
+    capture->call.result = -EINTR;
+    stopped_call_return(capture->tid, &capture->call);
+    capture->call = (struct stopped_call){.number = -1};
+    return ptrace(PTRACE_GETREGSET, capture->tid, (long)NT_PRSTATUS,
+                  &(struct iovec){capture->registers.words, capture->registers.size}) == 0;
+}
+
 /* Nothing that the thread uses changes until its registers do, all at once. */
 static bool send_away(const struct diversion *diversion, struct capture *capture)
 {
@@ -132,7 +142,7 @@ static enum grapnel_status divert(struct diversion *diversion, struct capture *c
     if (!write_code(capture->tid, borrower->site.code))
         return FAIL(error, GRAPNEL_DENIED, "its code cannot be written: ", strerror(errno), "\n",
                     "start it with `grapnel threads -- CMD`");
-    diversion->is_sent = send_away(diversion, capture);
+    diversion->is_sent = (!diversion->request->helper || end_wait(capture)) && send_away(diversion, capture);
     diversion->obstacle = "at the end of its stack";
     return GRAPNEL_OK;
 }

@@ -1,5 +1,6 @@
 #include "outside/control/attach/safe_point.h"
 
+#include "core/base/system.h"
 #include "core/base/text.h"
 #include "core/layout/invitation.h"
 #include "outside/support/files.h"
@@ -11,7 +12,11 @@
 enum {
     /* Of libc's, under any thread: clone and start_thread, or the two that call main. */
     STARTING_FRAMES = 2,
-    CALL_WORDS = 7 /* its number and its arguments */
+    /* A call's number, its six arguments, and these. */
+    SP_WORD = 7,
+    PC_WORD = 8,
+    CALL_WORDS = 9,
+    LEAST_THREAD_STACK = 16384,
 };
 
 /* The calls in which programs wait for work. libc makes none of them with a lock of malloc's or the loader's held,
@@ -138,11 +143,29 @@ static bool is_programs_own_code(const struct target *target, const struct attac
            !strstr(module->path, AGENT_FILE_NAME);
 }
 
+/* Go's stacks cannot be walked to their end. But its scheduler sleeps with calls of its own, near the top of the stack
+ * that libc made, and malloc never calls Go. Goroutines and signal handlers have other stacks. libc keeps a thread's
+ * list of robust mutexes above that top. */
+static bool is_idle_in_go(const struct target *target, const struct attach_site *site, int tid, struct halted_call call)
+{
+    if (!site->go_program.start || site->allocator.start || tid == target->pid || !call.was_waiting ||
+        cost_of_call(call.number) != COSTS_NOTHING)
+        return false;
+    uint64_t words[CALL_WORDS];
+    uint64_t top = 0;
+    size_t size = 0;
+    read_call(tid, words);
+    return extent_holds(site->go_program, words[PC_WORD]) && SYSCALL(get_robust_list, tid, &top, &size) == 0 &&
+           top - words[SP_WORD] < LEAST_THREAD_STACK;
+}
+
 const char *safe_point_obstacle(const struct target *target, const struct attach_site *site, int tid,
                                 const struct raw_stack *stack, struct halted_call call)
 {
     if (stack_is_in(stack, site->loader))
         return "in the loader";
+    if (is_idle_in_go(target, site, tid, call))
+        return NULL;
     if (!stack || !stack->count || stack->stopped_because || stack_is_in(stack, site->code))
         return "on a stack that cannot be walked to its end";
     const char *obstacle = callback_obstacle(stack, site->libc);

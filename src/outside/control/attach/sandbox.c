@@ -2,16 +2,15 @@
 
 #include "core/arch/host.h"
 #include "core/base/error.h"
+#include "outside/control/attach/seccomp_filter.h"
 #include "outside/support/files.h"
 #include "outside/target/proc.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/audit.h>
-#include <linux/filter.h>
 #include <linux/futex.h>
 #include <linux/membarrier.h>
-#include <linux/seccomp.h>
 #include <sched.h>
 #include <stdio.h>
 #include <string.h>
@@ -51,99 +50,27 @@ static const struct needed_call {
     CALL(pread64, 3), CALL(openat, 0, 0, O_RDONLY | O_CLOEXEC), CALL(newfstatat, 0), CALL(fstat, 3), CALL(close, 3),
     CALL(lseek, 3), CALL(readlinkat, 0), CALL(fcntl, 3, F_GET_SEALS), CALL(socketpair, AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC),
     CALL(setsockopt, 3, SOL_SOCKET, SO_RCVTIMEO), CALL(setsockopt, 3, SOL_SOCKET, SO_SNDTIMEO), CALL(recvmsg, 3),
-    CALL(getpid, 0), CALL(gettid, 0), CALL(prlimit64, 0), CALL(prctl, PR_GET_NAME), CALL(prctl, PR_SET_NAME),
+    CALL(getpid, 0), CALL(gettid, 0), CALL(prlimit64, 0), CALL(prctl, PR_GET_NAME),
     CALL(clock_gettime, 0), CALL(futex, 0, FUTEX_WAIT), CALL(futex, 0, FUTEX_WAKE),
     CALL(membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED_SYNC_CORE),
     CALL(membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED_SYNC_CORE),
-    CALL(clone3, 0), CALL(clone, THREAD_FLAGS), CALL(set_robust_list, 0), CALL(exit, 0),
+    CALL(clone3, 0), CALL(clone, THREAD_FLAGS), CALL(set_robust_list, 0), CALL(exit, 0), CALL(clock_nanosleep, 0),
+    CALL(rseq, 0), CALL(mmap, 0, 0, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK),
+    CALL(mprotect, 0, 0, PROT_READ | PROT_WRITE),
 };
 // clang-format on
-
-struct machine {
-    uint32_t accumulator, index, memory[BPF_MEMWORDS];
-};
-
-static uint32_t load(const struct machine *machine, struct sock_filter step, const struct seccomp_data *call)
-{
-    uint32_t word = step.k;
-    if (BPF_MODE(step.code) == BPF_ABS && step.k <= sizeof *call - sizeof word)
-        memcpy(&word, (const char *)call + step.k, sizeof word);
-    if (BPF_MODE(step.code) == BPF_MEM)
-        word = machine->memory[step.k % BPF_MEMWORDS];
-    return BPF_MODE(step.code) == BPF_LEN ? (uint32_t)sizeof *call : word;
-}
-
-static uint32_t compute(uint16_t code, uint32_t left, uint32_t right)
-{
-    const uint32_t results[] = {
-        [BPF_ADD >> 4] = left + right,
-        [BPF_SUB >> 4] = left - right,
-        [BPF_MUL >> 4] = left * right,
-        [BPF_DIV >> 4] = right ? left / right : 0,
-        [BPF_OR >> 4] = left | right,
-        [BPF_AND >> 4] = left & right,
-        [BPF_LSH >> 4] = left << right % 32,
-        [BPF_RSH >> 4] = left >> right % 32,
-        [BPF_NEG >> 4] = -left,
-        [BPF_XOR >> 4] = left ^ right,
-    };
-    return results[(size_t)(BPF_OP(code) >> 4) % LENGTH_OF(results)];
-}
-
-static uint32_t jump_distance(struct sock_filter step, uint32_t left, uint32_t right)
-{
-    int test = BPF_OP(step.code);
-    bool holds = (test == BPF_JEQ && left == right) || (test == BPF_JGT && left > right) ||
-                 (test == BPF_JGE && left >= right) || (test == BPF_JSET && (left & right));
-    return test == BPF_JA ? step.k : holds ? step.jt : step.jf;
-}
-
-/* Classic BPF, which the kernel has verified. libseccomp writes filters but cannot run one. */
-static uint32_t run_filter(const struct sock_filter *steps, size_t count, const struct seccomp_data *call)
-{
-    struct machine machine = {0};
-    for (size_t next = 0; next < count;) {
-        struct sock_filter step = steps[next++];
-        uint32_t operand = BPF_SRC(step.code) == BPF_X ? machine.index : step.k;
-        switch (BPF_CLASS(step.code)) {
-        case BPF_LD:
-            machine.accumulator = load(&machine, step, call);
-            break;
-        case BPF_LDX:
-            machine.index = load(&machine, step, call);
-            break;
-        case BPF_ST:
-            machine.memory[step.k % BPF_MEMWORDS] = machine.accumulator;
-            break;
-        case BPF_STX:
-            machine.memory[step.k % BPF_MEMWORDS] = machine.index;
-            break;
-        case BPF_ALU:
-            machine.accumulator = compute(step.code, machine.accumulator, operand);
-            break;
-        case BPF_JMP:
-            next += jump_distance(step, machine.accumulator, operand);
-            break;
-        case BPF_MISC:
-            machine.accumulator = machine.index =
-                BPF_MISCOP(step.code) == BPF_TAX ? machine.accumulator : machine.index;
-            break;
-        default:
-            return BPF_RVAL(step.code) == BPF_A ? machine.accumulator : step.k;
-        }
-    }
-    return SECCOMP_RET_KILL_PROCESS;
-}
 
 static bool is_allowed(const struct sock_filter *steps, size_t count, const struct needed_call *needed)
 {
     struct seccomp_data call = {.nr = needed->number,
                                 .arch = HOST_CPU.elf_machine | __AUDIT_ARCH_64BIT | __AUDIT_ARCH_LE};
     memcpy(call.args, needed->arguments, sizeof call.args);
-    uint32_t verdict = run_filter(steps, count, &call);
+    uint32_t verdict = seccomp_filter_run(steps, count, &call);
     uint32_t action = verdict & SECCOMP_RET_ACTION_FULL;
-    /* Container runtimes send libc back to the older call this way. */
+    /* Container runtimes send libc back to the older call this way. libc does without rseq if that failed at its start.
+     */
     return action == SECCOMP_RET_ALLOW || action == SECCOMP_RET_LOG ||
+           (needed->number == SYS_rseq && action == SECCOMP_RET_ERRNO) ||
            (needed->number == SYS_clone3 && verdict == (SECCOMP_RET_ERRNO | ENOSYS));
 }
 

@@ -63,6 +63,12 @@ static bool find_symbol(const struct dynamic *dynamic, const char *name, struct 
     return dynamic_find_export(dynamic, name, dynamic_hash(name), NULL, symbol);
 }
 
+static struct extent extent_of_symbol(const struct image *image, const struct dynamic_symbol *symbol)
+{
+    uint64_t start = image->bias + symbol->entry.st_value;
+    return (struct extent){start, start + symbol->entry.st_size};
+}
+
 static bool find_functions(const struct image *libc, const struct dynamic *dynamic, struct attach_site *site)
 {
     struct dynamic_symbol symbol;
@@ -73,8 +79,7 @@ static bool find_functions(const struct image *libc, const struct dynamic *dynam
     SITE_FUNCTIONS(FIND)
     if (!find_symbol(dynamic, "dl_iterate_phdr", &symbol))
         return false;
-    site->iterator.start = libc->bias + symbol.entry.st_value;
-    site->iterator.end = site->iterator.start + symbol.entry.st_size;
+    site->iterator = extent_of_symbol(libc, &symbol);
 
     struct dynamic_symbol error_number;
     if (!find_symbol(dynamic, "errno", &error_number) || !find_symbol(dynamic, "__libc_dlerror_result", &symbol))
@@ -94,6 +99,17 @@ static struct extent find_allocator(struct target *target, const struct image *l
             return extent_of(target_module_at(target, address));
     }
     return (struct extent){0};
+}
+
+static struct extent find_loader_state(struct target *target, const struct target_module *loader)
+{
+    struct image image;
+    struct dynamic dynamic;
+    struct dynamic_symbol symbol;
+    if (!attach_site_image(target, loader, &image) || !dynamic_open(&image, &dynamic) ||
+        !find_symbol(&dynamic, "_rtld_global", &symbol))
+        return (struct extent){0};
+    return extent_of_symbol(&image, &symbol);
 }
 
 /* The last `size` bytes of the last page of a segment with that flag, if no segment has them; or 0. */
@@ -161,6 +177,10 @@ enum grapnel_status attach_site_survey(struct process_target *process, struct at
         return FAIL(error, GRAPNEL_UNSUPPORTED,
                     "its glibc is older than 2.35, or lacks a symbol that attaching needs\n" WITHOUT_ATTACHING);
     site->allocator = find_allocator(target, &libc, dynamic);
+    site->loader_state = find_loader_state(target, modules.loader);
+    struct image program;
+    if (attach_site_image(target, modules.program, &program) && image_is_go(&program))
+        site->go_program = extent_of(modules.program);
     if (!find_room(target, &modules, site))
         return FAIL(error, GRAPNEL_UNSUPPORTED, "its program, libc and loader leave no room at the end of a page\n",
                     "start it with `grapnel threads -- CMD`");

@@ -13,20 +13,26 @@ static inline bool extent_holds(struct extent extent, uint64_t address)
     return address - extent.start < extent.end - extent.start;
 }
 
-#define SITE_FUNCTIONS(X) X(__errno_location) X(_dl_find_object) X(dlerror) X(dlopen) X(mmap) X(snprintf) X(syscall)
+#define SITE_FUNCTIONS(X)                                                                                              \
+    X(__errno_location)                                                                                                \
+    X(_dl_find_object) X(dlerror) X(dlopen) X(mmap) X(pthread_attr_init) X(pthread_attr_setdetachstate)                \
+        X(pthread_attr_setstacksize) X(pthread_create) X(sleep) X(snprintf) X(syscall)
 
 /* Where an errand leaves word. */
 struct mailbox {
     uint64_t result, receipt;
+    uint64_t handle; /* of the thread that it made */
 };
 
 struct attach_site {
     struct extent libc, loader;
-    struct extent iterator;  /* dl_iterate_phdr, which holds a lock of the loader's */
-    struct extent allocator; /* the module that has taken over malloc; or empty */
-    struct extent code;      /* for errand_code: the unused end of a module's last page of code */
-    uint64_t mailbox;        /* likewise, of data */
-    uint64_t dlerror_offset; /* see struct errand */
+    struct extent iterator;     /* dl_iterate_phdr, which holds a lock of the loader's */
+    struct extent loader_state; /* _rtld_global, which has those locks; or empty */
+    struct extent go_program;   /* empty unless the program is in Go */
+    struct extent allocator;    /* the module that has taken over malloc; or empty */
+    struct extent code;         /* for errand_code: the unused end of a module's last page of code */
+    uint64_t mailbox;           /* likewise, of data */
+    uint64_t dlerror_offset;    /* see struct errand */
     struct {
 #define DECLARE_ADDRESS(name) uint64_t name;
         SITE_FUNCTIONS(DECLARE_ADDRESS) /* NOLINT(bugprone-reserved-identifier) */

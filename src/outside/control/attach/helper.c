@@ -1,0 +1,91 @@
+#include "outside/control/attach/helper.h"
+
+#include "core/base/error.h"
+#include "core/base/system.h"
+
+#include <poll.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <unistd.h>
+
+enum {
+    /* It starts in libc's `sleep`, so it needs no code of ours, and ends by itself if no errand comes. */
+    SLEEP_SECONDS = 5,
+    PATIENCE_MS = SLEEP_SECONDS * 1000,
+    STACK_SIZE = 2 << 20,
+};
+
+static void plan_helper(struct errand *errand, uint64_t address, const void *context)
+{
+    _Static_assert(sizeof(pthread_attr_t) <= sizeof errand->text, "the attributes fit");
+    const struct attach_site *site = context;
+    const __typeof__(site->functions) *libc = &site->functions;
+    uint64_t attributes = address + offsetof(struct errand, text);
+    const struct errand_call calls[] = {
+        {libc->pthread_attr_init, .arguments = {attributes}},
+        {libc->pthread_attr_setdetachstate, .arguments = {attributes, PTHREAD_CREATE_DETACHED}},
+        {libc->pthread_attr_setstacksize, .arguments = {attributes, STACK_SIZE}},
+        {libc->pthread_create,
+         .arguments = {site->mailbox + offsetof(struct mailbox, handle), attributes, libc->sleep, SLEEP_SECONDS},
+         .result_to = {site->mailbox}},
+    };
+    memcpy(errand->calls, calls, sizeof calls);
+}
+
+/* A thread's handle is an address at the top of its stack. 0 until it sleeps. */
+static int find_sleeper(const struct target *target, uint64_t handle)
+{
+    VECTOR_FOR_EACH (thread, &target->threads) {
+        const struct task_view *view = borrower_view_of(thread);
+        if (view->is_off_cpu && view->system_call == SYS_clock_nanosleep && handle - view->sp < STACK_SIZE - SMALL_PAGE)
+            return thread->tid;
+    }
+    return 0;
+}
+
+static enum grapnel_status start_helper(struct borrower *borrower, struct grapnel_error *error)
+{
+    uint64_t failure = 0;
+    uint64_t handle = 0;
+    struct errand_request request = {plan_helper, &borrower->site, .enters_loader = true};
+    TRY(borrower_run(borrower, &request, &failure, error));
+    borrower_read(borrower, borrower->site.mailbox + offsetof(struct mailbox, handle), &handle, sizeof handle);
+    if ((int)failure || !handle)
+        return GRAPNEL_OK;
+    for (uint64_t deadline = system_milliseconds() + PATIENCE_MS;
+         system_milliseconds() < deadline && target_hold(borrower->target, NULL) == GRAPNEL_OK; poll(NULL, 0, 1))
+        if ((borrower->helper = find_sleeper(borrower->target, handle)))
+            return GRAPNEL_OK;
+    return borrower_fail_unanswered(borrower, error);
+}
+
+enum grapnel_status helper_send(struct borrower *borrower, const struct errand_request *request, uint64_t receipt,
+                                struct grapnel_error *error)
+{
+    borrower->helper = 0;
+    if (target_hold(borrower->target, NULL) == GRAPNEL_OK && borrower->target->threads.count > 1)
+        TRY(start_helper(borrower, error));
+    struct errand_request addressed = *request;
+    addressed.helper = borrower->helper;
+    return borrower_send(borrower, &addressed, receipt, error);
+}
+
+enum grapnel_status helper_collect(struct borrower *borrower, uint64_t receipt, uint64_t *result,
+                                   struct grapnel_error *error)
+{
+    TRY(borrower_collect(borrower, receipt, result, error));
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/task/%d", borrower->target->pid, borrower->helper);
+    for (uint64_t deadline = system_milliseconds() + PATIENCE_MS;
+         access(path, F_OK) == 0 && system_milliseconds() < deadline;)
+        poll(NULL, 0, 1);
+    return GRAPNEL_OK;
+}
+
+enum grapnel_status helper_run(struct borrower *borrower, const struct errand_request *request, uint64_t *result,
+                               struct grapnel_error *error)
+{
+    uint64_t receipt = borrower_new_receipt();
+    TRY(helper_send(borrower, request, receipt, error));
+    return helper_collect(borrower, receipt, result, error);
+}
