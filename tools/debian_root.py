@@ -36,6 +36,7 @@ def make_root(suite: str, packages: Iterable[str] = (), architecture: str = "", 
     if not root.exists():
         CACHE.mkdir(parents=True, exist_ok=True)
         options = [f"--variant={variant}", f"--architectures={architecture}", "--skip=check/qemu"]
+        options += ["--dpkgopt=force-unsafe-io"] if variant != "extract" else []
         options += [f"--include={package}" for package in included]
         options += [f"--aptopt={setting}" for setting in apt_settings()]
         with tempfile.TemporaryDirectory(dir=CACHE) as scratch:

@@ -1,0 +1,22 @@
+# A user's project, with a program for each of LANGUAGES and each form of the libraries: C, C_static, CXX, CXX_static.
+cmake_minimum_required(VERSION 3.22)
+project(user LANGUAGES ${LANGUAGES})
+add_compile_options(-g)
+
+if(GRAPNEL_SOURCE)
+  include(FetchContent)
+  FetchContent_Declare(grapnel SOURCE_DIR ${GRAPNEL_SOURCE})
+  FetchContent_MakeAvailable(grapnel)
+else()
+  find_package(grapnel 0.1 REQUIRED)
+endif()
+
+configure_file(../library_user.c user.C.c COPYONLY)
+configure_file(../library_user.c user.CXX.cpp COPYONLY)
+foreach(language ${LANGUAGES})
+  file(GLOB source ${PROJECT_BINARY_DIR}/user.${language}.*)
+  foreach(form "" _static)
+    add_executable(${language}${form} ${source})
+    target_link_libraries(${language}${form} grapnel::grapnel${form} grapnel::inspect${form} -no-pie)
+  endforeach()
+endforeach()
