@@ -1,5 +1,6 @@
 """Makes Debian roots from the machine's own apt sources, and runs commands in them. Needs root."""
 
+import functools
 import hashlib
 import subprocess
 import tempfile
@@ -24,6 +25,20 @@ def apt_settings() -> list[str]:
     """How this machine reaches its mirror, and what it checks there."""
     lines = output_of("apt-config", "dump", "--no-empty", "Acquire").splitlines()
     return [line for line in lines if line.lower().startswith(("acquire::http", "acquire::check-"))]
+
+
+@functools.cache
+def apt_for(suite: str) -> list[str]:
+    """Options that show apt-get and apt-cache only `suite`, by lists of their own. This alone needs no root."""
+    state = CACHE / f"apt-{suite}"
+    (state / "lists/partial").mkdir(parents=True, exist_ok=True)
+    source = f"deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] {mirror()} {suite} main\n"
+    (state / "sources.list").write_text(source)
+    settings = [f"Dir::Etc::SourceList={state}/sources.list", "Dir::Etc::SourceParts=/dev/null", f"Dir::Cache={state}"]
+    settings += [f"Dir::State::Lists={state}/lists", "APT::Sandbox::User=", "Acquire::Languages=none"]
+    options = [f"--option={setting}" for setting in settings]
+    output_of("apt-get", "update", "-qq", *options)
+    return options
 
 
 def make_root(suite: str, packages: Iterable[str] = (), architecture: str = "", variant: str = "apt") -> Path:

@@ -11,11 +11,15 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from debian_root import apt_for
+
 from qemu_machine import PROMPT, SERVE_CONSOLE, Machine
 
 CACHE = Path(__file__).resolve().parent.parent / "build/kernels"
 # Each depends on the current package of its series, whose name changes with every update.
 SERIES = {"6.1": "linux-image-cloud-amd64", "6.12": "linux-image-6.12-cloud-amd64"}
+# Debian 12 has 6.12 only among its security updates, which a new root's sources lack.
+SUITE_WITH = {"6.1": "bookworm", "6.12": "trixie"}
 TOOLS = ("qemu-system-x86_64", "busybox", "apt-get", "dpkg-deb")
 # pktgen's threads sleep in its own code, and qemu_fw_cfg gives VMCOREINFO to QEMU's dumps.
 MODULES = ("pktgen", "qemu_fw_cfg")
@@ -28,11 +32,18 @@ for module in /*.ko; do insmod $module; done
 """
 
 
-def unpack(package: str, directory: Path, *members: str) -> None:
+def current_package(metapackage: str, apt_options: list[str]) -> str:
+    """Empty if apt does not know it."""
+    depends = subprocess.run(["apt-cache", *apt_options, "depends", metapackage], text=True, capture_output=True)
+    return "".join(re.findall(r"Depends: (linux-image-\S+)", depends.stdout))
+
+
+def unpack(apt_options: list[str], package: str, directory: Path, *members: str) -> None:
     """`directory` appears whole or not at all."""
     CACHE.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=CACHE) as scratch:
-        subprocess.run(["apt-get", "download", "-qq", "-o", "APT::Sandbox::User=", package], cwd=scratch, check=True)
+        download = ["apt-get", "download", "-qq", "-o", "APT::Sandbox::User=", *apt_options, package]
+        subprocess.run(download, cwd=scratch, check=True)
         files = Path(scratch, "files")
         files.mkdir()
         with subprocess.Popen(
@@ -45,19 +56,22 @@ def unpack(package: str, directory: Path, *members: str) -> None:
 
 class Kernel:
     def __init__(self, series: str) -> None:
-        depends = subprocess.run(["apt-cache", "depends", SERIES[series]], check=True, text=True, capture_output=True)
-        (self.package,) = re.findall(r"Depends: (linux-image-\S+)", depends.stdout)
+        self.apt: list[str] = []
+        self.package = current_package(SERIES[series], self.apt)
+        if not self.package:
+            self.apt = apt_for(SUITE_WITH[series])
+            self.package = current_package("linux-image-cloud-amd64", self.apt)
         self.release = self.package.removeprefix("linux-image-")
         self.directory = CACHE / self.release
         self.image = self.directory / f"vmlinuz-{self.release}"
         if not self.directory.exists():
-            unpack(self.package, self.directory, "./boot/vmlinuz-*", *(f"*/{name}.ko*" for name in MODULES))
+            unpack(self.apt, self.package, self.directory, "./boot/vmlinuz-*", *(f"*/{name}.ko*" for name in MODULES))
 
     def vmlinux(self) -> Path:
         """From the debug package, which is hundreds of megabytes."""
         directory = CACHE / f"{self.release}-dbg"
         if not directory.exists():
-            unpack(f"{self.package}-dbg", directory, "./usr/lib/debug/boot/vmlinux-*")
+            unpack(self.apt, f"{self.package}-dbg", directory, "./usr/lib/debug/boot/vmlinux-*")
         return directory / f"vmlinux-{self.release}"
 
     def write_initramfs(self, path: Path, programs: Sequence[Path]) -> None:
