@@ -1,5 +1,6 @@
 """What `grapnel cc` adds to a compilation, and what its calls cost beside hand-written ones and XRay."""
 
+import os
 import subprocess
 import tempfile
 import time
@@ -10,7 +11,17 @@ from measure import Command, medians, row, run, table
 
 HERE = Path(__file__).resolve().parent
 CLANGS = "clang-14", "clang-19"
-DUKTAPE = "/usr/share/duktape/duktape.c"
+DUKTAPE = Path("/usr/share/duktape/duktape.c")
+FIRST_TIME = "`--with`, first time"
+RULES = {
+    "IR rule": "before call re:^(malloc|printf)$ => hit(42)",
+    "`$line`": "before call re:^(malloc|printf)$ => hit($line)",
+    "`$arg0`, `--with`": "before call re:^(free|printf)$ => show($arg0)",
+    "Machine rule": "before machine *DIV* => hit(42)",
+    "Machine, `in`": "before machine RET* in re:^(main|duk_js_equals_helper|XXH64)$ => hit($line)",
+    FIRST_TIME: "before call re:^(free|printf)$ => show($arg0)",
+    "Machine, `$line`, no `in`": "before machine *DIV* => hit($line)",
+}
 
 
 def milliseconds(command: Command) -> float:
@@ -23,27 +34,34 @@ def number(command: Command) -> float:
     return float(run(command))
 
 
-def compile_time(grapnel: Path, directory: Path, clang: str, source: str | Path, level: str, rounds: int) -> None:
-    rules = {
-        "IR": "before call re:^(malloc|printf)$ => hit(42)",
-        "IR with $line": "before call re:^(malloc|printf)$ => hit($line)",
-        "machine": "before machine *DIV* => hit(42)",
-    }
+def compile_time(grapnel: Path, directory: Path, clang: str, source: Path, level: str, rounds: int) -> None:
+    callees = directory / "show.c"
+    callees.write_text('#include <stdio.h>\nvoid show(void *pointer) { printf("%p", pointer); }')
     plain: Command = [clang, level, "-w", "-c", source, "-o", directory / "out.o"]
-    commands = {"plain": plain, **{name: [grapnel, "cc", "--rule", rule, "--", *plain] for name, rule in rules.items()}}
-    times = medians(rounds, {name: partial(milliseconds, command) for name, command in commands.items()})
-    ratios = (f"{times[name] / times['plain']:.2f}x" for name in rules)
-    row(f"{Path(source).name} {level}", clang, f"{times['plain']:,.0f}", *ratios)
+
+    def wrapped(rule: str) -> Command:
+        return [grapnel, "cc", "--rule", rule, *(["--with", str(callees)] if "show" in rule else []), "--", *plain]
+
+    def with_cache(command: Command, is_new: bool) -> float:
+        os.environ["XDG_CACHE_HOME"] = tempfile.mkdtemp(dir=directory) if is_new else str(directory)
+        return milliseconds(command)
+
+    contenders = {"plain": partial(milliseconds, plain)}
+    contenders |= {name: partial(with_cache, wrapped(rule), name == FIRST_TIME) for name, rule in RULES.items()}
+    contenders["tracking"] = partial(milliseconds, [*plain, "-Rpass=^nothing"])
+    times = medians(rounds, contenders)
+    base = times.pop("plain")
+    row(f"{source.name} {level}", clang, f"{base:,.0f}", *(f"{value / base:.2f}x" for value in times.values()))
 
 
 def compile_times(grapnel: Path, directory: Path) -> None:
-    table("Compiling, when few sites match", "File", "Compiler", "Plain, ms", "IR rule", "With $line", "Machine rule")
+    table("Compiling, when few sites match", "File", "Compiler", "Plain, ms", *RULES, "clang alone, tracking lines")
     xxhash = directory / "xxhash.c"
     xxhash.write_text("#define XXH_STATIC_LINKING_ONLY\n#define XXH_IMPLEMENTATION\n#include <xxhash.h>\n")
     for clang in CLANGS:
         compile_time(grapnel, directory, clang, HERE.parent / "tests/programs/cc/registers.c", "-O2", 21)
-        compile_time(grapnel, directory, clang, DUKTAPE, "-O0", 5)
-        compile_time(grapnel, directory, clang, xxhash, "-O2", 5)
+        compile_time(grapnel, directory, clang, DUKTAPE, "-O0", 9)
+        compile_time(grapnel, directory, clang, xxhash, "-O2", 9)
 
 
 def call_costs(grapnel: Path, directory: Path) -> None:

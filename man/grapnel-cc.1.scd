@@ -56,6 +56,14 @@ Machine rules are for x86-64, AArch64 and RISC-V 64. They keep the program's
 registers, pass up to six constants, and are refused with *-flto*. Sites where
 no call can stand are skipped, and counted on stderr.
 
+A rule that matches nothing gets a warning when one command compiles and links
+the whole program, but not under *make*(1) or with *-w*.
+
+# FILES
+
+_$XDG_CACHE_HOME/grapnel/cc_, or _~/.cache/grapnel/cc_
+	The types of the functions in *--with* files. Safe to delete.
+
 # EXAMPLE
 
 ```

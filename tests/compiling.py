@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
-from harness import PROGRAMS, TIMEOUT, need
+from harness import PROGRAMS, TIMEOUT, need, require
 
 SOURCES = PROGRAMS / "cc"
 MAJORS = [14, 19]
@@ -41,6 +41,9 @@ class Compiler:
         (path,) = self.grapnel.parent.parent.glob(f"**/grapnel-llvm-{self.major}.so")
         return path
 
+    def need_source_plugin(self):
+        require(self.plugin.with_name(f"grapnel-clang-{self.major}.so").exists(), f"libclang-{self.major}-dev")
+
     def call(self, *command, status=0, timeout=TIMEOUT, **options):
         done = subprocess.run(command, cwd=self.directory, text=True, capture_output=True, timeout=timeout, **options)
         assert done.returncode == status, done.stderr
@@ -65,5 +68,10 @@ class Compiler:
 
 
 @pytest.fixture(params=MAJORS)
-def compiler(request, prefix, tmp_path):
+def compiler(request, prefix, tmp_path, tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("caches")))
+    monkeypatch.delenv("MAKELEVEL", raising=False)
     return Compiler(prefix / "bin/grapnel", tmp_path, request.param)
+
+
+ONE_MAJOR = pytest.mark.parametrize("compiler", MAJORS[:1], indirect=True)

@@ -11,7 +11,7 @@ CORE = ["core/base", "core/arch", "core/image", "core/unwind", "core/layout"]
 INSIDE = ["inside/hook", "inside/record", "inside/agent"]
 OUTSIDE = [f"outside/{name}" for name in ("support", "symbols", "target", "control", "analysis", "report")]
 DRIVER = ["compiler/rules", "compiler/driver"]
-PLUGIN = [f"compiler/{name}" for name in ("rules", "bridge", "pass", "machine", "ir", "plugin")]
+PLUGIN = [f"compiler/{name}" for name in ("rules", "source", "bridge", "pass", "machine", "ir", "plugin")]
 # A layer may include itself, and those before it in its stack.
 STACKS = [CORE + INSIDE, CORE + OUTSIDE + DRIVER + ["cli"], CORE + OUTSIDE[:2] + PLUGIN]
 

@@ -1,7 +1,9 @@
 """Rules see the names, arguments and types of the source, whatever the headers, the ABI and the optimiser made of them."""
 
+import os
+
 import pytest
-from compiling import compiler, for_cpu, rule_options
+from compiling import SOURCES, compiler, for_cpu, rule_options
 
 CALLEES = """
 #include <stdarg.h>
@@ -106,6 +108,80 @@ def test_a_value_that_the_with_file_does_not_take_is_refused(compiler, call):
 def test_an_argument_that_the_abi_has_moved_is_refused(compiler, place, number):
     said = build(compiler, [f'{place} => on_any("", $arg{number})'], SPREAD, "-c", status=1)
     assert f"cannot tell which value $arg{number} is" in said
+
+
+EMPTIES = """
+#ifdef __cplusplus
+extern "C" {
+#endif
+struct empty {} *none;
+struct nest { struct empty inner; } nest;
+void other(int first, struct empty, int last, int more), any(int first, ...), whole(int first, int last);
+void nested(int first, struct nest, int last, int more) {}
+void (*pointer)(int, struct empty, int, int), (*plain)(int, int);
+void direct(void) { struct empty unused; other(1, *none, 2, 3); any(1, nest, 2, 3); whole(1, 2); }
+void indirect(void) { pointer(1, *none, 2, 3); }
+void innocent(void) { plain(1, 2); }
+#ifdef __cplusplus
+}
+struct Base { virtual void method(empty, int last, int more); };
+struct Big { long at[4]; };
+struct Made { Made(empty, Big last, Big more); };
+Made::Made(empty, Big last, Big more) {}
+void virtually(Base *base) { base->method(*none, 2, 3); }
+#endif
+"""
+
+
+@pytest.mark.parametrize("language, late", [("c", []), ("c++", []), ("c", ["--late"])])
+def test_an_empty_struct_is_seen_in_indirect_and_cross_file_calls(compiler, language, late):
+    compiler.need_source_plugin()
+    (compiler.directory / "empties").write_text(EMPTIES)
+
+    def said(*rules, status):
+        return compiler.cc([*late, *rule_options(*rules)], "-w", "-c", "-x", language, "empties", status=status).stderr
+
+    places = ["before call other", "before call any", "before call * in indirect", "entry in nested"]
+    for place in places + ["before call * in virtually", "entry in Made::Made"] * (language == "c++"):
+        assert "cannot tell which value $arg2 is" in said(f"{place} => hit($arg2)", status=1)
+    unmoved = ["before call whole => hit($arg1)", "before call * in innocent => hit($arg1)"]
+    said(*unmoved, *(f"{place} => hit($arg0)" for place in places), status=0)
+
+
+def test_the_plugin_alone_refuses_where_an_empty_struct_may_be(compiler):
+    (compiler.directory / "app.c").write_text(
+        "struct e {}; void f(void (*g)(struct e, int, int)) { struct e e; g(e, 1, 2); }"
+    )
+    command = [compiler.clang, f"-fpass-plugin={compiler.plugin}", "-c", "app.c"]
+    environment = {**os.environ, "GRAPNEL_CC_RULES": "before call * => hit($arg1)"}
+    assert "an empty struct" in compiler.call(*command, env=environment, status=1).stderr
+
+
+@pytest.mark.parametrize("language", ["c", "c++"])
+@pytest.mark.parametrize(
+    "places",
+    [
+        ["before call re:^(target|release|printf|sscanf|sprintf)$", "entry in by_label", "before inst atomicrmw"],
+        ["before call re:^$|^(__muldc3|__atomic_load|__cxa_.*|operator.*|.*Guard::.*|TLS.*)$"],
+        ["before inst sdiv", "before inst frem"],
+        ["before machine IDIV* in inner", "before machine * in inlines"],
+    ],
+)
+def test_lines_without_debug_info_are_those_with_it(compiler, language, places):
+    """Without -g, clang tracks lines only in the functions where a site is foreseen."""
+    options = ["--list", *rule_options(*(f"{place} => hit($line)" for place in places))]
+    flags = ["-w", "-c", "-fno-math-errno", "-x", language, SOURCES / "hidden.c"]
+    listed = compiler.cc(options, *flags).stderr
+    assert listed == compiler.cc(options, *flags, "-g").stderr and " 0 inserted" not in listed
+
+
+def test_the_users_own_remarks_keep_their_lines(compiler):
+    (compiler.directory / "app.c").write_text(
+        "__attribute__((noinline)) void f(int *p) { *p = 1; }\nvoid g(int *p) { f(p); }"
+    )
+    flags = ["-O2", "-c", "-Rpass-missed=inline", "app.c"]
+    remarks = compiler.call(compiler.clang, *flags).stderr
+    assert "remark" in remarks and compiler.cc(["--rule", "entry in absent => hit($line)"], *flags).stderr == remarks
 
 
 def test_arguments_before_a_moved_one_are_passed(compiler):

@@ -121,6 +121,29 @@ const machine_pass *installed;
 class Inserter : public MachineFunctionPass
 {
     void *state = nullptr;
+    enum Verdict : char {
+        UNASKED,
+        WANTED,
+        UNWANTED
+    };
+    std::vector<Verdict> verdicts;
+
+    bool is_wanted(const MachineFunction &function)
+    {
+        const TargetInstrInfo &opcodes = *function.getSubtarget().getInstrInfo();
+        verdicts.resize(opcodes.getNumOpcodes());
+        for (const MachineBasicBlock &block : function) {
+            for (const MachineInstr &instruction : block.instrs()) {
+                Verdict &verdict = verdicts[instruction.getOpcode()];
+                if (verdict == UNASKED)
+                    verdict =
+                        installed->wants(state, opcodes.getName(instruction.getOpcode()).data()) ? WANTED : UNWANTED;
+                if (verdict == WANTED)
+                    return true;
+            }
+        }
+        return false;
+    }
 
   public:
     static inline char ID;
@@ -142,7 +165,7 @@ class Inserter : public MachineFunctionPass
 
     bool runOnMachineFunction(MachineFunction &function) override
     {
-        if (state)
+        if (state && is_wanted(function))
             show(function, *installed, state);
         /* The whole job of the pass that this one replaces. */
         if (TAKES_OVER_FENTRY && function.getFunction().getFnAttribute("fentry-call").getValueAsString() == "true")

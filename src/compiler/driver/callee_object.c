@@ -1,5 +1,6 @@
 #include "compiler/driver/callee_object.h"
 
+#include "compiler/driver/answer_cache.h"
 #include "core/base/error.h"
 #include "core/base/macros.h"
 #include "core/base/text.h"
@@ -52,29 +53,27 @@ static void add_shared_options(struct words *command, char *const *arguments)
     }
 }
 
-/* `*output` gets the object, or with SETTING_DESCRIBE the prototypes. */
-static enum grapnel_status compile(const struct clang_line *line, const char *source, const char *plugin_option,
-                                   struct settings settings, int *output, struct grapnel_error *error)
+static void start_command(struct words *command, const struct clang_line *line, const char *source,
+                          const struct plugin_files *files)
 {
-    bool describes = settings.values[SETTING_DESCRIBE];
-    CLEANUP(words_free) struct words command = {0};
-    /* Without a compiler cache, which cannot see the settings. */
-    WORDS_ADD(&command, line->compiler[line->compiler[1] != NULL]);
-    WORDS_ADD(&command, "-O2", "-fPIC", "-funwind-tables", "-Qunused-arguments", plugin_option);
-    add_shared_options(&command, line->expanded);
+    WORDS_ADD(command, line->clang, "-O2", "-fPIC", "-funwind-tables", "-Qunused-arguments", files->pass_option);
+    add_shared_options(command, line->expanded);
     /* clang++ would take it for C++, and mangle the callees. */
     const char *extension = strrchr(source, '.');
     if (extension && !strcmp(extension, ".c"))
-        WORDS_ADD(&command, "-x", "c");
-    if (describes)
-        WORDS_ADD(&command, "-w", "-g0", "-emit-llvm");
-    WORDS_ADD(&command, "-c", source, "-o", describes ? "/dev/null" : "-");
+        WORDS_ADD(command, "-x", "c");
+    WORDS_ADD(command, "-c", source);
+}
 
+/* `*output` gets its stdout. */
+static enum grapnel_status compile(struct words *command, const char *source, struct settings settings, int *output,
+                                   struct grapnel_error *error)
+{
     settings.values[SETTING_CALLEES] = "1";
     TRY(settings_export(&settings, error));
     bool has_succeeded = false;
-    TRY(child_run(&command, STDOUT_FILENO, output, &has_succeeded, error));
-    if (!has_succeeded || (!describes && lseek(*output, 0, SEEK_END) <= 0))
+    TRY(child_run(command, STDOUT_FILENO, output, &has_succeeded, error));
+    if (!has_succeeded || (!settings.values[SETTING_DESCRIBE] && lseek(*output, 0, SEEK_END) <= 0))
         return FAIL(error, GRAPNEL_INVALID_ARGUMENT, "cannot use ", source, ", the file of --with\n",
                     has_succeeded ? "give C or C++ source"
                                   : "correct the rule or the line that the messages above name");
@@ -89,22 +88,35 @@ static bool is_same_file(const char *first, const char *second)
            one.st_ino == other.st_ino;
 }
 
-enum grapnel_status callee_object_build(const struct clang_line *line, const char *source, const char *plugin_option,
-                                        struct settings settings, int *object, struct grapnel_error *error)
+enum grapnel_status callee_object_build(const struct clang_line *line, const char *source,
+                                        const struct plugin_files *files, struct settings settings, int *object,
+                                        struct grapnel_error *error)
 {
     for (char *const *at = line->expanded; *at; at++)
         if (**at != '-' && is_same_file(*at, source))
             return FAIL(error, GRAPNEL_INVALID_ARGUMENT, *at, " is the file of --with, and would be linked twice\n",
                         "take it off clang's command line");
-    return compile(line, source, plugin_option, settings, object, error);
+    CLEANUP(words_free) struct words command = {0};
+    start_command(&command, line, source, files);
+    WORDS_ADD(&command, "-o", "-");
+    return compile(&command, source, settings, object, error);
 }
 
-enum grapnel_status callee_object_describe(const struct clang_line *line, const char *source, const char *plugin_option,
-                                           struct settings settings, char **prototypes, struct grapnel_error *error)
+enum grapnel_status callee_object_describe(const struct clang_line *line, const char *source,
+                                           const struct plugin_files *files, struct settings settings,
+                                           char **prototypes, struct grapnel_error *error)
 {
-    AUTO_CLOSE int output = -1;
+    CLEANUP(words_free) struct words command = {0};
+    start_command(&command, line, source, files);
+    WORDS_ADD(&command, "-w", "-g0", "-emit-llvm", "-o", "/dev/null", ANSWER_OPTIONS);
     settings.values[SETTING_DESCRIBE] = "1";
-    TRY(compile(line, source, plugin_option, settings, &output, error));
-    *prototypes = file_read("/proc/self/fd/%d", output);
+    struct question question = question_of(&command, settings_hash(&settings) ^ files->identity);
+    if ((*prototypes = answer_recall(&question)))
+        return GRAPNEL_OK;
+
+    AUTO_CLOSE int output = -1;
+    TRY(compile(&command, source, settings, &output, error));
+    if ((*prototypes = file_read("/proc/self/fd/%d", output)))
+        answer_keep(&question, *prototypes);
     return GRAPNEL_OK;
 }

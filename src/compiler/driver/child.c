@@ -52,8 +52,13 @@ enum grapnel_status child_run(struct words *command, int stream, int *output, bo
     if (stream != STDOUT_FILENO)
         posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
     posix_spawn_file_actions_adddup2(&actions, *output, stream);
+    /* clang may be a link to ccache, which cannot see the settings. */
+    CLEANUP(words_free) struct words environment = {0};
+    WORDS_ADD(&environment, "CCACHE_DISABLE=1");
+    words_add_all(&environment, (const char *const *)environ);
+    char *const *variables = finish(&environment);
     pid_t child = 0;
-    int problem = posix_spawnp(&child, arguments[0], &actions, NULL, arguments, environ);
+    int problem = variables ? posix_spawnp(&child, arguments[0], &actions, NULL, arguments, variables) : ENOMEM;
     posix_spawn_file_actions_destroy(&actions);
     if (problem)
         return command_exec_failed(arguments[0], problem, error);

@@ -5,6 +5,7 @@
 #include "outside/support/files.h"
 
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 /* libiberty's header declares basename unless told that libc does. */
@@ -17,6 +18,7 @@ void clang_line_read(struct clang_line *line, char **command)
     bool has_launcher = (!strcmp(name, "ccache") || !strcmp(name, "sccache")) && command[1];
     *line = (struct clang_line){
         .compiler = {command[0], has_launcher ? command[1] : NULL},
+        .clang = command[has_launcher],
         .arguments = command + 1 + has_launcher,
         .expanded = command + has_launcher,
     };
@@ -68,18 +70,62 @@ bool clang_line_assembles_intel(const struct clang_line *line)
             last_option(line, "-no-integrated-as", "-integrated-as"));
 }
 
+bool clang_line_is_probe(const struct clang_line *line)
+{
+    for (char *const *at = line->expanded; *at; at++) {
+        const char *name = text_file_name(*at);
+        if (**at != '-' && (text_after(name, "conftest.") || text_after(*at, "CMakeFiles/cmTC_") ||
+                            (text_after(name, "testfile.") && strstr(*at, "meson-private/"))))
+            return true;
+    }
+    return false;
+}
+
+/* What -r makes goes into a later link. */
+static bool stops_early(const struct clang_line *line)
+{
+    return clang_line_has(line, "-c") || clang_line_has(line, "-E") || clang_line_has(line, "-S") ||
+           clang_line_has(line, "-r");
+}
+
+static bool is_source(const char *word)
+{
+    static const char *const extensions[] = {".c", ".cc", ".cpp", ".cxx", ".c++", ".C", ".i", ".ii"};
+    const char *extension = strrchr(word, '.');
+    for (size_t i = 0; extension && i < LENGTH_OF(extensions); i++)
+        if (!strcmp(extension, extensions[i]))
+            return true;
+    return false;
+}
+
+unsigned clang_line_count_whole_program(const struct clang_line *line)
+{
+    if (stops_early(line) || clang_line_has(line, "-shared") || clang_line_has(line, "-"))
+        return 0;
+    unsigned count = 0;
+    for (char *const *at = line->expanded; *at; at++) {
+        if (text_after(*at, "-x") || text_after(*at, "-L"))
+            return 0;
+        if (**at == '-' || (at > line->expanded && !strcmp(at[-1], "-o")))
+            continue;
+        struct stat status;
+        if (is_source(*at))
+            count++;
+        else if (stat(*at, &status) == 0 && !S_ISDIR(status.st_mode))
+            return 0;
+    }
+    return count;
+}
+
 enum grapnel_status clang_line_links(const struct clang_line *line, bool *links, struct grapnel_error *error)
 {
-    /* What -r makes goes into a later link, which would get the callees twice. */
     *links = false;
-    if (clang_line_has(line, "-c") || clang_line_has(line, "-E") || clang_line_has(line, "-S") ||
-        clang_line_has(line, "-r"))
+    if (stops_early(line))
         return GRAPNEL_OK;
 
     /* Only clang knows the rest: which words are inputs, which are headers, and which options stop early. */
     CLEANUP(words_free) struct words command = {0};
-    words_add_all(&command, line->compiler);
-    WORDS_ADD(&command, "-ccc-print-phases");
+    WORDS_ADD(&command, line->clang, "-ccc-print-phases");
     words_add_all(&command, (const char *const *)line->arguments);
     AUTO_FREE char *phases = NULL;
     TRY(child_read(&command, STDERR_FILENO, &phases, error));

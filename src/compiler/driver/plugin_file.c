@@ -1,5 +1,6 @@
 #include "compiler/driver/plugin_file.h"
 
+#include "compiler/driver/answer_cache.h"
 #include "core/base/error.h"
 #include "core/base/text.h"
 #include "outside/control/command.h"
@@ -26,30 +27,31 @@ static unsigned long major_from_path(const char *path)
     return tells ? strtoul(strrchr(real, '-') + 1, NULL, 10) : 0;
 }
 
-static enum grapnel_status ask_major(const char *const *compiler, unsigned long *major, struct grapnel_error *error)
+static enum grapnel_status ask_major(const char *clang, unsigned long *major, struct grapnel_error *error)
 {
     static const char marker[] = "clang version ";
     CLEANUP(words_free) struct words command = {0};
-    words_add_all(&command, compiler);
-    WORDS_ADD(&command, "--version");
+    WORDS_ADD(&command, clang, "--version");
     AUTO_FREE char *answer = NULL;
     TRY(child_read(&command, STDOUT_FILENO, &answer, error));
     const char *version = answer ? strstr(answer, marker) : NULL;
     if (!version)
-        return FAIL(error, GRAPNEL_UNSUPPORTED, "cannot insert calls with ", compiler[compiler[1] != NULL],
+        return FAIL(error, GRAPNEL_UNSUPPORTED, "cannot insert calls with ", clang,
                     ": it is not clang, and grapnel's pass is a plugin for LLVM\n",
                     "put clang or clang++ after --; `grapnel trace` needs no rebuild, and takes gcc's programs too");
     *major = strtoul(version + strlen(marker), NULL, 10);
     return GRAPNEL_OK;
 }
 
-enum grapnel_status plugin_file_find(const char *const *compiler, char path[PATH_MAX], struct grapnel_error *error)
+enum grapnel_status plugin_files_find(const char *clang, struct plugin_files *files, struct grapnel_error *error)
 {
+    char path[PATH_MAX];
     enum program_kind kind;
-    TRY(command_resolve(compiler[0], path, &kind, error));
+    TRY(command_resolve(clang, path, &kind, error));
+    *files = (struct plugin_files){.identity = file_stamp(path, 0)};
     unsigned long major = major_from_path(path);
     if (!major)
-        TRY(ask_major(compiler, &major, error));
+        TRY(ask_major(clang, &major, error));
 
     char number[24];
     char name[64];
@@ -59,7 +61,15 @@ enum grapnel_status plugin_file_find(const char *const *compiler, char path[PATH
         return FAIL(error, GRAPNEL_UNSUPPORTED, "clang ", number, " is too old\n", "use clang 14 or later");
     if (private_file_find(name, path, NULL) != GRAPNEL_OK)
         return FAIL(error, GRAPNEL_UNSUPPORTED, "this grapnel has no plugin for clang ", number, "\n",
-                    "install the package grapnel-llvm; or LLVM's headers (Debian: llvm-", number,
-                    "-dev and g++), and build grapnel again");
+                    "install the package grapnel-llvm; or LLVM's headers (Debian: llvm-", number, "-dev, libclang-",
+                    number, "-dev and g++), and build grapnel again");
+    snprintf(files->pass_option, sizeof files->pass_option, "-fpass-plugin=%s", path);
+    files->identity = file_stamp(path, files->identity);
+
+    snprintf(name, sizeof name, "grapnel-clang-%s.so", number);
+    if (private_file_find(name, path, NULL) == GRAPNEL_OK) {
+        snprintf(files->source_option, sizeof files->source_option, "-fplugin=%s", path);
+        files->identity = file_stamp(path, files->identity);
+    }
     return GRAPNEL_OK;
 }

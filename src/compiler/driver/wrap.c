@@ -2,6 +2,7 @@
 
 #include "compiler/driver/callee_object.h"
 #include "compiler/driver/plugin_file.h"
+#include "compiler/rules/tally.h"
 #include "core/base/error.h"
 #include "outside/support/files.h"
 
@@ -62,25 +63,24 @@ static void keep_library_calls(struct wrapping *wrapping)
     }
 }
 
-static bool needs_locations(const struct settings *settings, const struct rule_set *rules)
+static void add_own_options(struct wrapping *wrapping, const struct settings *settings,
+                            const struct plugin_files *files)
 {
-    FOR_EACH_RULE (rule, rules) {
-        bool sees_inlined = rule_is_for_machine(rule) && rule->scope.text;
-        if (sees_inlined || rule_passes(rule, ARGUMENT_LINE) || rule_passes(rule, ARGUMENT_FILE))
-            return true;
+    bool needs_lines = false;
+    bool numbers_arguments = false;
+    FOR_EACH_RULE (rule, &wrapping->rules) {
+        needs_lines |= rule_needs_lines(rule, settings->values[SETTING_LIST]);
+        numbers_arguments |= rule_passes(rule, ARGUMENT_NUMBERED);
     }
-    return settings->values[SETTING_LIST];
-}
-
-static void add_own_options(struct wrapping *wrapping, const struct settings *settings, const char *plugin_option)
-{
     /* They are of no use to a link or to assembly, which is not worth a warning. */
-    WORDS_ADD(&wrapping->command, "--start-no-unused-arguments", plugin_option);
-    /* clang ignores this. A compiler cache, which cannot see the rules, takes it into its key. */
-    add_made(wrapping, arena_print(&wrapping->rules.arena, "-frandom-seed=%" PRIx64, settings_hash(settings)));
-    /* Asking for remarks, of which there are none, makes clang track lines without emitting debug info. */
-    if (needs_locations(settings, &wrapping->rules))
-        WORDS_ADD(&wrapping->command, "-Rpass=^grapnel");
+    WORDS_ADD(&wrapping->command, "--start-no-unused-arguments", files->pass_option);
+    /* No plugin reads this. A compiler cache, which cannot see the rules, takes it into its key. */
+    uint64_t key = settings_hash(settings) ^ files->identity;
+    add_made(wrapping, arena_print(&wrapping->rules.arena, "-fplugin-arg-grapnel-%" PRIx64, key));
+    if (needs_lines)
+        WORDS_ADD(&wrapping->command, "-Rpass=" TRACKING_REMARKS);
+    if ((needs_lines || numbers_arguments) && *files->source_option)
+        WORDS_ADD(&wrapping->command, files->source_option);
     if (!settings->values[SETTING_LATE])
         keep_library_calls(wrapping);
     WORDS_ADD(&wrapping->command, "--end-no-unused-arguments");
@@ -131,6 +131,12 @@ static void add_libm(struct wrapping *wrapping, const struct clang_line *line)
         WORDS_ADD(&wrapping->command, "-Wl,--push-state,--as-needed,-lm,--pop-state");
 }
 
+/* Only a whole program shows that a rule matches nothing, and make may build many small ones. */
+static unsigned count_judged_sources(const struct clang_line *line)
+{
+    return getenv("MAKELEVEL") || clang_line_has(line, "-w") ? 0 : clang_line_count_whole_program(line);
+}
+
 enum grapnel_status wrap_compiler(const struct settings *settings, const char *callees, char **command,
                                   struct grapnel_error *error)
 {
@@ -138,33 +144,36 @@ enum grapnel_status wrap_compiler(const struct settings *settings, const char *c
     TRY(settings_parse(settings, &wrapping.rules, error));
     CLEANUP(clang_line_free) struct clang_line line;
     clang_line_read(&line, command);
-    char plugin[PATH_MAX];
-    TRY(plugin_file_find(line.compiler, plugin, error));
+    struct plugin_files files;
+    TRY(plugin_files_find(line.clang, &files, error));
     TRY(refuse_deferred_code(&wrapping.rules, &line, error));
-    const char *plugin_option = arena_print(&wrapping.rules.arena, "-fpass-plugin=%s", plugin);
-    if (!plugin_option)
-        return FAIL_NO_MEMORY(error);
 
+    /* A probe calls functions with made-up types. A rule that refused it would change the build's configuration. */
+    bool inserts = !clang_line_is_probe(&line);
     AUTO_FREE char *prototypes = NULL;
-    if (callees && needs_prototypes(&wrapping.rules) && !clang_line_has(&line, "-E"))
-        TRY(callee_object_describe(&line, callees, plugin_option, *settings, &prototypes, error));
+    if (inserts && callees && needs_prototypes(&wrapping.rules) && !clang_line_has(&line, "-E"))
+        TRY(callee_object_describe(&line, callees, &files, *settings, &prototypes, error));
     struct settings complete = *settings;
     complete.values[SETTING_PROTOTYPES] = prototypes;
 
     words_add_all(&wrapping.command, line.compiler);
-    add_own_options(&wrapping, &complete, plugin_option);
+    if (inserts)
+        add_own_options(&wrapping, &complete, &files);
     bool links = false;
     if (callees || wrapping.needs_libm)
         TRY(clang_line_links(&line, &links, error));
     AUTO_CLOSE int object = -1;
     if (callees && links)
-        TRY(callee_object_build(&line, callees, plugin_option, *settings, &object, error));
+        TRY(callee_object_build(&line, callees, &files, *settings, &object, error));
     /* First, so that no -x applies to it, and every library comes after it. */
     if (object >= 0)
         add_made(&wrapping, arena_print(&wrapping.rules.arena, "/proc/self/fd/%d", object));
     words_add_all(&wrapping.command, (const char *const *)line.arguments);
     if (links && wrapping.needs_libm)
         add_libm(&wrapping, &line);
+    char tally[TALLY_NAME_SIZE];
+    AUTO_CLOSE int counts = tally_create(&wrapping.rules, count_judged_sources(&line), tally);
+    complete.values[SETTING_TALLY] = counts >= 0 ? tally : NULL;
     TRY(settings_export(&complete, error));
     return words_exec(&wrapping.command, error);
 }

@@ -72,11 +72,17 @@ static bool may_follow_pieces(LLVMValueRef holder, unsigned place)
 /* C++ gives an empty class one byte. */
 static bool is_empty(LLVMTypeRef type)
 {
+    if (LLVMGetTypeKind(type) == LLVMArrayTypeKind)
+        return !LLVMGetArrayLength(type) || is_empty(LLVMGetElementType(type));
     if (LLVMGetTypeKind(type) != LLVMStructTypeKind)
         return false;
     unsigned count = LLVMCountStructElementTypes(type);
-    LLVMTypeRef first = count == 1 ? LLVMStructGetTypeAtIndex(type, 0) : NULL;
-    return !count || first == LLVMInt8TypeInContext(LLVMGetTypeContext(type));
+    if (count == 1 && LLVMStructGetTypeAtIndex(type, 0) == LLVMInt8TypeInContext(LLVMGetTypeContext(type)))
+        return true;
+    for (unsigned i = 0; i < count; i++)
+        if (!is_empty(LLVMStructGetTypeAtIndex(type, i)))
+            return false;
+    return true;
 }
 
 /* `only_parameter` asks for a parameter as the stored value. */
@@ -105,7 +111,8 @@ static bool has_empty_slot(LLVMValueRef function, bool is_callee)
             continue;
         if (has_seen && is_stored_to(slot, true))
             return true;
-        has_seen |= is_empty(LLVMGetAllocatedType(slot)) && !is_stored_to(slot, false);
+        LLVMTypeRef type = LLVMGetAllocatedType(slot);
+        has_seen |= LLVMGetTypeKind(type) == LLVMStructTypeKind && is_empty(type) && !is_stored_to(slot, false);
     }
     return has_seen && !is_callee;
 }
@@ -146,16 +153,41 @@ static bool starts_with_scalars(struct job *job, const char *symbol, unsigned nu
     return false;
 }
 
+/* See source/empties.h. */
+static bool is_noted(struct job *job, const char *caller, const char *callee, unsigned number)
+{
+    const char *notes = job->settings.values[SETTING_EMPTIES];
+    if (!notes[1])
+        return false;
+    struct arena before = job->arena;
+    bool is_found = false;
+    for (unsigned i = 0; i <= number && !is_found; i++)
+        is_found = strstr(notes, ENSURE(arena_print(&job->arena, "\n%s\t%s\t%u\n", caller, callee, i)));
+    arena_rewind(&job->arena, before);
+    return is_found;
+}
+
+/* The IR shows an empty argument only as a slot, which may be another call's, and which C can do without. So the
+ * source decides where it was seen. */
 static bool may_follow_empty(struct job *job, LLVMValueRef holder, unsigned number)
 {
-    LLVMValueRef function = LLVMIsAFunction(LLVMIsAFunction(holder) ? holder : llvm_called_global(holder));
-    if (!function)
+    bool is_call = !LLVMIsAFunction(holder);
+    LLVMValueRef called = is_call ? llvm_called_global(holder) : holder;
+    LLVMValueRef caller = is_call ? LLVMGetBasicBlockParent(LLVMGetInstructionParent(holder)) : NULL;
+    const char *symbol = called ? symbol_of(called) : "";
+    bool has_notes = job->settings.values[SETTING_EMPTIES];
+    if (has_notes && !called)
+        return is_noted(job, symbol_of(caller), "", number) ||
+               is_noted(job, source_name(job, symbol_of(caller)), "", number) ||
+               (is_noted(job, "", "", number) && has_empty_slot(caller, false));
+    if (has_notes && (is_noted(job, "", symbol, number) || is_noted(job, "", source_name(job, symbol), number)))
+        return true;
+    /* The source does not give the symbols of thunks and lambdas. */
+    if (has_notes && !text_after(symbol, "_Z"))
         return false;
-    bool has_slot = LLVMIsDeclaration(function)
-                        ? holder != function && text_after(symbol_of(function), "_Z") &&
-                              has_empty_slot(LLVMGetBasicBlockParent(LLVMGetInstructionParent(holder)), false)
-                        : has_empty_slot(function, true);
-    return has_slot && !starts_with_scalars(job, symbol_of(function), number);
+    bool is_defined = LLVMIsAFunction(called) && !LLVMIsDeclaration(called);
+    bool has_slot = has_empty_slot(is_defined ? called : caller, is_defined);
+    return has_slot && !starts_with_scalars(job, symbol, number);
 }
 
 static unsigned plain_place(LLVMValueRef holder, unsigned number)

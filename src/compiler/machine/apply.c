@@ -135,6 +135,15 @@ static enum grapnel_status visit_block(struct visit *visit, size_t index)
     return gap.previous ? visit_side(visit, &gap, true) : GRAPNEL_OK;
 }
 
+static bool wants(void *state, const char *opcode)
+{
+    struct pass *pass = state;
+    FOR_EACH_RULE (rule, &pass->job.rules)
+        if (rule_is_for_machine(rule) && !pass->has_failed && rule_pattern_matches(&rule->target, opcode, opcode))
+            return true;
+    return false;
+}
+
 static void run(void *state, const struct machine_function *function)
 {
     struct pass *pass = state;
@@ -213,7 +222,7 @@ enum grapnel_status machine_schedule_rules(struct job *job)
     LLVMMetadataRef text = LLVMMDStringInContext2(job->context, rules, strlen(rules));
     LLVMAddNamedMetadataOperand(job->module, RULES_NOTE,
                                 LLVMMetadataAsValue(job->context, LLVMMDNodeInContext2(job->context, &text, 1)));
-    static const struct machine_pass pass = {begin, run, end};
+    static const struct machine_pass pass = {begin, wants, run, end};
     machine_pass_install(&pass);
     return GRAPNEL_OK;
 }

@@ -1,5 +1,7 @@
 #include "compiler/pass/site.h"
 
+#include "compiler/rules/near_names.h"
+#include "compiler/rules/tally.h"
 #include "core/base/hash.h"
 
 #include <limits.h>
@@ -118,10 +120,29 @@ const char *site_describe(struct job *job, const struct site *site)
                                  : arena_print(&job->arena, "%s (%s)", function, file_of(job, site)));
 }
 
-void sites_print_count(const struct job *job, const struct rule *rule)
+/* Blames the `in` pattern if it takes no function here, and else the called function's. */
+static void warn_unmatched(struct job *job, const struct rule *rule)
+{
+    bool has_scope = !rule->scope.text;
+    FOR_EACH_FUNCTION (function, job->module)
+        has_scope |= !LLVMIsDeclaration(function) && job_matches(job, &rule->scope, symbol_of(function));
+    const struct rule_pattern *pattern = !has_scope ? &rule->scope : rule->place == PLACE_CALL ? &rule->target : NULL;
+    struct near_names near = {.typed = pattern ? pattern->text : ""};
+    FOR_EACH_FUNCTION (function, job->module)
+        if (pattern && (has_scope || !LLVMIsDeclaration(function)) && !job_matches(job, pattern, symbol_of(function)))
+            near_names_offer(&near, job_demangle(job, symbol_of(function)));
+    fprintf(stderr,
+            "grapnel: warning: %s%snothing in the program matches: %s\n         %s--list shows each rule's sites\n",
+            rule->origin, rule_position(rule, pattern ? pattern->column : 1, (char[32]){0}), rule->text,
+            near_names_sentence(&near));
+}
+
+void sites_print_count(struct job *job, const struct rule *rule)
 {
     bool lists = job->settings.values[SETTING_LIST];
     if (lists || rule->skipped)
         fprintf(stderr, "grapnel: %s: %zu inserted, %zu skipped%s: %s\n", job_source_name(job), rule->inserted,
                 rule->skipped, lists ? "" : " where no call can stand (see --list)", rule->text);
+    else if (!rule->inserted && tally_add_miss(job->settings.values[SETTING_TALLY], &job->rules, rule))
+        warn_unmatched(job, rule);
 }

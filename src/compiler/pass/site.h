@@ -22,5 +22,5 @@ LLVMValueRef site_constant(struct job *job, const struct site *site, const struc
 /* "main (app.c:12)", for an error. */
 const char *site_describe(struct job *job, const struct site *site);
 
-/* With --list every rule's count; otherwise only those that skipped a site. */
-void sites_print_count(const struct job *job, const struct rule *rule);
+/* With --list every rule's count; otherwise only of those that skipped a site, or match nothing in a whole program. */
+void sites_print_count(struct job *job, const struct rule *rule);

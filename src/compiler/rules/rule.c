@@ -93,6 +93,12 @@ bool rule_passes(const struct rule *rule, enum argument_kind kind)
     return false;
 }
 
+bool rule_needs_lines(const struct rule *rule, bool lists)
+{
+    bool sees_inlined = rule_is_for_machine(rule) && rule->scope.text;
+    return lists || sees_inlined || rule_passes(rule, ARGUMENT_LINE) || rule_passes(rule, ARGUMENT_FILE);
+}
+
 bool rule_is_for_machine(const struct rule *rule)
 {
     return rule->place == PLACE_MACHINE || rule->place == PLACE_LISTED;

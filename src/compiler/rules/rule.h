@@ -80,6 +80,8 @@ void rule_set_free(struct rule_set *set);
 
 bool rule_set_has(const struct rule_set *set, enum rule_place place);
 bool rule_passes(const struct rule *rule, enum argument_kind kind);
+/* Whether its sites need their places in the source. `lists` is for --list. */
+bool rule_needs_lines(const struct rule *rule, bool lists);
 bool rule_is_for_machine(const struct rule *rule);
 /* The error for such a rule where `option` leaves code generation to another program. */
 enum grapnel_status rule_refuse_deferred_code(const struct rule *rule, const char *option, struct grapnel_error *error);

@@ -11,6 +11,7 @@ static const char *const variables[SETTING_COUNT] = {
     [SETTING_OPCODES] = "GRAPNEL_CC_OPCODES",   [SETTING_LATE] = "GRAPNEL_CC_LATE",
     [SETTING_LIST] = "GRAPNEL_CC_LIST",         [SETTING_CALLEES] = "GRAPNEL_CC_CALLEES",
     [SETTING_DESCRIBE] = "GRAPNEL_CC_DESCRIBE", [SETTING_PROTOTYPES] = "GRAPNEL_CC_PROTOTYPES",
+    [SETTING_EMPTIES] = "GRAPNEL_CC_EMPTIES",   [SETTING_TALLY] = "GRAPNEL_CC_TALLY",
 };
 
 /* Linux's MAX_ARG_STRLEN, less room for the name. */
@@ -28,15 +29,20 @@ struct settings settings_from_environment(void)
     return settings;
 }
 
+bool setting_export(enum setting setting, const char *value)
+{
+    return (value ? setenv(variables[setting], value, true) : unsetenv(variables[setting])) == 0;
+}
+
 enum grapnel_status settings_export(const struct settings *settings, struct grapnel_error *error)
 {
-    for (size_t i = 0; i < SETTING_COUNT; i++) {
+    for (enum setting i = 0; i < SETTING_COUNT; i++) {
         const char *value = settings->values[i];
         if (value && strlen(value) > LONGEST_VALUE)
             return FAIL(error, GRAPNEL_INVALID_ARGUMENT,
                         "the rules take more than 128 KiB, which exec cannot pass on\n",
                         "join rules with patterns such as re:^(a|b)$");
-        if ((value ? setenv(variables[i], value, true) : unsetenv(variables[i])) != 0)
+        if (!setting_export(i, value))
             return FAIL_NO_MEMORY(error);
     }
     return GRAPNEL_OK;
@@ -57,7 +63,7 @@ enum grapnel_status settings_parse(const struct settings *settings, struct rule_
 uint64_t settings_hash(const struct settings *settings)
 {
     uint64_t hash = 0;
-    for (enum setting i = 0; i < SETTING_COUNT; i++)
+    for (enum setting i = 0; i <= SETTING_PROTOTYPES; i++)
         hash = hash_bytes(text_of(settings, i), strlen(text_of(settings, i)), hash);
     return hash;
 }
