@@ -1,8 +1,8 @@
 #include "compiler/pass/site.h"
 
-#include "compiler/rules/near_names.h"
 #include "compiler/rules/tally.h"
 #include "core/base/hash.h"
+#include "outside/support/near_names.h"
 
 #include <limits.h>
 #include <llvm-c/DebugInfo.h>
