@@ -12,8 +12,9 @@ endif()
 set(llvm_majors)
 foreach(config ${configs})
   execute_process(COMMAND ${config} --version --includedir OUTPUT_VARIABLE answer ERROR_QUIET)
-  if(answer MATCHES "^([0-9]+)[^\n]*\n([^\n]+)" AND CMAKE_MATCH_1 GREATER_EQUAL 14
-     AND NOT CMAKE_MATCH_1 IN_LIST llvm_majors AND EXISTS ${CMAKE_MATCH_2}/llvm/Passes/PassBuilder.h)
+  string(REGEX MATCH "^([0-9]+)[^\n]*\n([^\n]+)" understood "${answer}")
+  if(understood AND CMAKE_MATCH_1 GREATER_EQUAL 14 AND NOT CMAKE_MATCH_1 IN_LIST llvm_majors
+     AND EXISTS "${CMAKE_MATCH_2}/llvm/Passes/PassBuilder.h")
     list(APPEND llvm_majors ${CMAKE_MATCH_1})
     set(llvm_${CMAKE_MATCH_1}_include ${CMAKE_MATCH_2})
   endif()

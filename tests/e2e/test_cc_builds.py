@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from compiling import ONE_MAJOR, SOURCES, compiler
-from harness import need, require
+from harness import PROGRAMS, need, require
 
 LIBTOOL = Path("/usr/share/libtool")
 
@@ -194,3 +194,13 @@ def test_a_part_of_a_build_may_match_nothing(two_files, monkeypatch):
     assert said("-w", "first.c", "second.c") == ""
     monkeypatch.setenv("MAKELEVEL", "1")
     assert said("first.c", "second.c") == ""
+
+
+def test_the_build_finds_the_one_llvm_that_it_is_given(compiler):
+    need(f"llvm-config-{compiler.major}")
+    finder = PROGRAMS.parent.parent / "src/compiler/find_llvm.cmake"
+    write(
+        compiler, "ask.cmake", f'cmake_minimum_required(VERSION 3.22)\ninclude({finder})\nmessage("${{llvm_majors}}")'
+    )
+    said = compiler.call("cmake", f"-DGRAPNEL_LLVM_CONFIGS=llvm-config-{compiler.major}", "-P", "ask.cmake").stderr
+    assert said == f"{compiler.major}\n"
