@@ -74,7 +74,8 @@ bool machine_find_opcode(const char *triple, bool (*visit)(const char *name, voi
 struct machine_pass {
     /* NULL to leave the module alone. */
     void *(*begin)(LLVMModuleRef module);
-    /* Asked once for each opcode. `run` gets only the functions that have a wanted one. */
+    /* `run` gets only the functions that are taken and have a wanted opcode. Each opcode is asked for once. */
+    bool (*takes)(void *state, LLVMValueRef function);
     bool (*wants)(void *state, const char *opcode);
     void (*run)(void *state, const struct machine_function *function);
     void (*end)(void *state);

@@ -165,7 +165,7 @@ class Inserter : public MachineFunctionPass
 
     bool runOnMachineFunction(MachineFunction &function) override
     {
-        if (state && is_wanted(function))
+        if (state && installed->takes(state, wrap(&function.getFunction())) && is_wanted(function))
             show(function, *installed, state);
         /* The whole job of the pass that this one replaces. */
         if (TAKES_OVER_FENTRY && function.getFunction().getFnAttribute("fentry-call").getValueAsString() == "true")

@@ -8,6 +8,7 @@
 #include "core/base/error.h"
 #include "outside/support/files.h"
 
+#include <llvm-c/DebugInfo.h>
 #include <string.h>
 
 #define RULES_NOTE "grapnel.machine"
@@ -135,11 +136,24 @@ static enum grapnel_status visit_block(struct visit *visit, size_t index)
     return gap.previous ? visit_side(visit, &gap, true) : GRAPNEL_OK;
 }
 
+/* Only a function with locations shows what was inlined into it. */
+static bool takes(void *state, LLVMValueRef function)
+{
+    struct pass *pass = state;
+    if (pass->has_failed || !function_takes_calls(function))
+        return false;
+    FOR_EACH_RULE (rule, &pass->job.rules)
+        if (rule_is_for_machine(rule) &&
+            (LLVMGetSubprogram(function) || job_matches(&pass->job, &rule->scope, symbol_of(function))))
+            return true;
+    return false;
+}
+
 static bool wants(void *state, const char *opcode)
 {
     struct pass *pass = state;
     FOR_EACH_RULE (rule, &pass->job.rules)
-        if (rule_is_for_machine(rule) && !pass->has_failed && rule_pattern_matches(&rule->target, opcode, opcode))
+        if (rule_is_for_machine(rule) && rule_pattern_matches(&rule->target, opcode, opcode))
             return true;
     return false;
 }
@@ -147,8 +161,6 @@ static bool wants(void *state, const char *opcode)
 static void run(void *state, const struct machine_function *function)
 {
     struct pass *pass = state;
-    if (pass->has_failed || !function_takes_calls(function->function))
-        return;
     FOR_EACH_RULE (rule, &pass->job.rules)
         if (rule->place == PLACE_LISTED)
             opcodes_print(&pass->job, rule, function);
@@ -222,7 +234,7 @@ enum grapnel_status machine_schedule_rules(struct job *job)
     LLVMMetadataRef text = LLVMMDStringInContext2(job->context, rules, strlen(rules));
     LLVMAddNamedMetadataOperand(job->module, RULES_NOTE,
                                 LLVMMetadataAsValue(job->context, LLVMMDNodeInContext2(job->context, &text, 1)));
-    static const struct machine_pass pass = {begin, wants, run, end};
+    static const struct machine_pass pass = {begin, takes, wants, run, end};
     machine_pass_install(&pass);
     return GRAPNEL_OK;
 }
