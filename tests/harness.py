@@ -15,6 +15,7 @@ import pytest
 PROGRAMS = Path(__file__).resolve().parent / "programs"
 IS_EMULATED = "GRAPNEL_EMULATED_CPU" in os.environ
 CPU = os.environ.get("GRAPNEL_EMULATED_CPU", os.uname().machine)
+BRANCH_PROTECTION = "-fcf-protection" if CPU == "x86_64" else "-mbranch-protection=standard"
 TIMEOUT = 120
 LIBRARY = ("-shared", "-fPIC")
 # Without libgcc, whose 32-bit package Debian does not let stand beside a cross compiler.

@@ -5,7 +5,7 @@ import re
 import shutil
 
 import pytest
-from harness import LIBRARY, need, output_of
+from harness import BRANCH_PROTECTION, CPU, LIBRARY, need, output_of
 
 CALLERS = {
     "lazy": ("-Wl,-z,lazy",),
@@ -85,7 +85,7 @@ def test_pointer_that_the_program_changed(scenario):
     [
         ("gcc", ()),
         ("gcc", ("-Os",)),
-        ("gcc", ("-fno-omit-frame-pointer", "-fcf-protection")),
+        ("gcc", ("-fno-omit-frame-pointer", BRANCH_PROTECTION)),
         ("gcc", ("-O3", "-fuse-ld=lld")),
         ("clang", ()),
     ],
@@ -114,7 +114,7 @@ def test_page_rights_are_restored(scenario):
 )
 def test_entry_hook_on_every_exported_function_changes_nothing(compiled, linking, tmp_path, libraries, command):
     need(command[0])
-    paths = [output_of("gcc", f"-print-file-name={library}").strip() for library in libraries]
+    paths = [f"/usr/lib/{CPU}-linux-gnu/{library}" for library in libraries]
     names = [
         f"{library}!{name}"
         for library, path in zip(libraries, paths)

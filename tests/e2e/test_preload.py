@@ -65,7 +65,7 @@ CASES = {
     "stripped": Case("bound-locally", PARTIAL, definer=(SYMBOLIC, "-s")),
     "unoptimised-clang": Case("bound-locally", PARTIAL, definer=(SYMBOLIC, "-O0"), compiler="clang"),
     "ifunc": Case("bound-locally", PARTIAL, definer=("-DAS_IFUNC", SYMBOLIC)),
-    "unpatchable": Case("bound-locally", PARTIAL, False, definer=("-DTOO_SHORT", SYMBOLIC)),
+    "unpatchable": Case("bound-locally", PARTIAL, False, definer=("-DUNPATCHABLE", SYMBOLIC)),
     "next-by-handle": Case("bound-locally", PARTIAL, definer=(SYMBOLIC,), override=("-DBY_HANDLE",)),
     "next-by-alias": Case(
         "bound-locally", PARTIAL, definer=(SYMBOLIC, "-DWITH_SECOND_NAME"), override=("-DBY_SECOND_NAME",)

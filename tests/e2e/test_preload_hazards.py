@@ -5,9 +5,11 @@ import subprocess
 from dataclasses import dataclass
 
 import pytest
-from harness import TIMEOUT, output_of, require
+from harness import CPU, TIMEOUT, need_cpu, output_of, require
 
-HEADERS = "dlfcn link pthread stdarg stdio stdlib string sys/mman sys/wait time ucontext unistd immintrin".split()
+HEADERS = "dlfcn link pthread stdarg stdio stdlib string sys/mman sys/wait time ucontext unistd".split() + [
+    "immintrin"
+] * (CPU == "x86_64")
 SYMBOLIC = "-Wl,-Bsymbolic"
 ADDS_100 = 'int foo(int x) { static int (*next)(int); return (next = next ?: dlsym(RTLD_NEXT, "foo"))(x) + 100; }'
 ADDS_1 = "int calls; __attribute__((noinline)) int foo(int x) { calls++; return x + 1; }"
@@ -207,7 +209,8 @@ def checked(prefix, directory, subcommand):
 @pytest.mark.parametrize("name", HAZARDS)
 def test_program_is_unharmed(prefix, tmp_path, name):
     hazard = HAZARDS[name]
-    require(not hazard.needs_avx or " avx " in open("/proc/cpuinfo").read(), "AVX")
+    if hazard.needs_avx:
+        need_cpu("x86_64"), require(" avx " in open("/proc/cpuinfo").read(), "AVX")
     build(tmp_path, hazard.libraries, hazard.app)
     forced = checked(prefix, tmp_path, "preload")
     assert (forced.returncode, forced.stdout) == (0, hazard.forced), forced.stderr

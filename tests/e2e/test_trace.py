@@ -8,7 +8,7 @@ import signal
 import subprocess
 
 import pytest
-from harness import LIBRARY, TIMEOUT, await_state, need, output_of
+from harness import BRANCH_PROTECTION, CPU, LIBRARY, TIMEOUT, await_state, need, output_of
 from tracing import Tracer, choosing
 
 BUILDS = [("gcc", "-O0"), ("gcc", "-O2"), ("clang", "-O0"), ("clang", "-O2")]
@@ -61,7 +61,7 @@ def test_counts_agree_with_uftrace(tracer, each_build, tmp_path):
         ("-fno-plt",),
         ("-Wl,-z,now,-z,relro",),
         ("-no-pie", "-fno-pie"),
-        ("-fcf-protection", "-Wl,-z,ibtplt"),
+        (BRANCH_PROTECTION, *["-Wl,-z,ibtplt"] * (CPU == "x86_64")),
         ("-fuse-ld=lld",),
         ("-fuse-ld=mold",),
         ("-fpatchable-function-entry=5",),

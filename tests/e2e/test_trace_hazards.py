@@ -8,7 +8,7 @@ import signal
 import subprocess
 
 import pytest
-from harness import TIMEOUT, await_state, need, need_root, output_of
+from harness import CPU, TIMEOUT, await_state, need, need_cpu, need_root, output_of
 from tracing import Tracer, choosing
 
 
@@ -52,6 +52,7 @@ def test_faults_in_moved_instructions_unwind(tracer, compiled):
 
 
 def test_profiler_sees_whole_stacks_at_any_instruction(tracer, program):
+    need_cpu("x86_64")  # on AArch64 a PLT has no rules: see test_aarch64.py
     # The handler, the signal's return, sampled and main; and three that start the program.
     assert int(tracer.trace(program, "sampled").stdout) >= 7
 
@@ -84,13 +85,18 @@ def test_node_collects_its_garbage(tracer):
 
 
 def test_code_that_v8_generated_keeps_its_return_addresses(tracer, tmp_path):
-    source = r"""__asm__(".text; .globl Builtins_Call; Builtins_Call: push %rax; call callee; back: pop %rcx; ret;"
+    call = (
+        "push %rax; call callee; back: pop %rcx"
+        if CPU == "x86_64"
+        else "str x30, [sp, -16]!; bl callee; back: ldr x30, [sp], 16"
+    )
+    source = r"""__asm__(".text; .globl Builtins_Call; Builtins_Call: CALL; ret;"
                 ".fill 1 << 20, 1, 0xcc; .size Builtins_Call, . - Builtins_Call");
         extern char back[];
         int Builtins_Call(void);
         int callee(void) { return __builtin_return_address(0) != back; }
         int main(void) { return Builtins_Call(); }"""
-    build(tmp_path, main=source)
+    build(tmp_path, main=source.replace("CALL", call))
     tracer.trace("./app")
     assert {name: each["untimed"] for name, each in tracer.functions().items()} == {"main": 0, "callee": 1}
 

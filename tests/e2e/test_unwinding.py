@@ -5,12 +5,12 @@ import signal
 import subprocess
 
 import pytest
-from harness import LIBRARY, PROGRAMS, TIMEOUT, library_flags, need, output_of
+from harness import BRANCH_PROTECTION, LIBRARY, PROGRAMS, TIMEOUT, library_flags, need, need_cpu, output_of
 
 BUILDS = [
     ("gcc", "-O2"),
     ("gcc", "-O0"),
-    ("gcc", "-O2", "-fuse-ld=mold", "-fcf-protection", "-fstack-clash-protection"),
+    ("gcc", "-O2", "-fuse-ld=mold", BRANCH_PROTECTION, "-fstack-clash-protection"),
     ("clang", "-O2", "-fuse-ld=lld"),
 ]
 
@@ -35,6 +35,7 @@ def plugins(compiled):
     "scenario", ["libc", "frames", "signals", "libraries", "generated_code", "hooked", "coroutines"]
 )
 def test_stack_is_right_at_every_instruction(compiled, linking, plugins, build, scenario):
+    need_cpu("x86_64")  # on AArch64 a program cannot step itself: see unit/unwind_breakpoints.c
     need("ld.lld", "ld.mold")
     program = compiled("single_step.c", *build[1:], "-Wl,-z,lazy", *linking, compiler=build[0])
     steps, wrong, as_libgcc = map(int, output_of(program, scenario, *plugins).split())

@@ -8,7 +8,7 @@
 
 enum {
     CAPACITY = 8192,
-    PASS_SIZE = 16
+    PASS_SIZE = 32
 };
 
 __attribute__((used)) static grapnel_fn nexts[CAPACITY];
@@ -16,11 +16,17 @@ __attribute__((used)) static volatile long calls;
 static int hooked, refused;
 
 /* In assembly, as the functions are of every type. */
-__asm__(".text; .p2align 4\n"
+#ifdef __x86_64__
+#define PASS "incq calls(%rip); jmp *nexts + 8 * index(%rip);"
+#else
+#define PASS                                                                                                           \
+    "adrp x16, calls; ldr x17, [x16, :lo12:calls]; add x17, x17, 1; str x17, [x16, :lo12:calls];"                      \
+    "adrp x16, nexts + 8 * index; ldr x16, [x16, :lo12:nexts + 8 * index]; br x16;"
+#endif
+__asm__(".text; .p2align 5\n"
         "passes:\n"
         ".set index, 0\n"
-        ".rept 8192\n"
-        "incq calls(%rip); jmp *nexts + 8 * index(%rip); .p2align 4\n"
+        ".rept 8192\n" PASS ".p2align 5\n"
         ".set index, index + 1\n"
         ".endr\n");
 extern __attribute__((visibility("hidden"))) const char passes[];

@@ -5,6 +5,7 @@
 #include <grapnel/hook.h>
 
 #include <dlfcn.h>
+#include <glob.h>
 #include <stdbool.h>
 
 typedef int function(int);
@@ -148,21 +149,28 @@ static void changed_pointer_is_left_alone(void)
     MUST(call(a, "ask") == -1);
 }
 
-static __typeof__(realpath) *next_realpath;
+#ifdef __x86_64__
+#define FIRST_VERSION "GLIBC_2.2.5"
+#else
+#define FIRST_VERSION "GLIBC_2.17"
+#endif
 
-static char *no_realpath(const char *path, char *resolved) /* NOLINT(readability-non-const-parameter) */
+static __typeof__(glob) *next_glob;
+
+static int no_glob(const char *pattern, int flags, int (*on_error)(const char *, int), glob_t *found)
 {
-    return path && resolved ? NULL : resolved;
+    (void)pattern, (void)flags, (void)on_error, (void)found;
+    return GLOB_ABORTED;
 }
 
 static void versions(void)
 {
-    char resolved[4096];
-    struct grapnel_hook_group *old = install(HOOK("realpath@GLIBC_2.2.5", no_realpath, &next_realpath, .callers = "*"));
-    MUST(realpath("/", resolved) != NULL);
+    glob_t found;
+    struct grapnel_hook_group *old = install(HOOK("glob@" FIRST_VERSION, no_glob, &next_glob, .callers = "*"));
+    MUST(glob("/", 0, NULL, &found) == 0);
     grapnel_hook_remove(old, NULL);
-    install(HOOK("realpath", no_realpath, &next_realpath));
-    MUST(realpath("/", resolved) == NULL && dlvsym(RTLD_DEFAULT, "realpath", "GLIBC_2.2.5") != (void *)no_realpath);
+    install(HOOK("glob", no_glob, &next_glob));
+    MUST(glob("/", 0, NULL, &found) == GLOB_ABORTED && dlvsym(RTLD_DEFAULT, "glob", FIRST_VERSION) != (void *)no_glob);
 }
 
 static __typeof__(malloc) *next_malloc;

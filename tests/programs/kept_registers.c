@@ -60,6 +60,7 @@ static void do_harm(void)
     __asm__ volatile("" : "+r"(address));
     if (address % 16)
         abort();
+#ifdef __x86_64__
     __asm__ volatile(".irp name, rax, rcx, rdx, rsi, rdi, r8, r9, r10, r11\n mov $-1, %%\\name\n.endr\n"
                      ".irp number, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
                      "pcmpeqd %%xmm\\number, %%xmm\\number\n.endr"
@@ -68,6 +69,14 @@ static void do_harm(void)
                      : "rax", "rcx", "rdx", "rsi", "rdi", "r8", "r9", "r10", "r11", "xmm0", "xmm1", "xmm2", "xmm3",
                        "xmm4", "xmm5", "xmm6", "xmm7", "xmm8", "xmm9", "xmm10", "xmm11", "xmm12", "xmm13", "xmm14",
                        "xmm15");
+#else
+    __asm__ volatile(".irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n mov x\\n, -1\n.endr\n"
+                     ".irp n, 0, 1, 2, 3, 4, 5, 6, 7, 16, 17, 18, 19, 30, 31\n movi v\\n\\().16b, 0xff\n.endr"
+                     :
+                     :
+                     : "x0", "x1", "x2", "x3", "x4", "x5", "x6", "x7", "x8", "x9", "x10", "x11", "x12", "x13", "x14",
+                       "x15", "v0", "v1", "v2", "v3", "v4", "v5", "v6", "v7", "v16", "v17", "v18", "v19", "v30", "v31");
+#endif
 }
 
 static __typeof__(integer) *next_integer, *next_outer;

@@ -21,7 +21,10 @@ static int (*choose(void))(int)
 }
 
 int value(int number) __attribute__((ifunc("choose")));
-#elif defined(TOO_SHORT)
+#elif defined(UNPATCHABLE) && defined(__aarch64__)
+__asm__(".text\n.globl value\n.type value, %function\nvalue: .cfi_startproc\n1: tbnz w0, 31, 1b\nadd w0, w0, 1\nret\n"
+        ".cfi_endproc\n.size value, . - value");
+#elif defined(UNPATCHABLE)
 __asm__(".text\n.globl value\n.type value, @function\nvalue: .cfi_startproc\njrcxz 1f\n1: lea 1(%rdi), %eax\nret\n"
         ".cfi_endproc\n.size value, . - value");
 #else

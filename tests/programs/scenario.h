@@ -72,6 +72,7 @@ static inline void await_finish(pthread_t thread)
 /* Until the process has `count` threads, the main one included. */
 static inline void await_thread_count(int count)
 {
+    count += getenv("GRAPNEL_EMULATED_CPU") != NULL; /* qemu-user has one of its own */
     for (int found = 0; found != count; sched_yield()) {
         char line[256];
         FILE *status = fopen("/proc/self/status", "re");

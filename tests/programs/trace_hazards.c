@@ -186,6 +186,7 @@ TRACED(void, measure_stack, int number)
     int depth = backtrace(frames, 64);
     least_depth = depth < least_depth ? depth : least_depth;
     handled++;
+    arm();
 }
 
 /* Prints the depth of the shortest stack that a profiler would have seen. */
@@ -193,7 +194,7 @@ TRACED(void, sampled, void)
 {
     backtrace(&(void *){0}, 1);
     signal(SIGALRM, measure_stack);
-    setitimer(ITIMER_REAL, &(struct itimerval){{0, 200}, {0, 200}}, NULL);
+    arm();
     while (handled < 3000)
         leaves += fault((const int[]){1, 2}) + abs((int)strtol("1", NULL, 10));
     signal(SIGALRM, SIG_IGN);

@@ -18,10 +18,17 @@ static void walk(void)
 
 /* It has no way out to follow, as after a call to abort. */
 void call_without_rules(void (*callback)(void), uintptr_t *frame_pointer);
+#ifdef __x86_64__
 __asm__(".pushsection .text\n"
         "call_without_rules: push %rbp; mov %rsi, %rbp; call *%rdi; lea 1f(%rip), %rax; jmp *%rax\n"
         "1: pop %rbp; ret\n"
         ".popsection");
+#else
+__asm__(".pushsection .text\n"
+        "call_without_rules: stp x29, x30, [sp, -16]!; mov x29, x1; blr x0; adr x1, 1f; br x1\n"
+        "1: ldp x29, x30, [sp], 16; ret\n"
+        ".popsection");
+#endif
 
 int main(int count, char **arguments)
 {

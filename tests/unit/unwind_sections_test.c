@@ -70,7 +70,7 @@ TEST(debug_frame_steps_with_only_the_pc_and_stack_pointer)
     assert_int_equal(unwind_to_caller(&target, &frame), STEP_OK);
     assert_in_range(frame.registers.value[HOST_CPU.sp], 256 + 8, 256 + 32);
     /* gcc saves a link register below the locals. */
-    assert_int_equal(frame.registers.pc, HOST_CPU.call_pushes ? frame.registers.value[HOST_CPU.sp] - 8 : 0x10);
+    assert_int_equal(frame.registers.pc, HOST_CPU.call_pushes ? frame.registers.value[HOST_CPU.sp] - 8 : 0);
 }
 
 int main(void)

@@ -9,6 +9,7 @@
 
 enum {
     SEARCH_STEP = 1 << 20,
+    FINE_SEARCH_REACH = 128 << 20,
     STACK_GUARD_GAP = 1 << 20
 };
 
@@ -42,16 +43,25 @@ static char *map_at(uintptr_t address, const struct wish *wish)
     return NULL;
 }
 
+/* Downward first: above an executable is where its heap grows. */
+static char *search(const struct wish *wish, uintptr_t step, uintptr_t farthest)
+{
+    char *start = NULL;
+    uintptr_t middle = wish->low + (wish->high - wish->low) / 2;
+    farthest = LESSER(farthest, middle - wish->low);
+    for (uintptr_t distance = 0; !start && distance <= farthest && middle - distance > step; distance += step)
+        start = map_at(middle - distance, wish);
+    for (uintptr_t distance = step; !start && distance <= farthest + 1; distance += step)
+        start = map_at(middle + distance, wish);
+    return start;
+}
+
 void *near_memory_map(uintptr_t low, uintptr_t high, size_t size, int protection)
 {
     const struct wish wish = {low, high, size, protection};
     char *start = map_at(0, &wish);
-    /* Downward first: above an executable is where its heap grows. */
-    uintptr_t middle = low + (high - low) / 2;
     uintptr_t step = LESSER((uintptr_t)SEARCH_STEP, (high - low) / 16 + SMALL_PAGE);
-    for (uintptr_t address = middle; !start && address >= low && address > step; address -= step)
-        start = map_at(address, &wish);
-    for (uintptr_t address = middle + step; !start && address <= high; address += step)
-        start = map_at(address, &wish);
-    return start;
+    start = start ? start : search(&wish, step, UINTPTR_MAX);
+    /* Among many libraries, only the gaps that their alignment leaves may be in reach. */
+    return start || step < SEARCH_STEP ? start : search(&wish, size, FINE_SEARCH_REACH);
 }

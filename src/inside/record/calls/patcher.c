@@ -16,11 +16,16 @@ struct module_ranges patcher_stubs;
 
 void patcher_begin(struct patcher *patcher, const struct image *image, size_t patch_count)
 {
-    const Elf64_Phdr *first = image_segment(image, PT_LOAD);
-    uintptr_t start = image->bias + first->p_vaddr;
+    uintptr_t start = image->bias + image_segment(image, PT_LOAD)->p_vaddr;
+    uintptr_t end = start;
+    for (const Elf64_Phdr *segment = image->segments; segment < image->segments + image->segment_count; segment++)
+        if (segment->p_type == PT_LOAD && (segment->p_flags & PF_X))
+            end = image->bias + segment->p_vaddr + segment->p_memsz;
     size_t size = ROUND_UP(patch_count * CALL_STUB_SIZE, SMALL_PAGE);
-    uint8_t *stubs =
-        near_memory_map(start - LESSER(start, HOST_STUB_REACH), start + HOST_STUB_REACH, size, PROT_READ | PROT_WRITE);
+    /* Of code that is too large to reach them from everywhere, at least the beginning does. */
+    end = LESSER(end, start + HOST_STUB_REACH - LESSER(size + HOST_STUB_REACH / 8, HOST_STUB_REACH));
+    uint8_t *stubs = near_memory_map(end - LESSER(end, HOST_STUB_REACH), start + HOST_STUB_REACH - size, size,
+                                     PROT_READ | PROT_WRITE);
     *patcher = (struct patcher){.image = image, .stubs = stubs, .size = stubs ? size : 0};
     /* Those that find no room here stay for good. */
     module_ranges_add(&patcher_stubs, (uintptr_t)stubs, patcher->size, start);
