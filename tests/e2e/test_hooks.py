@@ -5,7 +5,7 @@ import re
 import shutil
 
 import pytest
-from harness import BRANCH_PROTECTION, CPU, LIBRARY, need, output_of
+from harness import BRANCH_PROTECTION, CPU, LIBRARY, need, need_real_kernel, output_of
 
 CALLERS = {
     "lazy": ("-Wl,-z,lazy",),
@@ -114,6 +114,8 @@ def test_page_rights_are_restored(scenario):
 )
 def test_entry_hook_on_every_exported_function_changes_nothing(compiled, linking, tmp_path, libraries, command):
     need(command[0])
+    if command[0] != "perl":
+        need_real_kernel()  # qemu-user translates everything again after each patch
     paths = [f"/usr/lib/{CPU}-linux-gnu/{library}" for library in libraries]
     names = [
         f"{library}!{name}"

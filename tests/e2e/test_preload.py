@@ -9,7 +9,19 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
-from harness import FOR_32_BITS, LIBRARY, PROGRAMS, TIMEOUT, marked_line, need, need_root, output_of, require
+from harness import (
+    FOR_32_BITS,
+    LIBRARY,
+    PROGRAMS,
+    TIMEOUT,
+    marked_line,
+    need,
+    need_cpu,
+    need_real_kernel,
+    need_root,
+    output_of,
+    require,
+)
 
 ORIGINAL, OVERRIDDEN = 2, 1002
 SYMBOLIC = "-Wl,-Bsymbolic"
@@ -231,7 +243,7 @@ def test_text_names_the_line_that_misses(run, build):
     line = marked_line("overridden.c", "library's call")
     assert f"through_library (overridden.c:{line}) directly calls its own value" in text and "-Bsymbolic" in text
     text = run("why", "./liboverride.so", *build(CASES["handle"]), options=()).stderr
-    assert f"main (override_user.c:{marked_line('override_user.c', 'handle')})" in text
+    assert f"main (override_user.c:{marked_line('override_user.c', 'handle')})" in text, text
 
 
 def test_example_is_as_the_manual_shows(run, tmp_path):
@@ -326,6 +338,7 @@ def test_static_executable(run, build, compiled):
 
 
 def test_wrong_architecture(run, build, compiled):
+    need_cpu("x86_64")
     command = build(CASES["works"])
     foreign = compiled("override.c", *LIBRARY, compiler="aarch64-linux-gnu-gcc")
     for library in foreign, compiled("overridden.c", *LIBRARY, "-m32", "-nostdlib"):
@@ -369,6 +382,7 @@ def test_missing_dependency(run, build, compiled, lack):
 
 
 def test_secure_execution(run, compiled, scratch):
+    need_real_kernel()
     need_root()
     program = Path(shutil.copy(compiled("libc_user.c"), scratch / "setuid_user"))
     shutil.chown(program, "nobody")
@@ -453,6 +467,7 @@ def test_what_malloc_calls_is_not_forced(run, compiled):
 
 
 def test_program_runs_on_when_grapnel_is_killed(prefix, build, tmp_path):
+    need_real_kernel()
     build(CASES["later"])
     command = [prefix / "bin/grapnel", "preload", "./liboverride.so", "--", "./app", "wait", "dlopen", "./plugin.so"]
     with subprocess.Popen(command, cwd=tmp_path, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
@@ -481,6 +496,7 @@ def test_libfaketime(run, subcommand):
 
 @pytest.mark.parametrize("subcommand", ["why", "preload"])
 def test_libeatmydata(run, tmp_path, subcommand):
+    need_cpu("x86_64")
     need("strace")
     script = "import sqlite3; d = sqlite3.connect('db'); d.execute('create table if not exists t(a)'); d.execute('insert into t values (1)'); d.commit()"
     command = "strace", "-o", "calls", "-e", "trace=fsync,fdatasync", "/usr/bin/python3", "-c", script
@@ -507,6 +523,8 @@ def test_libeatmydata(run, tmp_path, subcommand):
     ids=lambda command: Path(command[0]).name,
 )
 def test_jemalloc(run, subcommand, command):
+    if command[0] == "clang":
+        need_cpu("x86_64")
     need(command[0])
     done = run(
         subcommand,

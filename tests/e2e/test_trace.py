@@ -8,7 +8,7 @@ import signal
 import subprocess
 
 import pytest
-from harness import BRANCH_PROTECTION, CPU, LIBRARY, TIMEOUT, await_state, need, output_of
+from harness import BRANCH_PROTECTION, CPU, LIBRARY, TIMEOUT, await_state, need, need_cpu, need_real_kernel, output_of
 from tracing import Tracer, choosing
 
 BUILDS = [("gcc", "-O0"), ("gcc", "-O2"), ("clang", "-O0"), ("clang", "-O2")]
@@ -47,6 +47,7 @@ def test_recursion_counts_once(tracer, each_build):
 
 
 def test_counts_agree_with_uftrace(tracer, each_build, tmp_path):
+    need_real_kernel()
     need("uftrace")
     tracer.trace(each_build, "spike")
     output_of("uftrace", "record", "--no-sched", "-P", ".", "--force", each_build, "spike", cwd=tmp_path)
@@ -131,6 +132,7 @@ def test_handler_on_a_stack_above_the_calls(tracer, each_build):
 
 
 def test_signals_at_any_instruction(tracer, program):
+    need_real_kernel()  # its handlers return to no module, so they are untimed
     leaves, handled = map(int, tracer.trace(program, "signal_storm").stdout.split())
     calls = tracer.calls()
     assert (calls["leaf"], calls["handler"], calls["in_handler"]) == (leaves, handled, handled)
@@ -156,11 +158,13 @@ def test_busy_threads_lose_nothing(tracer, program):
 
 
 def test_more_threads_than_rings(tracer, program):
+    need_real_kernel()
     tracer.trace(program, "churn", 3, options=choosing("worker", "leaf", "quit"))
     assert tracer.paths() == {"worker": 6000, "worker leaf": 18000, "worker quit": 6000}
 
 
 def test_fork_exec_and_system(tracer, each_build):
+    need_real_kernel()
     assert tracer.trace(each_build, "children", options=choosing("leaf", "fib")).stdout == "5\n5\n"
     assert tracer.calls() == {"leaf": 4, "fib": 2 * fib_calls(5)}
     assert len({thread["pid"] for thread in tracer.json()["threads"]}) == 3
@@ -198,6 +202,7 @@ def test_exceptions_and_cancellation(tracer, compiled, compiler, flags):
 
 
 def test_rust_panic(tracer, tmp_path):
+    need_cpu("x86_64")
     need("rustc")
     source = '#[inline(never)] fn fail(n: u32) { if n > 0 { panic!() } } fn main() { print!("{}", (0..9).filter(|n| std::panic::catch_unwind(|| fail(*n)).is_err()).count()) }'
     output_of("rustc", "-O", "--crate-name", "app", "-", input=source, cwd=tmp_path)
@@ -239,6 +244,7 @@ def test_filters(tracer, program, options, expected):
 
 
 def test_what_cannot_be_patched_is_listed(tracer, tmp_path):
+    need_cpu("x86_64")  # on AArch64 no function is too short
     output_of(
         "gcc",
         "-O2",
@@ -330,6 +336,7 @@ def test_cap_is_announced_at_once_and_the_rest_is_counted(tracer, program):
 
 
 def test_stalled_disk_does_not_stall_the_program(tracer, program, tmp_path):
+    need_real_kernel()
     os.mkfifo(tmp_path / "pipe")
     with os.fdopen(os.open(tmp_path / "pipe", os.O_RDONLY | os.O_NONBLOCK), "rb") as pipe:
         os.set_blocking(pipe.fileno(), True)
@@ -393,6 +400,7 @@ def test_real_programs_give_the_same_output(tracer, options, command):
 
 
 def test_python_passes_a_slice_of_its_own_tests(tracer):
+    need_cpu("x86_64")
     need("python3.11d")
     tests = "test.test_bool", "test.test_generators", "test.test_struct", "test.test_threading_local", "test.test_fork1"
     done = tracer.trace("python3.11d", "-m", "unittest", *tests, options=("--last", "16M"))

@@ -8,7 +8,7 @@ import signal
 import subprocess
 
 import pytest
-from harness import CPU, TIMEOUT, await_state, need, need_cpu, need_root, output_of
+from harness import CPU, TIMEOUT, await_state, need, need_cpu, need_real_kernel, need_root, output_of
 from tracing import Tracer, choosing
 
 
@@ -39,7 +39,8 @@ def test_no_patch_covers_an_indirect_jumps_target(tracer, compiled, compiler, le
 
 
 def test_library_function_keeps_its_address(tracer, compiled):
-    assert tracer.trace(compiled("trace_hazards.c", "-fno-plt", compiler="clang"), "kept_address").stdout == "1\n"
+    compiler = "clang" if CPU == "x86_64" else "gcc"  # the one that loads the address once
+    assert tracer.trace(compiled("trace_hazards.c", "-fno-plt", compiler=compiler), "kept_address").stdout == "1\n"
     assert tracer.calls()["getppid"] == 7 and "free" in [each["function"] for each in tracer.json()["skipped"]]
 
 
@@ -77,6 +78,7 @@ def test_both_backtraces_are_the_programs_own(tracer, prefix, tmp_path, options)
 
 
 def test_node_collects_its_garbage(tracer):
+    need_cpu("x86_64")
     if not shutil.which("node"):
         pytest.skip("the next test stands in for node")
     script = 'let a = []; for (let i = 0; i < 3e5; i++) a.push({s: "x" + i}) > 5e4 && (a = []); console.log("ok")'
@@ -92,7 +94,7 @@ def test_code_that_v8_generated_keeps_its_return_addresses(tracer, tmp_path):
     )
     source = r"""__asm__(".text; .globl Builtins_Call; Builtins_Call: CALL; ret;"
                 ".fill 1 << 20, 1, 0xcc; .size Builtins_Call, . - Builtins_Call");
-        extern char back[];
+        __attribute__((visibility("hidden"))) extern char back[];
         int Builtins_Call(void);
         int callee(void) { return __builtin_return_address(0) != back; }
         int main(void) { return Builtins_Call(); }"""
@@ -103,6 +105,7 @@ def test_code_that_v8_generated_keeps_its_return_addresses(tracer, tmp_path):
 
 @pytest.mark.parametrize("is_privileged", [True, False])
 def test_mlockall_locks_only_the_programs_memory(tracer, program, is_privileged):
+    need_real_kernel()
     need_root(), need("setpriv")
     limit = 8 << 20
     drop = () if is_privileged else ("setpriv", "--bounding-set=-ipc_lock")
@@ -114,6 +117,7 @@ def test_mlockall_locks_only_the_programs_memory(tracer, program, is_privileged)
 
 
 def test_breakpoint_among_the_first_instructions(tracer, compiled):
+    need_real_kernel()
     need("gdb")
     commands = [word for command in ("break leaf", "run", "delete", "continue") for word in ("-ex", command)]
     program = compiled("trace_hazards.c", "-O0")

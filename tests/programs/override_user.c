@@ -64,7 +64,7 @@ int main(int count, char **steps)
         else if (!strcmp(*step, "handle"))
             printf("app %d\n", ((function *)dlsym(dlopen(*++step, RTLD_LAZY), "value"))(1)); /* line: handle */
         else if (!strcmp(*step, "default"))
-            printf("app %d\n", ((function *)dlsym(RTLD_DEFAULT, "value"))(1));
+            printf("app %i\n", ((function *)dlsym(RTLD_DEFAULT, "value"))(1)); /* differs, or gcc merges the two */
         else if (!strcmp(*step, "fork") && fork() > 0)
             return wait(NULL) < 0;
         else if (!strcmp(*step, "wait"))

@@ -25,12 +25,13 @@ static bool load_register(struct stepper *stepper, unsigned number, uint64_t add
     return true;
 }
 
-/* Where calls push, the link register's number is the pc's, by which a PLT's rule tells its stubs' halves apart. */
+/* Where calls push, the link register's number is the pc's, by which a PLT's rule tells its stubs' halves apart.
+ * Elsewhere it holds the pc once the callee has returned, by which a return stub's rule finds its cell. */
 static NOINLINE bool evaluate(const struct stepper *stepper, struct cursor expression, const uint64_t *cfa,
                               uint64_t *value)
 {
     struct registers registers = *stepper->callee;
-    if (stepper->cpu->call_pushes)
+    if (stepper->cpu->call_pushes || !registers_know(&registers, stepper->cpu->link))
         registers_set(&registers, stepper->cpu->link, registers.pc);
     return expression_evaluate(expression, &registers, stepper->stack, cfa, value);
 }

@@ -8,6 +8,8 @@
 #include "core/arch/aarch64/instruction.h"
 #include "core/arch/host.h"
 
+#define NOP 0xd503201fU
+
 static bool can_be_moved(const struct a64_instruction *instruction)
 {
     /* A debugger would not know a trap that had moved, and movprfx belongs to the next instruction. */
@@ -32,7 +34,9 @@ size_t patch_plan(const struct patch_function *function, struct patch_plan plans
     struct cursor rest = body;
     struct a64_instruction first = {0};
     bool is_whole = a64_next(&rest, &first);
-    if (is_whole && a64_is_landing_pad(first.word)) {
+    /* glibc's assembly has a nop in place of one, and jumps past it from other functions. */
+    bool is_spare = first.word == NOP && rest.left && !loops_to_entry(body, rest.address);
+    if (is_whole && (a64_is_landing_pad(first.word) || is_spare)) {
         start = rest;
         is_whole = a64_next(&rest, &first);
     } else if (is_whole && a64_is_signing(first.word)) {

@@ -18,6 +18,9 @@ DECLARE_NEXT(dlvsym);
 
 static const struct link_map *last_of_program;
 
+/* The loader has found nothing, and has set its error. Asked again, it might find what is being patched just now. */
+#define NOT_FOUND UINTPTR_MAX
+
 struct lookup {
     void *handle;
     const char *name, *version;
@@ -86,6 +89,8 @@ static uintptr_t next_for_library(const struct lookup *lookup)
     if (!original && !address)
         address = ask_loader(lookup);
     original = original ? original : address ? original_at(address) : original_of(lookup->override.index);
+    if (!original && !address && lookup->override.index)
+        return NOT_FOUND;
     return original && original->is_of_plugin ? plugin_dispatcher(original->symbol) : way_to(original, lookup);
 }
 
@@ -128,8 +133,8 @@ static uintptr_t observe(const struct lookup *lookup)
     return preloaded_code_of(&lookup->override);
 }
 
-/* NULL to let the loader answer. */
-static NOINLINE void *answer(void *handle, const char *name, const char *version, void *caller)
+/* 0 to let the loader answer. */
+static NOINLINE uintptr_t answer(void *handle, const char *name, const char *version, void *caller)
 {
     struct own_module module;
     struct lookup lookup = {
@@ -141,22 +146,22 @@ static NOINLINE void *answer(void *handle, const char *name, const char *version
     bool is_behind =
         serves_library(lookup.module) || (is_override && original_at(definition_in(lookup.module, &lookup)));
     uintptr_t address = is_behind ? find_original(&lookup) : is_override ? observe(&lookup) : 0;
-    if (address)
+    if (address && address != NOT_FOUND)
         next_dlsym(RTLD_DEFAULT, "dlerror"); /* a success clears the last error */
-    return (void *)address;
+    return address;
 }
 
 /* These go on by tail calls, as the loader reads their return address. */
 static void *on_dlsym(void *handle, const char *name)
 {
-    void *address = answer(handle, name, NULL, __builtin_return_address(0));
-    return address ? address : next_dlsym(handle, name);
+    uintptr_t address = answer(handle, name, NULL, __builtin_return_address(0));
+    return address == NOT_FOUND ? NULL : address ? (void *)address : next_dlsym(handle, name);
 }
 
 static void *on_dlvsym(void *handle, const char *name, const char *version)
 {
-    void *address = answer(handle, name, version, __builtin_return_address(0));
-    return address ? address : next_dlvsym(handle, name, version);
+    uintptr_t address = answer(handle, name, version, __builtin_return_address(0));
+    return address == NOT_FOUND ? NULL : address ? (void *)address : next_dlvsym(handle, name, version);
 }
 
 enum grapnel_status lookups_start(struct grapnel_error *error)

@@ -1,5 +1,6 @@
 #include "inside/record/overrides/original.h"
 
+#include "core/arch/loader.h"
 #include "core/base/error.h"
 #include "inside/hook/entry_patch.h"
 #include "inside/hook/lock.h"
@@ -76,7 +77,7 @@ enum grapnel_status original_patch(const struct own_module *module, struct overr
                                    struct grapnel_error *error)
 {
     uintptr_t symbol_address = module->map->l_addr + patch.offset;
-    uintptr_t address = patch.is_ifunc ? ((uintptr_t(*)(void))symbol_address)() : symbol_address;
+    uintptr_t address = patch.is_ifunc ? loader_resolve_ifunc(symbol_address) : symbol_address;
     struct dynamic_symbol override;
     if (original_at(address) || !dynamic_symbol_at(&preloaded.dynamic, patch.symbol, &override))
         return GRAPNEL_OK;

@@ -94,7 +94,8 @@ static void pop_below(struct stream *stream, uint64_t sp)
 
 static bool is_on_signal_stack(const struct stream *stream, uint64_t sp)
 {
-    return sp - stream->signal_stack - 1 < stream->signal_stack_size;
+    /* It may be an array that fills a frame from end to end. */
+    return sp > stream->signal_stack && sp - stream->signal_stack < stream->signal_stack_size;
 }
 
 /* A loop of tail calls would otherwise nest without end. */
