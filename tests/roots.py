@@ -20,7 +20,7 @@ class System:
 
     def __init__(self, suite, packages, changes, shared):
         need_root(), need_namespaces(), need("mmdebstrap")
-        self.launcher = entering(make_root(suite, packages), shared, changes)
+        self.launcher = entering(make_root(suite, [*packages, "mount"]), shared, changes)
 
     def run(self, *command):
         """Its stdout and stderr together."""

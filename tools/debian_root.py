@@ -62,14 +62,8 @@ def make_root(suite: str, packages: Iterable[str] = (), architecture: str = "", 
 
 
 def entering(root: Path, shared: Iterable[Path] = (), changes: Path | None = None) -> list[str]:
-    """Goes before a command that is to run in `root`, with a bare environment. Its mounts and processes end with it.
-    It sees the `shared` directories where they are here. With `changes`, it writes there and leaves `root` as it is."""
-    namespaces = ["unshare", "--mount", "--pid", "--fork", "--kill-child"]
-    return [
-        *namespaces,
-        str(Path(__file__).with_name("enter_root.sh")),
-        str(root),
-        str(changes or ""),
-        *map(str, shared),
-        "--",
-    ]
+    """Goes before a command that is to run in `root`, which needs the package mount, with a bare environment.
+    Its mounts and processes end with it. It sees the `shared` directories where they are here. With `changes`, it
+    writes there and leaves `root` as it is."""
+    arguments = [Path(__file__).with_name("enter_root.sh"), root, changes or "", *shared]
+    return ["unshare", "--mount", "--pid", "--fork", "--kill-child", *map(str, arguments), "--"]

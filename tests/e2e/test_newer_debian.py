@@ -19,7 +19,7 @@ def trixie(tmp_path_factory):
     newest = [max(choices) for group in ("build", "tools") for choices in package_group(group)]
     system = System("trixie", newest + TEST_TOOLS.split(), tmp_path_factory.mktemp("changes"), [PROJECT])
     configure = 'eval "$(dpkg-buildflags --export=sh)" && cmake -S "$1" --preset test -B "$2"'
-    system.run("sh", "-c", configure, "sh", PROJECT, BUILD)
+    system.run("DEB_BUILD_MAINT_OPTIONS=reproducible=-all", "sh", "-c", configure, "sh", PROJECT, BUILD)
     system.run("ninja", "-C", BUILD, "-k", "0")
     return system
 
