@@ -3,6 +3,7 @@
 import functools
 import os
 import shutil
+import signal
 import subprocess
 import tempfile
 from pathlib import Path
@@ -13,6 +14,12 @@ from harness import PROGRAMS, Grapnel, need
 
 def pytest_addoption(parser):
     parser.addoption("--build", required=True, help="the build directory to install from")
+
+
+def pytest_configure():
+    # A shell ignores these in what it starts with &, and the programs under test would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGQUIT, signal.SIG_DFL)
 
 
 def pytest_runtest_setup(item):

@@ -48,10 +48,10 @@ def need_root():
     require(os.geteuid() == 0, "root")
 
 
-def need_namespaces():
-    require(
-        subprocess.run(["unshare", "--pid", "--net", "--fork", "true"]).returncode == 0, "the right to make namespaces"
-    )
+def need_namespaces(*kinds):
+    """In a chroot, even root can make neither a user namespace nor private mounts."""
+    probe = ["unshare", *(kinds or ("--pid", "--net", "--mount")), "--fork", "true"]
+    require(subprocess.run(probe).returncode == 0, "the right to make namespaces")
 
 
 def marked_line(source, mark):

@@ -2,22 +2,17 @@
 
 import contextlib
 import json
-import os
 import platform
 import re
 import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
-import pytest
 from harness import TIMEOUT, await_state, need, require
 
-sys.path.append(str(Path(__file__).resolve().parent.parent / "tools"))
 from kernel_guest import SERIES, TOOLS, Guest, Kernel
 
 ALL_SERIES = list(SERIES)
-SLOW = [pytest.mark.slow, pytest.mark.skipif(os.environ.get("GRAPNEL_SLOW") != "1", reason="runs with ./dev test slow")]
 
 
 def need_guests():

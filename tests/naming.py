@@ -2,13 +2,10 @@
 
 import re
 import subprocess
-import sys
-from pathlib import Path
 from typing import NamedTuple
 
 from harness import TIMEOUT, marked_line, need, output_of
 
-sys.path.append(str(Path(__file__).resolve().parent.parent / "tools"))
 
 LLVM_SYMBOLIZER = ("llvm-symbolizer-19", "--no-demangle", "--output-style=GNU", "--no-debuginfod")
 INLINED_CHAIN = [(name, marked_line("inlined.c", name)) for name in ("innermost", "middle", "outer")]

@@ -25,7 +25,6 @@ from harness import (
     output_of,
     state_of,
 )
-from kernels import SLOW
 
 SYS_REBOOT, SYS_MEMFD_CREATE = "169", "319"
 
@@ -357,7 +356,7 @@ def counting_client(path, exchange):
 
 
 @pytest.mark.parametrize("server", SERVERS)
-@pytest.mark.parametrize("times", [4, pytest.param(200, marks=SLOW)])
+@pytest.mark.parametrize("times", [4, pytest.param(200, marks=pytest.mark.slow)])
 def test_server_under_load_fails_no_request(attacher, tmp_path, server, times):
     need(server)
     options, exchange = SERVERS[server]

@@ -1,6 +1,5 @@
 """Machine rules, on three CPUs. The peers are the same program built plainly, objdump and libgcc's unwinder."""
 
-import os
 import re
 from pathlib import Path
 
@@ -130,7 +129,6 @@ def test_a_real_library_computes_the_same(compiler):
 
 
 @pytest.mark.slow
-@pytest.mark.skipif(os.environ.get("GRAPNEL_SLOW") != "1", reason="runs with ./dev test slow")
 @CPUS
 @pytest.mark.parametrize("where", ["before call *", "before inst store", "before machine *"])
 def test_a_real_library_computes_the_same_when_optimised(compiler, cpu, where):

@@ -19,7 +19,7 @@ def program(compiled):
 def task_limited_group():
     need_root()
     roots = [Path("/sys/fs/cgroup/pids"), Path("/sys/fs/cgroup")]
-    group = next(root for root in roots if root.is_dir()) / f"grapnel-test-{os.getpid()}"
+    group = next(filter(Path.is_dir, roots), roots[-1]) / f"grapnel-test-{os.getpid()}"
     require(os.access(group.parent, os.W_OK), "a writable pids cgroup")
     (group / "inner").mkdir(parents=True)
     try:

@@ -2,11 +2,11 @@
 
 import pytest
 from harness import need
-from kernels import ALL_SERIES, SLOW, Kernel, is_in_order, names, need_guests, places, places_in, stacks
+from kernels import ALL_SERIES, Kernel, is_in_order, names, need_guests, places, places_in, stacks
 
 from kernel_guest import compress, crash  # kernels.py puts it on the path
 
-pytestmark = SLOW
+pytestmark = pytest.mark.slow
 
 
 @pytest.mark.parametrize("series", ALL_SERIES)

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 from harness import need, output_of
-from kernels import ALL_SERIES, SLOW, Kernel, booted, paused_idle, run, stacks
+from kernels import ALL_SERIES, Kernel, booted, paused_idle, run, stacks
 from naming import LLVM_SYMBOLIZER
 
-pytestmark = SLOW
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module", params=ALL_SERIES)

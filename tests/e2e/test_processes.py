@@ -176,7 +176,7 @@ def test_as_a_containers_first_process(grapnel, program, proc):
 
 @pytest.mark.parametrize("namespaces", [["--net"], ["--pid", "--fork", "--mount-proc"], ["--user"]], ids="".join)
 def test_child_in_other_namespaces(grapnel, program, namespaces):
-    need_namespaces()
+    need_namespaces(*namespaces)
     _, child = grapnel.watch("unshare", *namespaces, program, "leak", "2").processes
     assert counts(child) == (2, 0, 2)
 

@@ -71,7 +71,6 @@ def test_samples_lead_through_a_jit(compiled, linking):
 
 
 @pytest.mark.slow
-@pytest.mark.skipif(os.environ.get("GRAPNEL_SLOW") != "1", reason="runs with ./dev test slow")
 def test_samples_of_a_whole_minute_are_libgccs(compiled, linking, plugins):
     sample(compiled, linking, "/usr/bin/python3", PROGRAMS / "busy.py", "60", *plugins)
 
