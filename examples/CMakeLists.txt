@@ -1,6 +1,9 @@
 # Built without sibling calls, so that the stacks in the README show every function.
 add_executable(leaky-server leaky_server.c)
-target_compile_options(leaky-server PRIVATE -g -fno-optimize-sibling-calls)
+add_executable(service service.c)
+foreach(example leaky-server service)
+  target_compile_options(${example} PRIVATE -g -fno-optimize-sibling-calls)
+endforeach()
 
 # These are for building against an installed grapnel. Here they are compiled for the warnings.
 if(GRAPNEL_TESTS)

@@ -46,6 +46,16 @@ grapnel - look inside native programs without changing them
 	Name the addresses of an ELF file, as addr2line does, or search its symbols.
 	See *grapnel-sym*(1).
 
+# ENVIRONMENT
+
+*NO_COLOR*
+	Text is not coloured, even on a terminal.
+
 # EXIT STATUS
 
 2 if there is no such command. Otherwise as that command's page says.
+
+# SEE ALSO
+
+The installed page _docs/commands.md_ has the options, patterns and frames that
+all commands share.

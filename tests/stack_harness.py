@@ -79,6 +79,14 @@ class Stacks:
         await_state(lambda: re.search(f"00010000 .* {self.directory}/stub", Path("/proc/net/unix").read_text()))
         return process
 
+    def gdbserver(self, *arguments):
+        """The address of a new one."""
+        need("gdbserver")
+        server = self.spawn("gdbserver", *map(str, arguments), stderr=subprocess.STDOUT)
+        while not (line := server.stdout.readline()).startswith("Listening on port"):
+            assert line
+        return f"127.0.0.1:{line.split()[-1]}"
+
     def gcore(self, pid):
         need("gdb")
         output_of("gdb", "-nx", "-batch", "--readnever", "-p", str(pid), "-ex", f"gcore {self.directory}/gcore")

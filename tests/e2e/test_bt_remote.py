@@ -11,17 +11,8 @@ from harness import await_state, need, need_namespaces, output_of, state_of
 from stack_harness import *
 
 
-def serve(bt, *arguments):
-    """The address of a new gdbserver."""
-    need("gdbserver")
-    server = bt.spawn("gdbserver", *map(str, arguments), stderr=subprocess.STDOUT)
-    while not (line := server.stdout.readline()).startswith("Listening on port"):
-        assert line
-    return f"127.0.0.1:{line.split()[-1]}"
-
-
 def attach(bt, pid):
-    return serve(bt, "--attach", "127.0.0.1:0", pid)
+    return bt.gdbserver("--attach", "127.0.0.1:0", pid)
 
 
 @contextlib.contextmanager
@@ -74,7 +65,7 @@ def test_files_that_only_the_stub_has_are_fetched(bt, compiled, tmp_path):
 
 
 def test_program_that_faults_under_gdbserver(bt, compiled):
-    address = serve(bt, "127.0.0.1:0", compiled("stacks.c"), "crash", "write_nowhere")
+    address = bt.gdbserver("127.0.0.1:0", compiled("stacks.c"), "crash", "write_nowhere")
     output_of(bt.path, "shell", "--remote", address, "--keep-stopped", "-c", "g")
     faulting = bt.threads("--remote", address)[0]
     assert goes_through(faulting, ["write_nowhere", *CALLS])
@@ -175,6 +166,6 @@ def test_stub_that_is_absent(bt):
 
 
 def test_program_that_has_not_begun_has_a_whole_stack(bt, compiled):
-    (thread,) = bt.threads("--remote", serve(bt, "127.0.0.1:0", compiled("hello.c")))
+    (thread,) = bt.threads("--remote", bt.gdbserver("127.0.0.1:0", compiled("hello.c")))
     (frame,) = thread["frames"]
     assert thread["complete"] and "ld-linux" in frame["module"]

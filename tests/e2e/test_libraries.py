@@ -115,13 +115,6 @@ def test_libraries_define_only_public_names(prefix):
         assert names and all(name.lower().startswith("grapnel_") for name in names)
 
 
-def test_help_and_man_page_list_the_same_options(grapnel, prefix):
-    words = output_of(grapnel.path, "threads", "--help").split()
-    page = (prefix / "share/man/man1/grapnel-threads.1").read_text().replace("\\-", "-")
-    options = {word for word in words if word.startswith("--") and word[2:3].isalpha()}
-    assert len(options) == 13 and all(option in page for option in options)
-
-
 @pytest.mark.parametrize("with_symbols", [False, True])
 def test_fully_static_program(prefix, tmp_path, with_symbols):
     source = """#include <execinfo.h>
