@@ -5,7 +5,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import counts, marked_line, output_of, threads
+from harness import counts, marked_line, need_cpu, need_real_kernel, output_of, threads
 
 BUILDS = [(compiler, level) for compiler in ("gcc", "clang") for level in ("-O0", "-O2")]
 
@@ -30,6 +30,8 @@ def leaks(request, compiled):
     ],
 )
 def test_counts_are_as_built(grapnel, leaks, scenario, expected):
+    if expected[0] > 1000:
+        need_real_kernel()
     process = grapnel.watch(leaks, scenario).process
     assert counts(process) == expected
     assert (process["observed"], process["dropped"], process["failed_creates"]) == (True, 0, 0)
@@ -91,6 +93,7 @@ def test_deep_stack_is_cut_and_says_so(grapnel, compiled):
 
 @pytest.mark.parametrize("scenario", ["mixed", "finishes", "names"])
 def test_unjoined_counts_agree_with_thread_sanitizer(grapnel, compiled, scenario):
+    need_cpu("x86_64")
     peer = subprocess.run([compiled("leaks.c", "-fsanitize=thread"), scenario, "x"], text=True, capture_output=True)
     leaked = peer.stderr.count("WARNING: ThreadSanitizer: thread leak")
     leaked += sum(map(int, re.findall(r"And (\d+) more similar thread leaks", peer.stderr)))

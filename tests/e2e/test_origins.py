@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from harness import LIBRARY, counts, functions, marked_line, output_of, require, threads
+from harness import LIBRARY, counts, functions, marked_line, need_cpu, output_of, require, threads
 
 
 def frame_named(site, name):
@@ -26,6 +26,7 @@ def test_std_thread_is_demangled_and_led_by_the_users_line(grapnel, compiled, co
 
 @pytest.mark.parametrize("flags", [(), ("-Csymbol-mangling-version=v0",)], ids=["default", "v0"])
 def test_rust_threads(grapnel, compiled, flags):
+    need_cpu("x86_64")
     program = compiled("threads.rs", *flags, compiler="rustc")
     process = grapnel.watch(program).process
     assert counts(process) == (3, 2, 0)
@@ -106,6 +107,7 @@ def test_existing_preload_keeps_working(grapnel, compiled):
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
 @pytest.mark.parametrize("sanitizer", ["address", "thread"])
 def test_sanitized_build_shows_the_programs_routine_and_caller(grapnel, compiled, compiler, sanitizer):
+    need_cpu("x86_64")
     program = compiled("leaks.c", f"-fsanitize={sanitizer}", compiler=compiler)
     options = ["ASAN_OPTIONS=detect_leaks=1", "TSAN_OPTIONS=report_thread_leaks=0:atexit_sleep_ms=0"]
     run = grapnel.watch("env", *options, program, "mixed")

@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import PROGRAMS, await_state, need, output_of, state_of, threads
+from harness import PROGRAMS, await_state, need, need_cpu, need_real_kernel, output_of, state_of, threads
 
 sys.path.append(str(PROGRAMS.parent.parent / "bench"))
 import bench_unwind
@@ -57,6 +57,7 @@ def ask(path, request):
 
 
 def test_redis(grapnel, tmp_path):
+    need_real_kernel()
     need("redis-server")
     started = grapnel.start("redis-server", "--port", "0", "--unixsocket", "socket", "--save", "")
     assert ask(tmp_path / "socket", b"PING\r\n") == b"+PONG\r\n"
@@ -65,6 +66,7 @@ def test_redis(grapnel, tmp_path):
 
 
 def test_memcached(grapnel, tmp_path):
+    need_real_kernel()
     need("memcached")
     started = grapnel.start("memcached", "-t", "4", "-s", "socket", "-u", "root")
     assert ask(tmp_path / "socket", b"version\r\n").startswith(b"VERSION")
@@ -85,11 +87,13 @@ def test_python(grapnel):
 
 
 def test_node(grapnel):
+    need_cpu("x86_64")
     need("node")
     check_against_proc(grapnel, grapnel.start_until_ready("node", "-e", NODE), 4)
 
 
 def test_java(grapnel):
+    need_cpu("x86_64")
     need("java")
     process = check_against_proc(grapnel, grapnel.start_until_ready("java", PROGRAMS / "Sleeper.java"), 10)
     assert [t["name"] for site in process["sites"] if not site["runtime"] for t in site["threads"]] == ["sleeper"]
@@ -104,6 +108,7 @@ def test_xz_output_is_unchanged(grapnel, tmp_path):
 
 @pytest.mark.parametrize("name", bench_unwind.PROGRAMS)
 def test_backtrace_agrees_with_glibc_at_every_malloc(build_directory, name):
+    need_cpu("x86_64")
     need(bench_unwind.PROGRAMS[name][0])
     calls, _, _, differences = bench_unwind.capture(build_directory, bench_unwind.PROGRAMS[name], "compare")
     assert calls > 10000 and differences == 0

@@ -64,6 +64,7 @@ def test_samples_of_busy_threads_are_libgccs(compiled, linking, plugins):
 
 
 def test_samples_lead_through_a_jit(compiled, linking):
+    need_cpu("x86_64")
     need("node")
     script = """const fib = n => n < 2 ? n : fib(n - 1) + fib(n - 2);
     while (process.cpuUsage().user < 1e6) [...Array(99).keys()].sort((a, b) => fib(a % 15) - fib(b % 15));"""

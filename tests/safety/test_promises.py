@@ -8,7 +8,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import counts, functions, output_of, require
+from harness import counts, functions, need_real_kernel, output_of, require
 
 
 @pytest.fixture
@@ -37,18 +37,22 @@ def test_1_recording_is_no_cancellation_point(grapnel, host):
 
 
 def test_1_signal_handlers_and_forks_do_not_deadlock(grapnel, host):
+    need_real_kernel()
     assert [counts(p) for p in same_as_bare(grapnel, host, "storm").processes] == [(3002, 0, 0)] + [(2, 0, 0)] * 50
 
 
 def test_1_sandbox_sees_no_unusual_system_call(grapnel, host):
+    need_real_kernel()
     assert [p["unjoined"] for p in grapnel.watch(host, "sandbox").processes] == [1, 2]
 
 
 def test_1_sandbox_that_allows_only_exit(grapnel, host):
+    need_real_kernel()
     assert grapnel.watch(host, "strict_sandbox").process["end"] == {"exit_code": 0}
 
 
 def test_1_fork_in_a_handler_that_interrupts_a_creation(grapnel, host):
+    need_real_kernel()
     assert grapnel.watch(host, "fork_inside_create").stdout == "0 crashes\n"
 
 
@@ -111,6 +115,7 @@ def test_4_agent_with_no_command_is_silent(agent, host, invitation):
 
 
 def test_5_process_that_may_not_change_its_code_runs_and_is_listed(grapnel, compiled):
+    need_real_kernel()
     forbid = "import ctypes, os, sys; ctypes.CDLL(None).prctl(65, 1, 0, 0, 0) and sys.exit(77); os.execv(sys.argv[1], sys.argv[1:])"
     run = grapnel.finish(grapnel.start("/usr/bin/python3", "-c", forbid, compiled("leaks.c"), "mixed"))
     require(run.status != 77, "PR_SET_MDWE, of Linux 6.3")
@@ -118,6 +123,7 @@ def test_5_process_that_may_not_change_its_code_runs_and_is_listed(grapnel, comp
 
 
 def test_6_memory_does_not_follow_the_runs_length(grapnel, host):
+    need_real_kernel()
     short, long = (
         sum(map(int, re.findall(r"\d+", grapnel.watch(host, "churn_and_measure", n).stdout)))
         for n in ("1000", "100000")
@@ -126,6 +132,7 @@ def test_6_memory_does_not_follow_the_runs_length(grapnel, host):
 
 
 def test_6_full_table_drops_counts_and_carries_on(grapnel, host):
+    need_real_kernel()
     run = grapnel.watch(host, "flood", "131100", options=["--max-running", "0"], status=125)
     assert (run.process["unjoined"], run.process["dropped"], run.process["end"]) == (131072, 28, {"exit_code": 0})
     assert "not observed: 28 threads" in run.stderr

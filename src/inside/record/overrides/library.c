@@ -1,5 +1,6 @@
 #include "inside/record/overrides/library.h"
 
+#include "core/arch/loader.h"
 #include "core/base/text.h"
 #include "inside/record/ask.h"
 #include "inside/record/modules.h"
@@ -65,5 +66,5 @@ bool override_tell(enum override_request_kind kind, uintptr_t address, uint64_t 
 uintptr_t preloaded_code_of(const struct dynamic_symbol *symbol)
 {
     uintptr_t address = preloaded.image.bias + symbol->entry.st_value;
-    return ELF64_ST_TYPE(symbol->entry.st_info) == STT_GNU_IFUNC ? ((uintptr_t(*)(void))address)() : address;
+    return ELF64_ST_TYPE(symbol->entry.st_info) == STT_GNU_IFUNC ? loader_resolve_ifunc(address) : address;
 }
