@@ -2,7 +2,8 @@
 
 With no arguments, unpacks them at build/roots/arm64. With a command, runs it where they lie over this machine's own /usr,
 and qemu-user runs them. gcc, clang and binutils are then the cross tools, and the rest stays this machine's, so it is
-quick. The mounts and the registration of the emulator are private to that command."""
+quick. The mounts and the registration of the emulator are private to that command. With ARM64_DEBIAN=13, the
+libraries that it runs on are Debian 13's."""
 
 import ctypes
 import os
@@ -20,7 +21,8 @@ TRIPLE = "aarch64-linux-gnu"
 LIBRARIES = """libbpf-dev libc6-dev libcmocka-dev libdebuginfod-dev libdeflate-dev libdw-dev libedit-dev libelf-dev
     libiberty-dev libjansson-dev libkdumpfile-dev liblzma-dev libxxhash-dev libzstd-dev""".split()
 FOR_TESTS = """bash coreutils dash libatomic1 libbz2-dev libc6-dbg libeatmydata1 libfaketime libgomp1 libjemalloc2
-    libstdc++6 libasan8 libubsan1 memcached perl-base python3.11 redis-tools sqlite3 util-linux xz-utils""".split()
+    libstdc++6 perl-base python3.11 sqlite3 util-linux xz-utils""".split()
+FOR_DEBIAN_13 = "dash libdeflate0 libdw1t64 libjansson4 libjemalloc2 libstdc++6 perl-base".split()
 # An ELF header of a program for AArch64, and the bits of it that count. P keeps the program's own argv[0].
 MAGIC = r"\x7fELF\x02\x01\x01" + r"\x00" * 9 + r"\x02\x00\xb7\x00"
 MASK = r"\xff" * 7 + r"\x00" + r"\xff" * 8 + r"\xfe\xff\xff\xff"
@@ -34,18 +36,18 @@ def link(path: Path, target: Path | str) -> None:
         path.symlink_to(target)
 
 
-def unpack() -> None:
-    root = make_root("bookworm", LIBRARIES + FOR_TESTS, "arm64", "extract")
+def unpack(suite: str, packages: list[str]) -> Path:
+    root = make_root(suite, packages, "arm64", "extract")
     # Debian 12's packages have files in /lib and /bin, which an installed system has merged into /usr.
     for old in (root / "bin", root / "lib"):
-        if not old.is_symlink():
+        if old.is_dir() and not old.is_symlink():
             subprocess.run(["cp", "--archive", "--link", "--remove-destination", old, root / "usr"], check=True)
             shutil.rmtree(old)
             old.symlink_to(Path("usr", old.name))
     for library in (root / "usr/lib" / TRIPLE).glob("*.so"):
         if library.is_symlink() and (target := Path(os.readlink(library))).is_absolute():
             link(library, Path("../../..", *target.parts[1:]))
-    link(ROOT, root.name)
+    return root
 
 
 def write_tools() -> None:
@@ -72,12 +74,12 @@ def mount(*arguments: str | Path) -> bool:
     return subprocess.run([HOST / "bin/mount", *arguments], stderr=subprocess.DEVNULL).returncode == 0
 
 
-def cover_usr() -> None:
+def cover_usr(root: Path) -> None:
     HOST.mkdir(exist_ok=True)
     unshare(CLONE_NEWNS)
     subprocess.run(["mount", "--make-rprivate", "/"], check=True)
     subprocess.run(["mount", "--bind", "/usr", HOST], check=True)
-    if not mount("-t", "overlay", "overlay", "-o", f"lowerdir={TOOLS}:{ROOT}/usr:{HOST}", "/usr"):
+    if not mount("-t", "overlay", "overlay", "-o", f"lowerdir={TOOLS}:{root}/usr:{HOST}", "/usr"):
         sys.exit("arm64_root: cannot mount an overlay on /usr\nthe kernel needs overlayfs")
 
 
@@ -100,13 +102,13 @@ def register_emulator() -> None:
 
 
 def main(command: list[str]) -> None:
-    unpack()
+    link(ROOT, unpack("bookworm", LIBRARIES + FOR_TESTS).name)
     if not command:
         return
     write_tools()
     if command[0] == "python3":
         command[0] = str(HOST / "bin" / Path(sys.executable).resolve().name)
-    cover_usr()
+    cover_usr(unpack("trixie", FOR_DEBIAN_13) if os.environ.get("ARM64_DEBIAN") == "13" else ROOT)
     register_emulator()
     # Every extension, with a cheaper cipher for signing pointers.
     settings = {"GRAPNEL_EMULATED_CPU": "aarch64", "QEMU_CPU": "max,pauth-impdef=on"}

@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from harness import LIBRARY, counts, functions, marked_line, need_cpu, output_of, require, threads
+from harness import LIBRARY, counts, functions, marked_line, need_cpu, need_real_kernel, output_of, require, threads
 
 
 def frame_named(site, name):
@@ -74,6 +74,7 @@ def test_library_constructor_before_main(grapnel, compiled):
 
 @pytest.mark.parametrize("build_id", ["sha1", "none"])
 def test_unloaded_libraries_at_one_address_stay_apart(grapnel, compiled, build_id):
+    need_real_kernel()
     one, two = (compiled("plugin.c", *LIBRARY, f"-DSTARTER={n}", f"-Wl,--build-id={build_id}") for n in ("one", "two"))
     run = grapnel.watch(compiled("origins.c"), "plugins", one, two, one, two, one, two, two)
     addresses = run.stdout.split()[:-1]

@@ -74,6 +74,7 @@ def test_memcached(grapnel, tmp_path):
 
 
 def test_xz(grapnel):
+    need_real_kernel()
     need("xz")
     started = grapnel.start("xz", "-T4", "--block-size=1MiB", text=False, stdout=open(os.devnull, "w"))
     started.stdin.write(random.Random(1).randbytes(6 << 20))
@@ -82,6 +83,7 @@ def test_xz(grapnel):
 
 
 def test_python(grapnel):
+    need_real_kernel()
     started = grapnel.start_until_ready("/usr/bin/python3", "-c", PYTHON)
     assert check_against_proc(grapnel, started, 5, has_kernels_names=False)["running"] == 5
 

@@ -4,13 +4,15 @@ import json
 import subprocess
 
 import pytest
-from harness import PROGRAMS, TIMEOUT, functions, library_flags, output_of
+from harness import PROGRAMS, TIMEOUT, functions, library_flags, need_cpu, need_real_kernel, output_of
 
 EXAMPLE = PROGRAMS.parent.parent / "examples/no_leaks_test.c"
 
 
 @pytest.mark.parametrize("sanitizer", [[], ["-fsanitize=address"]])
 def test_the_example_fails_only_if_a_thread_leaks(compiled, prefix, tmp_path, sanitizer):
+    if sanitizer:
+        need_cpu("x86_64")
     program = compiled(EXAMPLE, "-O0", *sanitizer, *library_flags(prefix, "--cflags", "--libs"))
     assert output_of(program, cwd=tmp_path) == "ok\n"
     run = subprocess.run([program, "leak"], cwd=tmp_path, text=True, capture_output=True, timeout=TIMEOUT)
@@ -30,6 +32,7 @@ def test_a_program_that_tracks_itself_also_runs_under_grapnel(grapnel, compiled,
 
 
 def test_trackers_come_and_go_under_churn_and_across_a_fork(compiled, prefix, tmp_path):
+    need_real_kernel()
     program = compiled("own_tracker.c", *library_flags(prefix, "--cflags", "--libs"))
     assert output_of(program, cwd=tmp_path).splitlines() == [f"{count} 0" for count in [*range(8), 2]]
     for name, expected in ("parent", ["kept-1"] * 7), ("child", ["child"] * 2):

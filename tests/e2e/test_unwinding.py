@@ -86,7 +86,7 @@ def test_samples_of_a_whole_minute_are_libgccs(compiled, linking, plugins):
 def test_crash_handler_example(compiled, linking, arguments, callers, end):
     program = compiled("../../examples/crash_handler.c", "-O0", "-no-pie", *linking)
     run = subprocess.run([program, *arguments], stderr=subprocess.PIPE, text=True)
-    *frames, reason = run.stderr.splitlines()
+    *frames, reason = [line for line in run.stderr.splitlines() if not line.startswith("qemu: ")]
     addresses = [frame.rpartition("[")[2].rstrip("]") for frame in frames[1:]]
     names = output_of("addr2line", "-f", "-e", program, *addresses).splitlines()[::2]
     assert (run.returncode, names[: len(callers)], reason) == (-signal.SIGSEGV, callers, end)

@@ -200,7 +200,9 @@ static void small_stack(void)
     pthread_t thread;
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
-    MUST(pthread_attr_setstacksize(&attributes, 16 << 10) == 0);
+    /* The second is the least on AArch64. */
+    MUST(pthread_attr_setstacksize(&attributes, 16 << 10) == 0 ||
+         pthread_attr_setstacksize(&attributes, 128 << 10) == 0);
     MUST(pthread_create(&thread, &attributes, create_from_small_stack, NULL) == 0 && pthread_join(thread, NULL) == 0);
     puts("done");
 }

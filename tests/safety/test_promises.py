@@ -8,7 +8,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import counts, functions, need_real_kernel, output_of, require
+from harness import counts, functions, need_cpu, need_real_kernel, output_of, require
 
 
 @pytest.fixture
@@ -71,6 +71,8 @@ def test_3_longjmp_and_swapcontext_pass_through(grapnel, host):
 
 @pytest.mark.parametrize("source, compiler", [("threads.cpp", "g++"), ("threads.rs", "rustc")])
 def test_3_exceptions_and_panics_pass_through(grapnel, compiled, source, compiler):
+    if compiler == "rustc":
+        need_cpu("x86_64")
     assert grapnel.watch(compiled(source, compiler=compiler)).process["end"] == {"exit_code": 0}
 
 
