@@ -12,7 +12,7 @@ import time
 
 import pytest
 from harness import PROGRAMS, TIMEOUT, await_state, library_flags, need, output_of
-from kernels import SLOW, booted
+from kernels import booted
 from manual import PAGES, ROOT, blocks, c_files, examples, mentions, shape
 from stack_harness import bt
 
@@ -174,7 +174,9 @@ def scenes():
     for page in PAGES:
         for is_slow in False, True:  # a vmlinux is a download of hundreds of megabytes
             if chosen := [example for example in examples(page) if ("vmlinux" in example.command) == is_slow]:
-                yield pytest.param(page, chosen, id=page + " with a vmlinux" * is_slow, marks=SLOW * is_slow)
+                yield pytest.param(
+                    page, chosen, id=page + " with a vmlinux" * is_slow, marks=[pytest.mark.slow] * is_slow
+                )
 
 
 @pytest.mark.parametrize("page, chosen", scenes())
