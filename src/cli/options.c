@@ -5,6 +5,7 @@
 #include "core/base/pattern.h"
 #include "core/base/text.h"
 #include "outside/support/near_names.h"
+#include "outside/support/typed_text.h"
 
 #include <string.h>
 
@@ -72,7 +73,16 @@ enum grapnel_status options_take_pattern(const char *option, const char **patter
     if (*pattern)
         return FAIL(error, GRAPNEL_INVALID_ARGUMENT, option, " is given twice\n",
                     "use one pattern, as in 're:^(a|b)$'");
-    *pattern = optarg;
+    /* A script with Windows line ends, or a variable that is not set, must not make a gate that matches nothing. */
+    char *text = typed_skip_mark(optarg);
+    size_t length = strlen(text);
+    while (length && strchr("\r\n", text[length - 1]))
+        text[--length] = '\0';
+    *pattern = text;
+    if (!length || strchr(BLANKS, text[0]) || strchr(BLANKS, text[length - 1]))
+        return FAIL(error, GRAPNEL_INVALID_ARGUMENT, option, " got '", text,
+                    length ? "', which begins or ends with a blank\n" : "', which matches nothing\n",
+                    length ? "take it out, or write [ ] if it is meant" : "give a glob, as in 'worker-*'");
     CLEANUP(pattern_free) struct pattern checked;
-    return pattern_compile(&checked, optarg, error);
+    return pattern_compile(&checked, text, error);
 }

@@ -3,6 +3,7 @@
 #include "core/base/error.h"
 #include "core/base/macros.h"
 #include "outside/analysis/places.h"
+#include "outside/analysis/typed_place.h"
 #include "outside/report/stack_formats.h"
 #include "outside/report/target_text.h"
 #include "outside/support/near_names.h"
@@ -89,7 +90,7 @@ static enum grapnel_status show_or_switch_thread(struct shell *shell, char *argu
         *last = '\0';
     bool is_id = argument[0] == '~';
     uint64_t number = 0;
-    bool is_found = places_parse_number(argument + is_id, &number);
+    bool is_found = typed_place_number(argument + is_id, &number);
     if (is_found && (is_id || number >= count)) {
         struct target *target = shell->target;
         if (target->operations->list_tasks)
@@ -153,7 +154,7 @@ static enum grapnel_status list_modules(struct shell *shell, char *argument, str
 static enum grapnel_status name_address(struct shell *shell, char *text, struct grapnel_error *error)
 {
     struct frame frame;
-    TRY(places_name_text(shell->target, current_thread(shell), text, &frame, error));
+    TRY(typed_place_name(shell->target, current_thread(shell), text, &frame, error));
     if (!frame.module && !frame.location->function)
         return FAIL(error, GRAPNEL_NOT_FOUND, text, " is in no module\n", "`lm` lists them");
     page_place(&shell->page, &frame);
@@ -164,7 +165,7 @@ static enum grapnel_status name_address(struct shell *shell, char *text, struct 
 static bool parse_count(const char *text, uint64_t *count)
 {
     const char *rest = text[0] == 'L' || text[0] == 'l' ? typed_hex(text + 1, count) : NULL;
-    return rest ? !*rest : places_parse_number(text, count);
+    return rest ? !*rest : typed_place_number(text, count);
 }
 
 static enum grapnel_status dump_memory(struct shell *shell, char *text, size_t unit, struct grapnel_error *error)
@@ -179,7 +180,7 @@ static enum grapnel_status dump_memory(struct shell *shell, char *text, size_t u
                         "give one as in 16 or 0x10, for at most 64 MiB");
     }
     struct memory_line line = {0};
-    TRY(places_parse(shell->target, current_thread(shell), text, &line.address, error));
+    TRY(typed_place_address(shell->target, current_thread(shell), text, &line.address, error));
     for (uint64_t done = 0; done < count * unit && !(done % 4096 == 4080 && shell_is_interrupted(shell));) {
         line.size = LESSER(count * unit - done, (uint64_t)BYTES_PER_LINE);
         line.readable = target_read(shell->target, line.address, line.bytes, line.size);

@@ -76,6 +76,14 @@ struct request {
     int pid;
 };
 
+static enum grapnel_status add_choice(struct request *request, const char *option, enum choice_kind kind,
+                                      struct grapnel_error *error)
+{
+    const char *pattern = NULL;
+    TRY(options_take_pattern(option, &pattern, error));
+    return selection_add(&request->selection, kind, pattern, error);
+}
+
 static enum grapnel_status apply_option(int option, void *context, struct grapnel_error *error)
 {
     struct request *request = context;
@@ -90,12 +98,12 @@ static enum grapnel_status apply_option(int option, void *context, struct grapne
         return parse_size("--max-size", optarg, &request->max_size, error);
     case 'p':
         return parse_pid(optarg, &request->pid, error);
+    case OPTION_CALLS:
+        return add_choice(request, "--calls", CHOOSE_CALLS, error);
+    case 'x':
+        return add_choice(request, "-x", LEAVE_OUT, error);
     default:
-        return selection_add(&request->selection,
-                             option == 'f'   ? CHOOSE_FUNCTIONS
-                             : option == 'x' ? LEAVE_OUT
-                                             : CHOOSE_CALLS,
-                             optarg, error);
+        return add_choice(request, "-f", CHOOSE_FUNCTIONS, error);
     }
 }
 

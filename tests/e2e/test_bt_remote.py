@@ -3,11 +3,10 @@
 import contextlib
 import signal
 import socket
-import subprocess
 import threading
 
 import pytest
-from harness import await_state, need, need_namespaces, output_of, state_of
+from harness import await_state, need_namespaces, output_of, state_of
 from stack_harness import *
 
 

@@ -283,6 +283,15 @@ def test_bad_pattern(driver, command):
     assert "bad pattern 're:('" in driver.refusal(command, command.pattern_option, "re:(")
 
 
+@over(lambda command: command.pattern_option and command.name != "cc")
+def test_pattern_that_a_script_has_mangled(driver, command):
+    assert "matches nothing" in driver.refusal(command, command.pattern_option, "")
+    assert "a blank" in driver.refusal(command, command.pattern_option, "*ain* ")
+    assert not re.search(
+        b"no leaked|no threads|matches nothing", driver.report(command, command.pattern_option, "*ain*\r")
+    )
+
+
 @over(lambda command: "PID" in command.rest)
 def test_bad_process(driver, command):
     assert "'1x' is not a process id" in driver.refusal(command, "-p", "1x")

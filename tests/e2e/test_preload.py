@@ -8,6 +8,7 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
+import harness
 import pytest
 from harness import (
     FOR_32_BITS,
@@ -133,13 +134,7 @@ CASES = {
 MODULE_OF = {"app": "app", "library": "liboverridden.so", "plugin": "plugin.so"}
 
 
-@dataclass
-class Run:
-    status: int
-    stdout: str
-    stderr: str
-    report: dict
-
+class Run(harness.Run):
     @property
     def got(self):
         pairs = {tuple(line.split()) for line in self.stdout.splitlines()}

@@ -5,7 +5,6 @@ import re
 import resource
 import shutil
 import signal
-import subprocess
 
 import pytest
 from harness import BRANCH_PROTECTION, CPU, LIBRARY, TIMEOUT, await_state, need, need_cpu, need_real_kernel, output_of

@@ -4,6 +4,16 @@
 #include "core/image/dynamic.h"
 #include "core/unwind/step.h"
 
+struct image_target {
+    struct unwind_target target;
+    const struct image *image;
+};
+
+static enum code_kind find_in_only_image(struct unwind_target *target, uint64_t address, struct frame_entry *entry)
+{
+    return unwind_find_in_image(((struct image_target *)target)->image, address, entry);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct buffer_memory memory = buffer_memory_over(data, size, 0);
@@ -25,8 +35,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     for (uint64_t i = 0; i < 24; i++) {
         struct unwind_frame frame = {.registers = {.pc = symbol.entry.st_value + i, .known = UINT32_MAX},
                                      .interrupted = i % 2};
+        struct image_target only = {
+            {cpu_for_machine(machines[i % 3]), &memory.memory, &memory.memory, find_in_only_image}, &image};
         for (int depth = 0; depth < 8; depth++)
-            unwind_step(cpu_for_machine(machines[i % 3]), &image, &memory.memory, &frame);
+            unwind_to_caller(&only.target, &frame);
     }
     return 0;
 }

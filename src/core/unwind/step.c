@@ -149,23 +149,6 @@ enum code_kind unwind_find_in_image(const struct image *image, uint64_t address,
     return !segment ? CODE_IN_NO_MODULE : segment->p_flags & PF_X ? CODE_WITHOUT_RULES : CODE_NOT_EXECUTABLE;
 }
 
-struct image_target {
-    struct unwind_target target;
-    const struct image *image;
-};
-
-static enum code_kind find_in_only_image(struct unwind_target *target, uint64_t address, struct frame_entry *entry)
-{
-    return unwind_find_in_image(((struct image_target *)target)->image, address, entry);
-}
-
-enum step_result unwind_step(const struct cpu *cpu, const struct image *image, struct memory *memory,
-                             struct unwind_frame *frame)
-{
-    struct image_target only = {{cpu, memory, memory, find_in_only_image}, image};
-    return unwind_to_caller(&only.target, frame);
-}
-
 const char *grapnel_walk_end_text(enum grapnel_walk_end end)
 {
     static const char *const texts[] = {

@@ -51,8 +51,4 @@ enum step_result unwind_to_caller(struct unwind_target *target, struct unwind_fr
 /* What `find_rules` says of an image with a search table. */
 enum code_kind unwind_find_in_image(const struct image *image, uint64_t address, struct frame_entry *entry);
 
-/* unwind_to_caller, for a target of one image. */
-enum step_result unwind_step(const struct cpu *cpu, const struct image *image, struct memory *memory,
-                             struct unwind_frame *frame);
-
 bool unwind_is_signal_trampoline(const struct cpu *cpu, struct memory *code, uint64_t address);

@@ -86,9 +86,7 @@ bool signal_relay_next(struct signal_relay *relay, struct relayed_signal *signal
 static void pass_upward(int number)
 {
     AUTO_FREE char *status = file_read("/proc/%d/status", getppid());
-    const char *caught = proc_field(status, "SigCgt:");
-    const char *blocked = proc_field(status, "SigBlk:");
-    if (caught && blocked && ((strtoull(caught, NULL, 16) | strtoull(blocked, NULL, 16)) >> (number - 1) & 1))
+    if (proc_has_signal(status, "SigCgt:", number) || proc_has_signal(status, "SigBlk:", number))
         kill(getppid(), number);
 }
 

@@ -3,6 +3,7 @@
 #include "core/base/macros.h"
 
 #include <inttypes.h>
+#include <stdbool.h>
 #include <stdio.h>
 
 struct amount_text count_text(uint64_t count)
@@ -60,4 +61,17 @@ struct amount_text rate_text(double per_second)
     while (unit < &time_units[LENGTH_OF(time_units) - 1] && per_second * unit->seconds < 1)
         unit++;
     return rough_text(per_second * unit->seconds, unit->one);
+}
+
+struct amount_text size_text(uint64_t bytes)
+{
+    static const char *const units[] = {"bytes", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+    size_t unit = 0;
+    double amount = (double)bytes;
+    for (; amount >= 1024 && unit + 1 < LENGTH_OF(units); unit++)
+        amount /= 1024;
+    struct amount_text size;
+    bool needs_decimal = amount < 100 && amount != (double)(uint64_t)amount;
+    snprintf(size.text, sizeof size.text, "%.*f %s", needs_decimal, amount, units[unit]);
+    return size;
 }

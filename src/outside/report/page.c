@@ -106,16 +106,3 @@ void page_frame_source(struct page *page, const struct frame *frame)
         fprintf(page->stream, ":%u", frame->location->line);
     set_style(page, STYLE_PLAIN);
 }
-
-struct size_text size_text(uint64_t bytes)
-{
-    static const char *const units[] = {"bytes", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
-    size_t unit = 0;
-    double amount = (double)bytes;
-    for (; amount >= 1024 && unit + 1 < LENGTH_OF(units); unit++)
-        amount /= 1024;
-    struct size_text size;
-    bool needs_decimal = amount < 100 && amount != (double)(uint64_t)amount;
-    snprintf(size.text, sizeof size.text, "%.*f %s", needs_decimal, amount, units[unit]);
-    return size;
-}

@@ -1,6 +1,7 @@
-/* Text for people: colour, sizes, counts and frames, the same in every command. */
+/* Text for people: colour, columns and frames, the same in every command. */
 #pragma once
 
+#include "outside/report/amounts.h"
 #include "outside/symbols/module_set.h"
 
 #include <limits.h>
@@ -36,15 +37,3 @@ void page_frame_name(struct page *page, const struct frame *frame);
 int frame_name_width(const struct frame *frame);
 /* `file:line`. The frame's file must be known. */
 void page_frame_source(struct page *page, const struct frame *frame);
-
-struct size_text {
-    char text[32];
-};
-
-/* As "24 MiB". */
-struct size_text size_text(uint64_t bytes);
-
-static inline const char *plural(uint64_t count)
-{
-    return count == 1 ? "" : "s";
-}

@@ -4,7 +4,6 @@
 #include "core/base/text.h"
 #include "outside/support/files.h"
 
-#include <ctype.h>
 #include <dirent.h>
 #include <stdio.h>
 #include <string.h>
@@ -12,22 +11,6 @@
 enum {
     MAX_NAMESPACES = 33
 };
-
-const char *proc_field(const char *text, const char *label)
-{
-    for (; text && *text; text += *text == '\n') {
-        const char *rest = text_after(text, label);
-        if (rest)
-            return rest + strspn(rest, " \t");
-        text = text_find(text, '\n');
-    }
-    return NULL;
-}
-
-uint64_t proc_number(const char *text, uint64_t otherwise)
-{
-    return text && isdigit((unsigned char)*text) ? strtoull(text, NULL, 10) : otherwise;
-}
 
 int proc_own_pid(void)
 {
@@ -160,15 +143,4 @@ void proc_list_free(struct proc_list *list)
 {
     free(list->processes.items);
     *list = (struct proc_list){0};
-}
-
-uint64_t proc_signals(const char *status, const char *label)
-{
-    const char *set = proc_field(status, label);
-    return set ? strtoull(set, NULL, 16) : 0;
-}
-
-bool proc_has_signal(const char *status, const char *label, int signal)
-{
-    return proc_signals(status, label) >> (signal - 1) & 1;
 }

@@ -1,7 +1,8 @@
-/* What /proc says about live processes. */
+/* Lists live processes, from /proc. */
 #pragma once
 
 #include "outside/support/vector.h"
+#include "outside/target/proc_fields.h"
 
 #include <stdint.h>
 
@@ -35,13 +36,3 @@ void proc_list_keep_tree(struct proc_list *list, int proc_pid);
 /* The live process that calls itself `inner_pid`, or NULL. */
 const struct proc_process *proc_list_find(const struct proc_list *list, int inner_pid);
 void proc_list_free(struct proc_list *list);
-
-/* The rest of the first line of `text` that begins with `label`, less leading blanks. NULL if `text` is, or has none.
- */
-const char *proc_field(const char *text, const char *label);
-/* The number that `text` begins with; `otherwise` for NULL, "max" or "unlimited". */
-uint64_t proc_number(const char *text, uint64_t otherwise);
-
-/* A set in a `status` file, such as "SigCgt:"; and whether it has the signal. */
-uint64_t proc_signals(const char *status, const char *label);
-bool proc_has_signal(const char *status, const char *label, int signal);

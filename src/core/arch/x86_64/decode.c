@@ -58,7 +58,6 @@ enum map {
 enum {
     ESCAPE = 0x0f,
     XOP = 0x8f,
-    VEX_LONG = 0xc4,
     VEX_SHORT = 0xc5
 };
 enum {

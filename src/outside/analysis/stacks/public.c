@@ -3,6 +3,7 @@
 #include "core/base/text.h"
 #include "outside/analysis/places.h"
 #include "outside/analysis/stacks/result.h"
+#include "outside/analysis/typed_place.h"
 #include "outside/support/files.h"
 #include "outside/target/registers.h"
 
@@ -180,7 +181,7 @@ enum grapnel_status grapnel_target_name(struct grapnel_target *target, uint64_t 
 enum grapnel_status grapnel_target_address(struct grapnel_target *target, const char *place, uint64_t *address,
                                            struct grapnel_error *error)
 {
-    return places_parse(target->target, NULL, place, address, error);
+    return typed_place_address(target->target, NULL, place, address, error);
 }
 
 struct symbol_visit {
