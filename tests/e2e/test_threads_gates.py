@@ -99,7 +99,16 @@ def test_a_suppressed_program_may_go_unobserved(grapnel, tmp_path):
         ("--baseline", b"", "bad:1: "),
         ("--baseline", b'{"version": 1, "threads": []}', "no report of `grapnel threads`"),
         ("--baseline", b'{"version": 2}', "a later grapnel"),
-        ("--baseline", b'{"version": 1, "processes": [{"sites": [{"id": 5}]}]}', "processes[0].sites[0]"),
+        ("--baseline", b'{"version": 1, "processes": [{"sites": [{"id": 5}]}]}', "bad:1: processes[0].sites[0].id"),
+        ("--baseline", b'{"processes": [],\r\n"version":\r\n"1"}', "bad:3: this is no report"),
+        ("--baseline", b'{"version": 1, "processes": [{"sites": []},\n{"sites":\n7}]}', "bad:3: processes[1] has no"),
+        ("--baseline", b'{"version": 1, "processes": [{"sites": [\n\n{"id": "5"}]}]}', "bad:3: processes[0].sites[0]"),
+        (
+            "--baseline",
+            '{"command": ["\xe9 \\"processes\\": ["], "version": 1,\n"processes": [{"pid": 12, "sites": [\n'
+            '{"id": "5", "running": 1, "unjoined": 0},\n{"id": "6", "running": 1,\n"unjoined": "2"\n}]}]}'.encode(),
+            "bad:5: processes[0].sites[1].unjoined must be a whole number",
+        ),
     ],
 )
 def test_a_malformed_file_is_refused_before_the_program_runs(grapnel, tmp_path, option, content, said):

@@ -77,6 +77,21 @@ def test_compiling_does_not_split_a_site(grapnel, java):
     assert [site["created"] for site in own_sites(run.process)] == [1000]
 
 
+def test_each_start_has_its_own_stack_among_many_that_are_alike(grapnel, java):
+    """Enough of them for the quicker walk, while the code is compiled and inlined."""
+    run = grapnel.watch(*java("paths", "-Xbatch", "-XX:CompileThresholdScaling=0.05"))
+    created = {}
+    for site in own_sites(run.process):
+        turns = [name == "Leaks.right" for name, _ in frames_in(site, SOURCE) if name in ("Leaks.left", "Leaks.right")]
+        created["".join(str(int(turn)) for turn in turns)] = site["created"]
+    assert run.stdout == "" and created == {f"{number:04b}": 10 * (number + 1) for number in range(16)}
+
+
+def test_executors_that_one_stack_feeds_are_told_apart_by_name(grapnel, java):
+    sites = own_sites(grapnel.watch(*java("together")).process)
+    assert [(site["pool"], site["running"]) for site in sites] == [("orders", 2), ("billing", 1)]
+
+
 def test_ids_hold_when_lines_move_and_lambdas_are_renumbered(grapnel, java, tmp_path):
     edited = (PROGRAMS / SOURCE).read_text()
     edited = edited.replace("public class Leaks {", "public class Leaks {\nRunnable first = () -> {};\n")

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from browser import Browser
-from harness import TIMEOUT, await_state, functions, need, need_namespaces, need_root, state_of
+from harness import PROGRAMS, TIMEOUT, await_state, functions, need, need_namespaces, need_root, output_of, state_of
 
 AT_ONCE = "1e9"
 AS_NOBODY = ("setpriv", "--reuid=65534", "--regid=65534", "--clear-groups")
@@ -172,7 +172,9 @@ def test_a_jvms_own_threads_pass_a_gate(grapnel, bare_start, tmp_path):
 
 def test_check_says_which_threads_attaching_cannot_judge(grapnel, service, bare_start):
     pid = bare_start(service, AT_ONCE, "3").pid
-    assert re.search("not the [78] from before", inspect(grapnel, pid, "--duration=0.1", "--check").stderr)
+    await_sleep(pid)
+    without_jobs = "--name=re:^(pool|client)"  # one that is under way has not been joined yet
+    assert "not the 7 from before" in inspect(grapnel, pid, "--duration=0.1", "--check", without_jobs).stderr
 
 
 def test_a_glob_matches_a_name_that_linux_has_cut(grapnel, service, bare_start):
@@ -208,6 +210,29 @@ def test_threads_of_a_bare_clone_are_listed_without_a_creator(grapnel, service):
     for report in interim_report(grapnel, 0.3), snapshot(grapnel, grapnel.program_pid(process)):
         (site,) = (site for site in report["processes"][0]["sites"] if not site["has_creator"])
         assert (site["running"], site["start_routine"], site["stack"]) == (2, None, [])
+
+
+def test_a_bare_clone_is_not_called_clean_at_the_end(grapnel, service):
+    process = grapnel.start_until_ready(service, "0", "0", "bare", options=["--max-running", "9"])
+    assert snapshot(grapnel, grapnel.program_pid(process))["processes"][0]["observed"]
+    run = grapnel.finish(process)
+    assert run.status == 125 and "bare clone" in run.process["unobserved_because"]
+
+
+def test_libcs_own_use_of_clone_is_no_bare_one(grapnel, service):
+    need("strace")
+    without_clone3 = ("strace", "-f", "-o", "/dev/null", "-e", "inject=clone3:error=ENOSYS")
+    process = grapnel.finish(grapnel.start_until_ready(*without_clone3, service, "0", "0")).processes[-1]
+    assert process["observed"] and process["running"] == 4
+
+
+def test_go_without_cgo_is_not_called_clean_at_the_end(grapnel, tmp_path):
+    need("go")
+    (tmp_path / "empty.go").write_text("package main\nfunc main() {}\n")
+    output_of("go", "build", "-buildmode=pie", "empty.go", cwd=tmp_path)
+    assert "bare clone" in grapnel.text(tmp_path / "empty")
+    output_of("go", "build", PROGRAMS / "attached.go", cwd=tmp_path)
+    assert grapnel.watch("sh", "-c", "./attached </dev/null").processes[-1]["observed"]
 
 
 def test_a_snapshot_sees_into_a_pid_namespace(grapnel, service):

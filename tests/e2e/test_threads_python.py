@@ -8,6 +8,7 @@ from harness import LIBRARY, PROGRAMS, counts, functions, marked_line, need, out
 from managed import DEEPEST_STACK, HOSTILE_NAME, LONG_NAME, LONGEST_NAME, attached_twice, creators
 from managed import counts_by_creator, frames_in, ids, own_names, own_sites, runtimes, site_of
 
+MOST_POOLS = 8
 SOURCE = "leaks.py"
 SCRIPT = PROGRAMS / SOURCE
 
@@ -93,7 +94,29 @@ def test_an_extension_has_both_stacks_only_while_it_holds_the_gil(grapnel, pytho
     without, held = sorted(grapnel.watch(*command).process["sites"], key=lambda site: len(site["managed_stack"]))
     assert frames_in(held, SOURCE)[0] == ("native", marked_line(SOURCE, "with the GIL"))
     assert functions(held)[0] == functions(without)[0] == "start_native" and without["managed_stack"] == []
+    assert (held["missing_managed_stack"], without["missing_managed_stack"]) == (None, "Python")
     assert grapnel.text(*command).count("its Python stack could not be read") == 1
+
+
+def test_executors_that_one_stack_feeds_are_told_apart_by_name(grapnel, python):
+    sites = own_sites(grapnel.watch(python, SCRIPT, "fed_together").process)
+    assert sorted((site["pool"], site["running"]) for site in sites) == [
+        ("ThreadPoolExecutor", 20),
+        ("billing", 1),
+        ("orders", 4),
+    ]
+
+
+def test_executors_with_many_names_make_few_sites(grapnel, python):
+    sites = own_sites(grapnel.watch(python, SCRIPT, "for_each_tenant").process)
+    assert [site["running"] for site in sites] == [26 - MOST_POOLS] + MOST_POOLS * [1]
+
+
+def test_text_shows_identical_workers_once(grapnel, python):
+    text = grapnel.text(python, SCRIPT, "preforks")
+    assert (text.count("poller ("), text.count("started  schedule_refresh")) == (2, 1)
+    assert re.search(r"the same threads are left in 8 more processes: pid (\d+, ){5}\d+ and 2 more\n", text)
+    assert "12 threads still running" in text.splitlines()[0]
 
 
 def test_a_forked_child_has_stacks_of_its_own(grapnel, python):

@@ -23,15 +23,16 @@ static void write_sound_recording(struct recording *recording)
     struct module_record *module = recording_allocate(recording, &cursors[0], CHUNK_RECORDS, owner, 64);
     struct site_record *site = recording_allocate(recording, &cursors[0], CHUNK_RECORDS, owner, 72);
     struct text_record *text = recording_allocate(recording, &cursors[0], CHUNK_RECORDS, owner, 24);
-    struct managed_stack_record *stack = recording_allocate(recording, &cursors[0], CHUNK_RECORDS, owner, 40);
+    struct managed_stack_record *stack = recording_allocate(recording, &cursors[0], CHUNK_RECORDS, owner, 80);
     module->head.size = 64;
     site->head.size = 72;
     *text = (struct text_record){{.size = 24}};
     memcpy(text->text, "w.$Proxy1.f$$2", sizeof "w.$Proxy1.f$$2");
     uint32_t name = recording_offset_of(recording, text);
-    *stack = (struct managed_stack_record){{.size = 40}, .depth = 2};
+    *stack = (struct managed_stack_record){{.size = 80}, .depth = 2};
     stack->frames[0] = stack->frames[1] = (struct recorded_managed_frame){name, name, 7};
     site->managed_stack = recording_offset_of(recording, stack);
+    site->pool_name = name;
     process->modules = recording_offset_of(recording, module);
     process->sites = recording_offset_of(recording, site);
     site->depth = 2;

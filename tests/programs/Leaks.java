@@ -91,6 +91,42 @@ public class Leaks {
             method.invoke(null);
     }
 
+    static ExecutorService makePool(String name) {
+        return Executors.newCachedThreadPool(work -> new Thread(work, name + "-" + System.nanoTime()));
+    }
+
+    static void fedTogether() {
+        for (ExecutorService pool : new ExecutorService[] {makePool("orders"), makePool("orders"), makePool("billing")})
+            pool.execute(Leaks::idle);
+    }
+
+    static void left(int turns, int depth) {
+        turn(turns, depth);
+    }
+
+    static void right(int turns, int depth) {
+        turn(turns, depth);
+    }
+
+    static void turn(int turns, int depth) {
+        if (depth == 0)
+            startAndJoin();
+        else if (turns % 2 == 0)
+            left(turns / 2, depth - 1);
+        else
+            right(turns / 2, depth - 1);
+    }
+
+    // Takes the path that spells a number, in binary, 10 * (number + 1) times.
+    static void paths() {
+        for (int round = 0; round < 160; round++) {
+            for (int turns = round / 10; turns < 16; turns++)
+                turn(turns, 4);
+            if (round % 40 == 0)
+                System.gc();
+        }
+    }
+
     static void deep(int depth) {
         if (depth > 0)
             deep(depth - 1);
@@ -151,6 +187,8 @@ public class Leaks {
             case "executors" -> executors();
             case "names" -> names();
             case "hot" -> hot();
+            case "paths" -> paths();
+            case "together" -> fedTogether();
             case "deep" -> deep(300);
             case "services" -> services();
             case "failures" -> startTwice();

@@ -126,6 +126,29 @@ def forked():
         schedule_refresh()
 
 
+def preforks():
+    for jobs in 9 * [[poll]] + [2 * [poll], [schedule_refresh]]:
+        if not os.fork():
+            for job in jobs:
+                job()
+            return
+        os.wait()
+
+
+def feed(prefixes):
+    pools.extend(ThreadPoolExecutor(1, prefix) for prefix in prefixes)
+    for pool in pools:
+        pool.submit(never.wait)
+
+
+def fed_together():
+    feed(["orders", "orders7", "orders-af12", "orders-9f", "billing", *20 * [""]])
+
+
+def for_each_tenant():
+    feed("tenant-" + letter for letter in "abcdefghijklmnopqrstuvwxyz")
+
+
 def requests():
     print("ready", flush=True)
     for _ in sys.stdin:

@@ -7,6 +7,7 @@
 enum {
     MANAGED_MAX_DEPTH = 128,
     MANAGED_TEXT_SIZE = 1024,
+    POOLS_PER_STACK = 8,
 };
 
 /* These records are in no list: a site or a thread's row holds the offset. */
@@ -24,7 +25,10 @@ struct managed_stack_record {
     struct record_head head;
     uint32_t depth;
     uint32_t truncated;
-    struct recorded_managed_frame frames[]; /* innermost first */
+    /* These two are the agent's own notes. */
+    uint32_t starts_worker;
+    _Atomic uint32_t pools[POOLS_PER_STACK]; /* hashes of their names */
+    struct recorded_managed_frame frames[];  /* innermost first */
 };
 
 _Static_assert(sizeof(struct managed_stack_record) + MANAGED_MAX_DEPTH * sizeof(struct recorded_managed_frame) <=

@@ -29,6 +29,7 @@ enum observation_gap {
     GAP_NONE,
     GAP_LATE_START,
     GAP_SECOND_LIBC,
+    GAP_BARE_CLONE,
 };
 
 enum failure_state {

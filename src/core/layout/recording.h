@@ -20,7 +20,7 @@ enum {
 };
 
 /* Change the last byte with any layout in this folder. */
-#define RECORDING_MAGIC 0x6772706e6c000004
+#define RECORDING_MAGIC 0x6772706e6c000005
 
 enum chunk_kind {
     CHUNK_FREE,

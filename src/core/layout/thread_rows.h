@@ -57,6 +57,7 @@ struct site_record {
     uint32_t depth;
     uint32_t truncated;
     uint32_t managed_stack;         /* the offset of its record, or 0 */
+    uint32_t pool_name;             /* likewise */
     struct recorded_frame frames[]; /* the start routine, then `depth` frames of the creator's stack */
 };
 

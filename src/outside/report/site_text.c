@@ -47,6 +47,13 @@ static void print_threads(struct page *page, const struct site *site)
     fputc('\n', page->stream);
 }
 
+static void print_pool(struct page *page, const struct site *site)
+{
+    page_label(page, "pool");
+    safe_print(page->stream, site->pool);
+    fputc('\n', page->stream);
+}
+
 static void print_advice(struct page *page, const struct site *site)
 {
     bool is_one = site->threads.count == 1;
@@ -94,6 +101,8 @@ static void print_site(struct page *page, const struct site *site)
     }
     if (site->threads.count)
         print_threads(page, site);
+    else if (site->pool)
+        print_pool(page, site);
     page_site_vitals(page, site);
     print_advice(page, site);
 }

@@ -1,3 +1,4 @@
+#include "outside/analysis/threads/runtimes.h"
 #include "outside/analysis/threads/suppressions.h"
 #include "outside/report/run_report.h"
 #include "outside/report/safe_text.h"
@@ -59,7 +60,7 @@ json_t *threads_json_history(const struct thread_result *result, const struct si
 static json_t *site_members(const struct thread_result *result, const struct site *site)
 {
     const struct site_comparison *comparison = &site->comparison;
-    return json_pack("{so sb sI sI sI sI sb sb so so so}",
+    return json_pack("{so sb sI sI sI sI sb sb ss? so so so so}",
         "id", json_sprintf("%016" PRIx64, site->id),
         "runtime", site->runtime != NULL,
         "created", (json_int_t)site->counts.created,
@@ -68,6 +69,8 @@ static json_t *site_members(const struct thread_result *result, const struct sit
         "suppressed", (json_int_t)site->suppressed,
         "has_creator", !site->is_found,
         "stack_truncated", site->is_truncated,
+        "missing_managed_stack", site_missing_language(site),
+        "pool", safe_json(site->pool),
         "baseline", !comparison->is_made ? json_null() : json_pack("{so sI sb}",
             "before", count_if(!comparison->is_new, comparison->before),
             "now", (json_int_t)comparison->now,

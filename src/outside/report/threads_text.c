@@ -1,4 +1,6 @@
 /* The report for people: the answer first, then the sites of each process that has something to answer for. */
+#include "core/base/hash.h"
+#include "outside/analysis/threads/history.h"
 #include "outside/report/amounts.h"
 #include "outside/report/safe_text.h"
 #include "outside/report/site_text.h"
@@ -8,7 +10,8 @@
 #include <inttypes.h>
 
 enum {
-    MAX_SITES = 50
+    MAX_SITES = 50,
+    MAX_TWINS = 6, /* whose pids are shown */
 };
 
 struct summary {
@@ -127,12 +130,68 @@ void threads_print_heading(struct page *page, const struct thread_result *result
     page_outlook(page, command);
 }
 
-/* Returns whether it printed anything. */
-static bool print_process(struct page *page, const struct process *process, bool needs_heading, bool shows_churn)
+/* Equal for processes whose part of the report differs only in pids, tids and rates. */
+static uint64_t likeness_of(const struct process *process)
+{
+    bool is_unique = process->is_command || process->target || process->outlook.limit.name;
+    const uint64_t facts[] = {is_unique ? (uintptr_t)process : 0, process->is_alive,   process->end.how,
+                              (uint64_t)process->end.value,       process->suppressed, process->failed_creates};
+    uint64_t hash = hash_bytes(facts, sizeof facts, 0);
+    hash = hash_string(process->end.path, hash_string(process->executable, hash));
+    VECTOR_FOR_EACH (entry, &process->sites) {
+        const struct site *site = *entry;
+        if (site->runtime || (!site->threads.count && site->trend.kind != TREND_CHURN))
+            continue;
+        const uint64_t of_site[] = {site_key(site),        site->id,          site->counts.running,
+                                    site->counts.unjoined, site->stack_bytes, site->trend.kind};
+        hash = hash_bytes(of_site, sizeof of_site, hash);
+        VECTOR_FOR_EACH (thread, &site->threads)
+            hash = hash_string(thread->name, hash + thread->is_in_unloaded_code);
+    }
+    return hash;
+}
+
+/* Such as the workers that a server forks. */
+struct twins {
+    const struct process *first;
+    size_t others;
+    int pids[MAX_TWINS];
+};
+
+/* Without memory a process stays apart. */
+static void group_twins(const struct thread_result *result, struct table *groups)
+{
+    VECTOR_FOR_EACH (process, &result->processes) {
+        uint64_t likeness = likeness_of(*process);
+        struct twins *twins = table_find(groups, likeness);
+        if (twins && twins->others++ < MAX_TWINS)
+            twins->pids[twins->others - 1] = (*process)->pid;
+        if (twins || !(twins = malloc(sizeof *twins)))
+            continue;
+        *twins = (struct twins){.first = *process};
+        if (!table_add(groups, likeness, twins))
+            free(twins);
+    }
+}
+
+static void print_twins(struct page *page, const struct twins *twins)
+{
+    fprintf(page->stream, "== the same threads are left in %zu more process%s: pid", twins->others,
+            twins->others > 1 ? "es" : "");
+    for (size_t i = 0; i < twins->others && i < MAX_TWINS; i++)
+        fprintf(page->stream, "%s %d", i ? "," : "", twins->pids[i]);
+    if (twins->others > MAX_TWINS)
+        fprintf(page->stream, " and %zu more", twins->others - MAX_TWINS);
+    fputc('\n', page->stream);
+}
+
+/* Returns whether it printed anything. `twins` may be NULL. */
+static bool print_process(struct page *page, const struct process *process, const struct twins *twins,
+                          bool needs_heading, bool shows_churn)
 {
     struct summary summary = {0};
     summarise(&summary, process);
-    if (!leak_count(summary.own) && !(shows_churn && summary.has_churn))
+    if ((twins && twins->first != process) || (!leak_count(summary.own) && !(shows_churn && summary.has_churn)))
         return false;
     if (needs_heading) {
         fputs("\n== ", page->stream);
@@ -140,6 +199,8 @@ static bool print_process(struct page *page, const struct process *process, bool
         print_end(page, process->end, process->is_alive);
         print_summary(page, &summary, true);
     }
+    if (twins && twins->others)
+        print_twins(page, twins);
     if (!process->is_command)
         page_outlook(page, process);
     page_sites(page, process, shows_churn ? SITES_AND_CHURN : SITES_ALONE, MAX_SITES);
@@ -155,10 +216,14 @@ bool threads_write_text(FILE *stream, const void *thread_result)
     bool has_several = summarise_all(result).processes > 1;
     bool has_sites = false;
     bool has_notes = !thread_result_is_complete(result) || result->alive.processes.count;
+    struct table groups = {0};
+    group_twins(result, &groups);
     VECTOR_FOR_EACH (process, &result->processes) {
-        has_sites |= print_process(&page, *process, has_several || !(*process)->is_command, is_running(result));
+        has_sites |= print_process(&page, *process, table_find(&groups, likeness_of(*process)),
+                                   has_several || !(*process)->is_command, is_running(result));
         has_notes |= (*process)->no_stacks_because != NULL;
     }
+    table_free(&groups, free);
     VECTOR_FOR_EACH (module, &result->modules->modules)
         has_notes |= (*module)->is_lost;
     if (has_notes && has_sites)

@@ -5,6 +5,7 @@
 #include "inside/record/libc_hook.h"
 #include "inside/record/recorder.h"
 #include "inside/record/threads/exports.h"
+#include "inside/record/threads/java_quick_walk.h"
 #include "inside/record/threads/java_reader.h"
 #include "inside/record/threads/thread_local.h"
 
@@ -86,6 +87,7 @@ void java_hook(const struct own_module *module, bool has_run_java)
     if (atomic_exchange(&is_hooked, true))
         return;
     jvm = *module;
+    java_quick_walk_start(module);
     struct grapnel_hook hooks[LENGTH_OF(groups)] = {
         RECORDING_HOOK("JVM_StartThread", on_start, &next_start),
         RECORDING_HOOK("JVM_SetNativeThreadName", on_set_name, &next_set_name),
@@ -108,6 +110,7 @@ void java_unhook(void)
         if (group)
             grapnel_hook_remove(group, NULL);
     }
+    java_quick_walk_stop();
     is_hooked = false;
 }
 

@@ -36,6 +36,9 @@ struct java_capabilities {
 };
 
 enum {
+    JNI_VERSION_WITH_VIRTUAL_THREADS = 0x00130000,
+    JVMTI_FIRST_EVENT = 50,
+    JVMTI_EVENT_CLASS_LOAD = 55,
     JVMTI_VERSION_1_2 = 0x30010200,
     JVMTI_CAN_GET_SOURCE_FILE_NAME = 1 << 11,
     JVMTI_CAN_GET_LINE_NUMBERS = 1 << 12,
@@ -53,10 +56,19 @@ enum {
 JAVA_FUNCTION(6, int, GetEnv, struct java_interface **, int32_t version);
 JAVA_FUNCTION(23, void, DeleteLocalRef, struct java_object *);
 JAVA_FUNCTION(219, int, GetJavaVM, struct java_interface **);
+JAVA_FUNCTION(234, uint8_t, IsVirtualThread, struct java_object *);
+
+static inline int32_t java_version(struct java_interface *jni)
+{
+    const int index_of_get_version = 4;
+    return ((int32_t(*)(struct java_interface *))jni->functions[index_of_get_version])(jni);
+}
 
 /* JVM TI numbers its functions from 1. */
 #define JVMTI_FUNCTION(number, name, ...) JAVA_FUNCTION((number)-1, int, name, __VA_ARGS__)
+JVMTI_FUNCTION(2, SetEventNotificationMode, int is_enabled, int event, struct java_object *thread, ...);
 JVMTI_FUNCTION(9, GetThreadInfo, struct java_object *thread, struct java_thread_info *);
+JVMTI_FUNCTION(18, GetCurrentThread, struct java_object **thread);
 JVMTI_FUNCTION(47, Deallocate, void *);
 JVMTI_FUNCTION(48, GetClassSignature, struct java_object *class, char **signature, char **generic);
 JVMTI_FUNCTION(50, GetSourceFileName, struct java_object *class, char **name);
@@ -65,4 +77,5 @@ JVMTI_FUNCTION(65, GetMethodDeclaringClass, struct java_method *, struct java_ob
 JVMTI_FUNCTION(70, GetLineNumberTable, struct java_method *, int32_t *count, struct java_line **);
 JVMTI_FUNCTION(104, GetStackTrace, struct java_object *thread, int32_t skipped, int32_t capacity,
                struct java_location *, int32_t *count);
+JVMTI_FUNCTION(122, SetEventCallbacks, const grapnel_fn *callbacks, int32_t size);
 JVMTI_FUNCTION(142, AddCapabilities, const struct java_capabilities *);

@@ -3,6 +3,7 @@
 #include "core/base/hash.h"
 #include "core/base/macros.h"
 #include "core/base/text.h"
+#include "inside/record/threads/java_quick_walk.h"
 #include "inside/record/threads/known_records.h"
 
 bool java_reader_open(struct java_reader *reader, struct java_interface *jni)
@@ -123,9 +124,9 @@ static NOINLINE uint32_t name_locations(const struct java_reader *reader, struct
 /* The locations are the same whether the code is interpreted, compiled or inlined, so each stack is named once. */
 uint32_t java_read_stack(const struct java_reader *reader, struct process_row *row)
 {
-    struct java_location locations[MANAGED_MAX_DEPTH + 1];
-    int32_t count;
-    if (JAVA_CALL(reader->jvmti, GetStackTrace, NULL, 0, LENGTH_OF(locations), locations, &count) != 0)
+    struct java_location locations[JAVA_MOST_LOCATIONS];
+    int32_t count = java_locations(reader, locations);
+    if (count < 0)
         return 0;
     uint64_t hash = hash_bytes(locations, (size_t)count * sizeof *locations, SEED_OF_JAVA_LOCATIONS);
     _Atomic uint32_t *place = record_index_place(known_records, hash);

@@ -5,6 +5,10 @@
 #include "inside/record/threads/java_interface.h"
 #include "inside/record/threads/managed_stack.h"
 
+enum {
+    JAVA_MOST_LOCATIONS = MANAGED_MAX_DEPTH + 1 /* the last tells that there are more */
+};
+
 struct java_reader {
     struct java_interface *jni, *jvmti;
 };

@@ -4,6 +4,11 @@
 #include "core/base/macros.h"
 #include "inside/record/recorder.h"
 #include "inside/record/threads/known_records.h"
+#include "inside/record/threads/pool_name.h"
+
+enum {
+    FRAMES_OF_EXECUTOR = 6 /* at most, down to the one that starts a worker */
+};
 
 static uint32_t publish(_Atomic uint32_t *place, const void *record)
 {
@@ -12,7 +17,7 @@ static uint32_t publish(_Atomic uint32_t *place, const void *record)
     return offset;
 }
 
-static uint32_t text_record(struct process_row *row, const char *text)
+uint32_t managed_text_record(struct process_row *row, const char *text)
 {
     size_t length = strlen(text);
     length = LESSER(length, (size_t)MANAGED_TEXT_SIZE - 1);
@@ -32,8 +37,9 @@ bool managed_stack_add(struct managed_stack *stack, const char *function, const 
         stack->is_truncated = true;
         return false;
     }
-    struct recorded_managed_frame frame = {text_record(stack->row, function), file ? text_record(stack->row, file) : 0,
-                                           line};
+    struct recorded_managed_frame frame = {managed_text_record(stack->row, function),
+                                           file ? managed_text_record(stack->row, file) : 0, line};
+    stack->starts_worker |= stack->depth < FRAMES_OF_EXECUTOR && function_starts_worker(function);
     stack->frames[stack->depth++] = frame;
     stack->has_failed |= !frame.function || (file && !frame.file);
     return !stack->has_failed;
@@ -53,6 +59,7 @@ uint32_t managed_stack_record(const struct managed_stack *stack)
         return 0;
     record->depth = stack->depth;
     record->truncated = stack->is_truncated;
+    record->starts_worker = stack->starts_worker;
     memcpy(record->frames, stack->frames, size);
     return publish(place, record);
 }

@@ -16,9 +16,12 @@ struct managed_origin {
 struct managed_stack {
     struct process_row *row;
     uint32_t depth;
-    bool is_truncated, has_failed;
+    bool is_truncated, has_failed, starts_worker;
     struct recorded_managed_frame frames[MANAGED_MAX_DEPTH];
 };
+
+/* The offset of its record, or 0 if there is no room. */
+uint32_t managed_text_record(struct process_row *row, const char *text);
 
 /* Adds the next frame outward. `file` may be NULL. False once no more can be added. */
 bool managed_stack_add(struct managed_stack *stack, const char *function, const char *file, uint32_t line);

@@ -78,7 +78,7 @@ static NOINLINE void read_frames(const struct python_reader *python, struct pyth
     struct managed_stack stack; /* its frames are too many to clear each time */
     stack.row = row;
     stack.depth = 0;
-    stack.is_truncated = stack.has_failed = false;
+    stack.is_truncated = stack.has_failed = stack.starts_worker = false;
     /* The keys are not kept, as the interpreter may be finalised and started again. */
     struct walk walk = {.function_key = python->PyUnicode_InternFromString("co_name"),
                         .file_key = python->PyUnicode_InternFromString("co_filename"),

@@ -9,6 +9,7 @@
 #include "inside/record/threads/java.h"
 #include "inside/record/threads/known_records.h"
 #include "inside/record/threads/managed.h"
+#include "inside/record/threads/pool_name.h"
 #include "inside/record/threads/unloading.h"
 
 #include <grapnel/unwind.h>
@@ -18,6 +19,11 @@ enum {
     SPARE_FRAMES = 16,
     /* Enough to get out of the JVM. Generated code is slow to walk, and the Java stack says more. */
     FRAMES_IN_JVM = 6,
+};
+
+/* Offsets of records, or 0. */
+struct managed_part {
+    uint32_t stack, pool_name;
 };
 
 struct record_index *known_records;
@@ -40,9 +46,9 @@ static bool enters_module(const uintptr_t *addresses, size_t index, struct own_m
     return true;
 }
 
-static uint64_t site_hash(const uintptr_t *addresses, size_t count, uint32_t managed_stack)
+static uint64_t site_hash(const uintptr_t *addresses, size_t count, struct managed_part managed)
 {
-    uint64_t modules = managed_stack;
+    uint64_t modules = (uint64_t)managed.pool_name << 32 | managed.stack;
     struct own_module module = {0};
     for (size_t i = 0; i < count; i++)
         if (enters_module(addresses, i, &module) && module.map)
@@ -51,13 +57,14 @@ static uint64_t site_hash(const uintptr_t *addresses, size_t count, uint32_t man
 }
 
 static NOINLINE uint32_t write_site(struct process_row *row, const uintptr_t *addresses, size_t count, bool truncated,
-                                    uint32_t managed_stack)
+                                    struct managed_part managed)
 {
     struct site_record *site = recorder_new_record(row, sizeof *site + count * sizeof *site->frames);
     if (!site)
         return 0;
     site->truncated = truncated;
-    site->managed_stack = managed_stack;
+    site->managed_stack = managed.stack;
+    site->pool_name = managed.pool_name;
     struct own_module module = {0};
     uint32_t module_offset = 0;
     uint32_t written = 0;
@@ -88,12 +95,13 @@ static uint32_t find_site(struct process_row *row, const uintptr_t *addresses, s
 {
     size_t kept = count;
     managed_origin_find(row, addresses, &kept, origin);
-    _Atomic uint32_t *place = record_index_place(known_records, site_hash(addresses, kept, origin->stack));
+    struct managed_part managed = {origin->stack, pool_name_record(row, origin)};
+    _Atomic uint32_t *place = record_index_place(known_records, site_hash(addresses, kept, managed));
     if (!place || *place)
         return place ? *place : 0;
     if (finds_new_runtime(addresses, kept) && !origin->stack)
         return find_site(row, addresses, count, truncated, origin);
-    uint32_t offset = write_site(row, addresses, kept, truncated && kept == count, origin->stack);
+    uint32_t offset = write_site(row, addresses, kept, truncated && kept == count, managed);
     if (offset)
         *place = offset;
     return offset;

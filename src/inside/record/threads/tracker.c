@@ -7,6 +7,7 @@
 #include "core/image/own_module.h"
 #include "inside/record/libc_hook.h"
 #include "inside/record/recorder.h"
+#include "inside/record/threads/bare_clone.h"
 #include "inside/record/threads/creation.h"
 #include "inside/record/threads/managed.h"
 #include "inside/record/threads/sites.h"
@@ -22,7 +23,7 @@ enum {
     MAX_LIBC_HOOKS = 16
 };
 
-static struct grapnel_hook_group *libc_hooks[MAX_LIBC_HOOKS], *wrapper_hook;
+static struct grapnel_hook_group *libc_hooks[MAX_LIBC_HOOKS], *wrapper_hook, *clone_hook;
 
 /* A thread's record, across a call that may block for longer than the recording lasts. */
 struct sighting {
@@ -205,6 +206,7 @@ enum grapnel_status tracker_start(struct grapnel_error *error)
     enum grapnel_status status = grapnel_hook_install(hooks, LENGTH_OF(hooks), &libc_hooks[0], error);
     TRY(status == GRAPNEL_UNSAFE ? install_one_by_one(hooks, LENGTH_OF(hooks), error) : status);
     hook_wrapper();
+    bare_clone_watch(&clone_hook);
     managed_start();
     return GRAPNEL_OK;
 }
@@ -219,6 +221,7 @@ static void remove_hooks(struct grapnel_hook_group **group)
 void tracker_stop(void)
 {
     managed_stop();
+    remove_hooks(&clone_hook);
     remove_hooks(&wrapper_hook);
     for (size_t i = MAX_LIBC_HOOKS; i-- > 0;)
         remove_hooks(&libc_hooks[i]);

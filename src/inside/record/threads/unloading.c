@@ -1,20 +1,46 @@
 #include "inside/record/threads/unloading.h"
 
 #include "core/base/macros.h"
+#include "core/base/text.h"
 #include "core/image/own_module.h"
 #include "inside/record/recorder.h"
 #include "inside/record/threads/tracked_thread.h"
+
+enum {
+    FRAMES_TO_MAKER = 4 /* at most, from pthread_create out of libstdc++ */
+};
 
 int (*next_dlclose)(void *library);
 
 static _Atomic uintptr_t own_frame;
 
+static bool is_unloaded(struct recorded_frame frame, bool is_return_address)
+{
+    struct own_module module;
+    return frame.module && !own_module_find(frame.address - is_return_address, &module);
+}
+
+/* Every std::thread starts in libstdc++, which at once calls a template's code in the module that made the thread. */
+static bool starts_in_libstdcxx(const struct site_record *site)
+{
+    struct own_module module;
+    return own_module_find(site->frames[0].address, &module) &&
+           text_after(text_file_name(module.map->l_name), "libstdc++.so");
+}
+
 /* The site has the program's routine even behind a sanitizer. Generated code was never in a module. */
 static bool has_lost_routine(const struct tracked_thread *thread)
 {
     const struct site_record *site = thread->site;
-    struct own_module module;
-    return site && site->frames[0].module && !own_module_find(site->frames[0].address, &module);
+    if (!site)
+        return false;
+    if (is_unloaded(site->frames[0], false))
+        return true;
+    uint32_t depth = LESSER(site->depth, (uint32_t)FRAMES_TO_MAKER);
+    uint32_t maker = 1;
+    while (maker < depth && site->frames[maker].module == site->frames[0].module)
+        maker++;
+    return depth && is_unloaded(site->frames[maker], true) && starts_in_libstdcxx(site);
 }
 
 static void flag_if_stranded(struct tracked_thread *thread)

@@ -2,6 +2,8 @@
 
 #include "core/base/error.h"
 #include "core/base/macros.h"
+#include "outside/support/files.h"
+#include "outside/support/json_place.h"
 #include "outside/support/typed_text.h"
 
 #include <jansson.h>
@@ -23,35 +25,59 @@ static uint64_t *sum_for(struct table *sums, uint64_t id)
     return NULL;
 }
 
-static bool read_site(json_t *site, uint64_t *id, uint64_t *held, json_error_t *problem)
+struct source {
+    const char *path, *text;
+};
+
+static enum grapnel_status fail_at(const struct source *source, const char *place, const char *cause,
+                                   struct grapnel_error *error)
 {
-    const char *digits = NULL;
-    json_int_t running = 0;
-    json_int_t unjoined = 0;
-    if (json_unpack_ex(site, problem, 0, "{ss sI sI}", "id", &digits, "running", &running, "unjoined", &unjoined) != 0)
-        return false;
-    const char *end = typed_hex(digits, id);
-    *held = (uint64_t)running + (uint64_t)unjoined;
-    snprintf(problem->text, sizeof problem->text, "the id must be hex digits, and no count negative");
-    return end && !*end && running >= 0 && unjoined >= 0;
+    char line[32];
+    snprintf(line, sizeof line, ":%zu: ", json_place_line(source->text, place));
+    return FAIL(error, GRAPNEL_BAD_FORMAT, source->path, line, cause, "\n", REMEDY);
+}
+
+static const char *place_of_sites(const struct source *source, size_t process)
+{
+    return json_place_of_member(json_place_of_element(json_place_of_member(source->text, "processes"), process),
+                                "sites");
+}
+
+/* Gives the key of the member that is wrong or missing, or NULL. */
+static const char *read_site(const json_t *site, uint64_t *id, uint64_t *held)
+{
+    static const char *const counts[] = {"running", "unjoined"};
+    const char *digits = json_string_value(json_object_get(site, "id"));
+    const char *end = digits ? typed_hex(digits, id) : NULL;
+    if (!end || *end)
+        return "id";
+    for (size_t i = 0; i < LENGTH_OF(counts); i++) {
+        const json_t *count = json_object_get(site, counts[i]);
+        if (!json_is_integer(count) || json_integer_value(count) < 0)
+            return counts[i];
+        *held += (uint64_t)json_integer_value(count);
+    }
+    return NULL;
 }
 
 static enum grapnel_status read_process(struct baseline *baseline, const json_t *process, size_t index,
-                                        const char *path, struct grapnel_error *error)
+                                        const struct source *source, struct grapnel_error *error)
 {
-    char place[64];
+    char cause[128];
     const json_t *sites = json_object_get(process, "sites");
-    snprintf(place, sizeof place, ": processes[%zu]", index);
+    snprintf(cause, sizeof cause, "processes[%zu] has no list of sites", index);
     if (!json_is_array(sites))
-        return FAIL(error, GRAPNEL_BAD_FORMAT, path, place, " has no list of sites\n", REMEDY);
+        return fail_at(source, place_of_sites(source, index), cause, error);
     CLEANUP(sums_free) struct table sums = {0};
     for (size_t i = 0; i < json_array_size(sites); i++) {
         uint64_t id = 0;
         uint64_t held = 0;
-        json_error_t problem;
-        if (!read_site(json_array_get(sites, i), &id, &held, &problem)) {
-            snprintf(place, sizeof place, ": processes[%zu].sites[%zu]: ", index, i);
-            return FAIL(error, GRAPNEL_BAD_FORMAT, path, place, problem.text, "\n", REMEDY);
+        const char *key = read_site(json_array_get(sites, i), &id, &held);
+        if (key) {
+            snprintf(cause, sizeof cause, "processes[%zu].sites[%zu].%s must be %s", index, i, key,
+                     strcmp(key, "id") == 0 ? "a string of hex digits" : "a whole number, 0 or more");
+            return fail_at(source, json_place_of_member(json_place_of_element(place_of_sites(source, index), i), key),
+                           cause, error);
         }
         uint64_t *sum = sum_for(&sums, id);
         uint64_t *most = sum_for(&baseline->held, id);
@@ -66,11 +92,11 @@ static enum grapnel_status read_process(struct baseline *baseline, const json_t 
 enum grapnel_status baseline_read(struct baseline *baseline, FILE *stream, const char *path,
                                   struct grapnel_error *error)
 {
-    char *text = NULL;
+    AUTO_FREE char *text = NULL;
     TRY(typed_read_file(stream, path, &text, error));
+    const struct source source = {path, typed_skip_mark(text)};
     json_error_t problem;
-    json_auto_t *report = json_loads(typed_skip_mark(text), JSON_ALLOW_NUL, &problem);
-    free(text);
+    json_auto_t *report = json_loads(source.text, JSON_ALLOW_NUL, &problem);
     if (!report) {
         char line[32];
         snprintf(line, sizeof line, ":%d: ", problem.line);
@@ -81,9 +107,10 @@ enum grapnel_status baseline_read(struct baseline *baseline, FILE *stream, const
     if (version > THREADS_FORMAT_VERSION)
         return FAIL(error, GRAPNEL_UNSUPPORTED, path, " is from a later grapnel\n", "upgrade, or ", REMEDY);
     if (version < 1 || !json_is_array(processes))
-        return FAIL(error, GRAPNEL_BAD_FORMAT, path, ":1: this is no report of `grapnel threads`\n", REMEDY);
+        return fail_at(&source, json_place_of_member(source.text, version < 1 ? "version" : "processes"),
+                       "this is no report of `grapnel threads`", error);
     for (size_t i = 0; i < json_array_size(processes); i++)
-        TRY(read_process(baseline, json_array_get(processes, i), i, path, error));
+        TRY(read_process(baseline, json_array_get(processes, i), i, &source, error));
     return GRAPNEL_OK;
 }
 

@@ -11,22 +11,16 @@ struct samples {
     VECTOR(struct site_sample) all;
 };
 
-static uint64_t hash_text(const char *text, uint64_t hash)
-{
-    return text ? hash_bytes(text, strlen(text), hash) : hash;
-}
-
 static uint64_t hash_frame(const struct frame *frame, uint64_t hash)
 {
     if (!frame->module)
         return hash;
-    return hash_text(frame->module->path, hash_bytes(&frame->module_offset, sizeof frame->module_offset, hash));
+    return hash_string(frame->module->path, hash_bytes(&frame->module_offset, sizeof frame->module_offset, hash));
 }
 
-/* It needs no names, and is the same in another grapnel. */
-static uint64_t key_of(const struct site *site)
+uint64_t site_key(const struct site *site)
 {
-    uint64_t hash = hash_frame(&site->routine, 0);
+    uint64_t hash = hash_frame(&site->routine, hash_string(site->pool, 0));
     for (size_t i = 0; i < site->depth; i++) {
         const struct frame *frame = &site->stack[i];
         bool is_told_apart_by_address = !frame->module && !site->managed_depth;
@@ -35,7 +29,7 @@ static uint64_t key_of(const struct site *site)
     }
     for (const struct managed_frame *at = site->managed_stack; at && at < site->managed_stack + site->managed_depth;
          at++)
-        hash = hash_text(at->file, hash_text(at->function, hash + at->line));
+        hash = hash_string(at->file, hash_string(at->function, hash + at->line));
     return hash;
 }
 
@@ -88,7 +82,7 @@ static struct samples *new_samples(struct history *history, uint64_t key)
 bool history_add(struct history *history, const struct process *process, uint64_t time_before, uint64_t time)
 {
     VECTOR_FOR_EACH (site, &process->sites) {
-        uint64_t key = key_of(*site);
+        uint64_t key = site_key(*site);
         struct samples *samples = table_find(&history->sites, key);
         if (!samples &&
             !((samples = new_samples(history, key)) && add_sample(samples, (struct site_sample){.time = time_before})))
@@ -103,7 +97,7 @@ bool history_apply(const struct history *history, struct process *process, uint6
 {
     VECTOR_FOR_EACH (entry, &process->sites) {
         struct site *site = *entry;
-        const struct samples *samples = history->sites.count ? table_find(&history->sites, key_of(site)) : NULL;
+        const struct samples *samples = history->sites.count ? table_find(&history->sites, site_key(site)) : NULL;
         size_t count = samples ? samples->all.count : 0;
         if (!count)
             continue;

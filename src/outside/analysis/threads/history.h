@@ -22,3 +22,6 @@ void histories_write(const struct history *histories, FILE *stream);
 bool histories_read(struct history *histories, FILE *stream);
 
 void history_free(struct history *history);
+
+/* Tells a site from the others of its process. It needs no names, and is the same in another process or grapnel. */
+uint64_t site_key(const struct site *site);

@@ -3,8 +3,7 @@
 #include "core/base/hash.h"
 #include "outside/analysis/threads/rows.h"
 
-/* Sets `*text` to NULL if there is no such record. False when out of memory. */
-static bool read_text(struct managed_reader *reader, uint32_t offset, const char **text)
+bool managed_text_read(struct managed_reader *reader, uint32_t offset, const char **text)
 {
     char copy[MANAGED_TEXT_SIZE];
     if ((*text = table_find(&reader->texts, offset)) ||
@@ -24,10 +23,12 @@ bool managed_frames_read(struct managed_reader *reader, uint32_t offset, struct 
     cursor_take(&bytes, offsetof(struct managed_stack_record, depth));
     uint64_t depth = cursor_unsigned(&bytes, sizeof(uint32_t));
     bool was_cut = cursor_unsigned(&bytes, sizeof(uint32_t));
+    cursor_take(&bytes,
+                offsetof(struct managed_stack_record, frames) - offsetof(struct managed_stack_record, starts_worker));
     for (; stack->depth < depth && stack->depth < MANAGED_MAX_DEPTH; stack->depth++) {
         struct managed_frame *frame = &stack->frames[stack->depth];
-        if (!read_text(reader, (uint32_t)cursor_unsigned(&bytes, sizeof(uint32_t)), &frame->function) ||
-            !read_text(reader, (uint32_t)cursor_unsigned(&bytes, sizeof(uint32_t)), &frame->file))
+        if (!managed_text_read(reader, (uint32_t)cursor_unsigned(&bytes, sizeof(uint32_t)), &frame->function) ||
+            !managed_text_read(reader, (uint32_t)cursor_unsigned(&bytes, sizeof(uint32_t)), &frame->file))
             return false;
         frame->line = (uint32_t)cursor_unsigned(&bytes, sizeof(uint32_t));
         if (!frame->function)

@@ -18,6 +18,9 @@ struct managed_frames {
     bool is_truncated;
 };
 
+/* Sets `*text` to NULL if there is no such record. False when out of memory. */
+bool managed_text_read(struct managed_reader *reader, uint32_t offset, const char **text);
+
 /* Empty if `offset` is 0, and truncated where it is damaged. False when out of memory. */
 bool managed_frames_read(struct managed_reader *reader, uint32_t offset, struct managed_frames *stack);
 

@@ -50,6 +50,7 @@ struct site {
     bool is_truncated;
     struct managed_frame *managed_stack; /* innermost first */
     size_t managed_depth;
+    const char *pool; /* how the names of an executor's workers begin; or NULL */
     struct thread_counts counts;
     uint64_t stack_bytes;
     VECTOR(struct leaked_thread) threads;

@@ -36,6 +36,9 @@ static const char *why_unobserved(const struct process_row *row, struct arena *a
 {
     if (row->state == PROCESS_REFUSED)
         return arena_string(arena, row->refusal, sizeof row->refusal);
+    if (row->state == PROCESS_OBSERVED && row->gap == GAP_BARE_CLONE)
+        return "it made threads with a bare clone, as Go does, and those cannot be seen once it has ended\n"
+               "look while it runs, with --interval or -p PID";
     if (row->state == PROCESS_OBSERVED)
         return row->gap == GAP_LATE_START
                    ? "it had started threads before grapnel's agent could, and those are missing"
@@ -58,10 +61,12 @@ static bool read_header(struct reader *reader, const struct process_row *row)
         .failed_creates = row->failed_creates,
         .dropped = row->dropped,
     };
+    /* /proc makes up for that one. */
+    bool has_gap = row->gap && !(row->gap == GAP_BARE_CLONE && process->is_alive);
     return process->executable &&
            (process->end.how != END_EXEC ||
             (process->end.path = arena_string(reader->arena, row->next_executable, sizeof row->next_executable))) &&
-           ((process->has_agent && !row->gap) || (process->unobserved_because = why_unobserved(row, reader->arena)));
+           ((process->has_agent && !has_gap) || (process->unobserved_because = why_unobserved(row, reader->arena)));
 }
 
 static struct frame frame_from(const struct follower *follower, struct recorded_frame recorded)
@@ -77,9 +82,11 @@ static struct site *site_for(struct reader *reader, const struct site_record *re
 {
     struct frame frames[SITE_MAX_DEPTH + 1];
     struct managed_frames managed;
-    if (!managed_frames_read(&reader->managed, record->managed_stack, &managed))
+    const char *pool = NULL;
+    if (!managed_frames_read(&reader->managed, record->managed_stack, &managed) ||
+        (record->pool_name && !managed_text_read(&reader->managed, record->pool_name, &pool)))
         return NULL;
-    uint64_t key = managed_frames_hash(managed.frames, managed.depth, 0);
+    uint64_t key = managed_frames_hash(managed.frames, managed.depth, hash_string(pool, 0));
     for (size_t i = 0; i <= record->depth; i++) {
         frames[i] = frame_from(reader->follower, record->frames[i]);
         uint64_t place[] = {(uintptr_t)frames[i].module,
@@ -101,6 +108,7 @@ static struct site *site_for(struct reader *reader, const struct site_record *re
         .is_truncated = record->truncated || managed.is_truncated,
         .managed_stack = memcpy((char *)(site + 1) + native_size, managed.frames, managed_size),
         .managed_depth = managed.depth,
+        .pool = pool,
     };
     return table_add(&reader->sites_by_frames, key, site);
 }
