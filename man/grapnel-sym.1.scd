@@ -73,7 +73,7 @@ address, and does not complain.
 	JSON always has functions and inlined calls.
 
 *-o*, *--output* _file_
-	Write to _file_. The extension .json picks that format.
+	Write to _file_, in which *%e* is the ELF file's name. The extension .json picks that format.
 
 *-h*, *--help*; *-v*, *--version*
 	Show the help, or the version.

@@ -58,7 +58,7 @@ symbols and demangled names. _module_!_pattern_ narrows it to modules.
 
 That of _cmd_, or 128 plus its signal. 125 if grapnel failed, could not observe
 _cmd_ or write the trace, or no pattern matched anything. 126 if _cmd_ cannot be
-run, and 127 if it is not found. With *-p*, 0 or 1.
+run, and 127 if it is not found. With *-p*: 0, 1 for a failure, 2 for bad usage.
 
 # SEE ALSO
 

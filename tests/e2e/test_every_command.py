@@ -271,6 +271,16 @@ def test_descendants_are_listed_or_waited_for(driver, command):
 
 
 @each_runner
+def test_signal_reaches_an_orphan_that_is_waited_for(driver, command):
+    orphan = "p=$$; (while kill -0 $p 2>/dev/null; do :; done; exec $0 wait <&3) &"
+    words = driver.words(command, "--wait", program=["sh", "-c", f"exec 3<&0; {orphan}", driver.world["APP"]])
+    with subprocess.Popen(words, cwd=driver.directory, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        pid = int(process.stdout.readline())
+        process.terminate()
+        assert process.wait(TIMEOUT) == 0 and not Path(f"/proc/{pid}").exists()
+
+
+@each_runner
 def test_what_reads_our_stderr_is_no_descendant(driver, command):
     run = driver.call(
         "bash", "-c", 'exec 2> >(cat); exec "$@"', "bash", *driver.words(command, "--wait", program=["true"])

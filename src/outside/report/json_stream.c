@@ -119,6 +119,14 @@ void json_stream_frames(struct json_stream *json, const char *key, const struct 
     }
 }
 
+void json_stream_strings(struct json_stream *json, const char *key, const char *const *strings, size_t count)
+{
+    json_stream_open_array(json, key);
+    for (size_t i = 0; i < count; i++)
+        json_stream_value(json, NULL, safe_json(strings[i]));
+    json_stream_close_array(json);
+}
+
 void json_stream_hex(struct json_stream *json, const char *key, uint64_t value)
 {
     begin_value(json, key);

@@ -20,6 +20,7 @@ void json_stream_open_object(struct json_stream *json, json_t *object);
 void json_stream_close_object(struct json_stream *json);
 void json_stream_open_array(struct json_stream *json, const char *key);
 void json_stream_close_array(struct json_stream *json);
+void json_stream_strings(struct json_stream *json, const char *key, const char *const *strings, size_t count);
 void json_stream_hex(struct json_stream *json, const char *key, uint64_t value);
 
 /* A FRAME for each function at that place, from the innermost. */

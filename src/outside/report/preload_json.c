@@ -17,20 +17,12 @@ static void write_problems(struct json_stream *json, const problem_list *problem
     json_stream_close_array(json);
 }
 
-static void write_paths(struct json_stream *json, const char *key, const path_list *paths)
-{
-    json_stream_open_array(json, key);
-    VECTOR_FOR_EACH (path, paths)
-        json_stream_value(json, NULL, safe_json(*path));
-    json_stream_close_array(json);
-}
-
 static void write_verdict(struct json_stream *json, const struct verdict *verdict)
 {
     json_stream_open_object(json,
                             json_pack("{so so ss}", "name", safe_json(verdict->name), "function",
                                       safe_json(verdict->function), "effect", effect_name(verdict_effect(verdict))));
-    write_paths(json, "reached_from", &verdict->reached_from);
+    json_stream_strings(json, "reached_from", verdict->reached_from.items, verdict->reached_from.count);
     write_problems(json, &verdict->problems);
     json_stream_close_object(json);
 }
@@ -53,7 +45,8 @@ bool preload_write_json(FILE *stream, const void *preload_result)
         json_stream_value(&json, NULL,
                           json_pack("{so so}", "module", safe_json(spot->path), "because", safe_json(spot->because)));
     json_stream_close_array(&json);
-    write_paths(&json, "without_debug_info", &result->without_debug_info);
+    json_stream_strings(&json, "without_debug_info", result->without_debug_info.items,
+                        result->without_debug_info.count);
     json_stream_close_object(&json);
     return json_stream_finish(&json);
 }

@@ -31,10 +31,7 @@ bool stacks_write_json(FILE *stream, const void *stacks)
     struct json_stream json = {.stream = stream};
     json_stream_open_object(&json, json_pack("{si so so}", "version", 1, "name", safe_json(result->name), "pid",
                                              number_or_null(result->pid)));
-    json_stream_open_array(&json, "warnings");
-    VECTOR_FOR_EACH (warning, &result->warnings)
-        json_stream_value(&json, NULL, safe_json(*warning));
-    json_stream_close_array(&json);
+    json_stream_strings(&json, "warnings", result->warnings.items, result->warnings.count);
     json_stream_open_array(&json, "threads");
     VECTOR_FOR_EACH (stack, &result->threads)
         write_thread(&json, stack);

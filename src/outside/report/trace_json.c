@@ -76,10 +76,7 @@ static void write_spike(struct json_stream *json, const struct trace *trace, con
 
 static void write_surroundings(struct json_stream *json, const struct trace *trace)
 {
-    json_stream_open_array(json, "command");
-    VECTOR_FOR_EACH (word, &trace->command)
-        json_stream_value(json, NULL, safe_json(*word));
-    json_stream_close_array(json);
+    json_stream_strings(json, "command", (const char *const *)trace->command.items, trace->command.count);
     json_stream_open_array(json, "threads");
     VECTOR_FOR_EACH (thread, &trace->threads)
         json_stream_value(json, NULL,
