@@ -33,7 +33,11 @@ target_compile_definitions(grapnel_tracing_agent_start PRIVATE TRACES=1)
 grapnel_runs_inside(grapnel_agent_start grapnel_tracing_agent_start)
 set_source_files_properties(inside/agent/strings.c PROPERTIES COMPILE_OPTIONS "-ffreestanding")
 
-grapnel_library(grapnel_inspect FILE grapnel-inspect EXPORT inspect OBJECTS grapnel_core grapnel_outside
+set(outside_core grapnel_core)
+if(GRAPNEL_SANITIZE)
+  set(outside_core grapnel_sanitized_core)
+endif()
+grapnel_library(grapnel_inspect FILE grapnel-inspect EXPORT inspect OBJECTS ${outside_core} grapnel_outside
                 ARCHIVES ${GRAPNEL_LIBIBERTY} LIBRARIES dw elf deflate zstd lzma jansson)
 
 foreach(agent grapnel_agent grapnel_tracing_agent)
@@ -54,7 +58,7 @@ set_target_properties(grapnel_witness PROPERTIES OUTPUT_NAME signal-witness
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c)
 add_executable(grapnel_command ${cli_sources})
 target_compile_definitions(grapnel_command PRIVATE GRAPNEL_VERSION="${PROJECT_VERSION}")
-target_link_libraries(grapnel_command PRIVATE grapnel_core grapnel_outside)
+target_link_libraries(grapnel_command PRIVATE ${outside_core} grapnel_outside)
 target_link_options(grapnel_command PRIVATE LINKER:--gc-sections)
 set_target_properties(grapnel_command PROPERTIES OUTPUT_NAME grapnel RUNTIME_OUTPUT_DIRECTORY ${GRAPNEL_BUILD_BIN_DIR})
 add_dependencies(grapnel_command grapnel_agent grapnel_tracing_agent grapnel_witness)

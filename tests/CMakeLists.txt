@@ -11,6 +11,6 @@ endif()
 add_subdirectory(../bench ../bench)
 
 # The end-to-end tests compile these themselves, in many ways. Here they are compiled for the warnings.
-file(GLOB programs CONFIGURE_DEPENDS programs/*.c)
+file(GLOB programs CONFIGURE_DEPENDS programs/*.c stress/*.c)
 add_library(test_programs OBJECT ${programs})
 target_compile_options(test_programs PRIVATE -Wno-unknown-pragmas)

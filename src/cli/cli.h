@@ -3,6 +3,8 @@
 
 #include <grapnel/error.h>
 
+#include <stdbool.h>
+
 enum exit_status {
     EXIT_USAGE = 2,
     EXIT_GATE_FAILED = 66,
@@ -21,6 +23,7 @@ void cli_complain(const struct grapnel_error *error);
 
 /* For when the program has ended, with all signals still blocked. Shows progress from here on. */
 void cli_allow_interruption(void);
+bool cli_has_run_program(void);
 
 /* `arguments[0]` is the command's name. */
 int command_threads(int count, char **arguments);

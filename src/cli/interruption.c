@@ -21,6 +21,11 @@ static void end_if_late(int signal)
         _exit(EXIT_SIGNAL_BASE + signal);
 }
 
+bool cli_has_run_program(void)
+{
+    return ended_at;
+}
+
 void cli_allow_interruption(void)
 {
     const int requests[] = {SIGINT, SIGTERM, SIGQUIT};

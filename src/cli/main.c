@@ -6,9 +6,11 @@
 #include "outside/control/backlog.h"
 #include "outside/report/progress.h"
 #include "outside/support/near_names.h"
+#include "outside/support/shortage.h"
 
 #include <fcntl.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -94,5 +96,9 @@ int main(int count, char **arguments)
     int status = run(count, arguments);
     progress_hide();
     backlog_close();
-    return status;
+    struct grapnel_error error;
+    if (shortage_status(shortage_since(0), &error) == GRAPNEL_OK)
+        return status;
+    cli_complain(&error);
+    return cli_has_run_program() || status >= EXIT_GRAPNEL_FAILED ? EXIT_GRAPNEL_FAILED : EXIT_FAILURE;
 }

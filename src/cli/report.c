@@ -112,7 +112,7 @@ static int copy_of(int from)
 {
     int copy = file_open_nameless();
     char buffer[1 << 16];
-    for (ssize_t size; copy >= 0 && (size = read(from, buffer, sizeof buffer));) {
+    for (ssize_t size; copy >= 0 && trace_may_be_one(copy) && (size = read(from, buffer, sizeof buffer));) {
         for (ssize_t done = 0, written = 0; size > 0 && done < size; done += written)
             if ((written = write(copy, buffer + done, (size_t)(size - done))) < 0)
                 size = -1;

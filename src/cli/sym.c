@@ -14,10 +14,12 @@
 #include <unistd.h>
 
 enum {
-    MAX_COMPLAINTS = 10
+    MAX_COMPLAINTS = 10,
+    MAX_LINE = 16 << 20
 };
 
 struct job {
+    size_t line_length; /* so far, of the last that was read */
     struct sym_request request;
     bool is_addr2line; /* whose callers mark the end of an answer by sending a line that is no address */
     struct module module;
@@ -87,7 +89,12 @@ static ssize_t flush_and_read(void *context, char *buffer, size_t size)
         progress_hide();
     show_new_warnings(job);
     fflush(stderr);
-    return fflush(job->writer.stream) == 0 ? TEMP_FAILURE_RETRY(read(STDIN_FILENO, buffer, size)) : 0;
+    ssize_t count = fflush(job->writer.stream) == 0 ? TEMP_FAILURE_RETRY(read(STDIN_FILENO, buffer, size)) : 0;
+    if (count <= 0)
+        return count;
+    const char *newline = memrchr(buffer, '\n', (size_t)count);
+    job->line_length = newline ? (size_t)(buffer + count - newline - 1) : job->line_length + (size_t)count;
+    return job->line_length > MAX_LINE ? -1 : count;
 }
 
 static bool answer_lines(struct job *job)
@@ -100,14 +107,16 @@ static bool answer_lines(struct job *job)
     char *line = NULL;
     size_t capacity = 0;
     bool is_whole = true;
-    for (ssize_t length; is_whole && (length = getline(&line, &capacity, input)) > 0;) {
+    for (ssize_t length; is_whole && (length = getline(&line, &capacity, input)) > 0 && !ferror(input);) {
         /* A NUL, as in UTF-16, must not cut the line down to another address. */
         for (char *nul = line; (nul = memchr(nul, '\0', (size_t)(line + length - nul)));)
             *nul = '?';
         is_whole = answer(job, typed_trim(line));
     }
     struct grapnel_error error;
-    if (ferror(input) && FAIL(&error, GRAPNEL_SYSTEM_ERROR, "cannot read stdin: ", strerror(errno)))
+    if (ferror(input) &&
+        FAIL(&error, GRAPNEL_SYSTEM_ERROR, "cannot read stdin: ",
+             job->line_length > MAX_LINE ? "a line is over 16 MiB\ngive one address on each line" : strerror(errno)))
         complain(job, &error);
     free(line);
     fclose(input);

@@ -27,6 +27,9 @@ struct program_obstacle program_obstacle(enum program_kind kind)
 
 static enum grapnel_status cannot_run(const char *name, int number, struct grapnel_error *error)
 {
+    if (number == ENOMEM || number == EIO || number == EMFILE)
+        return FAIL(error, GRAPNEL_SYSTEM_ERROR, "cannot run ", name, ": ", strerror(number), "\n",
+                    "check ulimit -a, and the disk");
     if (number == ENOENT || number == ENOTDIR)
         return FAIL(error, GRAPNEL_NOT_FOUND, "cannot run ", name, ": ",
                     strchr(name, '/') ? "no such file" : "command not found", "\n",

@@ -93,10 +93,8 @@ void launch_drop_inherited_descriptors(void)
     DIR *directory = opendir("/proc/self/fd");
     if (!directory)
         return;
-    for (const struct dirent *entry; (entry = readdir(directory));) {
-        int fd = (int)proc_number(entry->d_name, 0);
+    for (int fd; (fd = directory_next_number(directory));)
         if (fd > STDERR_FILENO && fcntl(fd, F_GETFD) == 0)
             close(fd);
-    }
     closedir(directory);
 }

@@ -2,6 +2,7 @@
 
 #include "core/base/text.h"
 #include "outside/report/safe_text.h"
+#include "outside/support/bytes.h"
 #include "outside/support/files.h"
 
 #include <string.h>
@@ -18,11 +19,22 @@ static void begin_value(struct json_stream *json, const char *key)
     json->needs_comma = true;
 }
 
+static int collect(const char *part, size_t size, void *text)
+{
+    bytes_add(text, part, size);
+    return 0;
+}
+
+/* json_dumps leaves a key out when it has no room for it. */
 static char *encode(json_t *value)
 {
-    char *text = value ? json_dumps(value, JSON_ENCODE_ANY | JSON_REAL_PRECISION(12)) : NULL;
+    struct bytes text = {0};
+    bool is_dumped = value && !json_dump_callback(value, collect, &text, JSON_ENCODE_ANY | JSON_REAL_PRECISION(12));
     json_decref(value);
-    return text;
+    bytes_add(&text, "", 1);
+    if (!is_dumped || text.failed)
+        bytes_free(&text);
+    return (char *)text.data;
 }
 
 static void put(struct json_stream *json, const char *text, size_t left_off)

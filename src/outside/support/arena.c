@@ -2,6 +2,7 @@
 
 #include "core/base/macros.h"
 #include "outside/support/large_memory.h"
+#include "outside/support/shortage.h"
 
 #include <stdarg.h>
 #include <stdint.h>
@@ -50,7 +51,7 @@ char *arena_print(struct arena *arena, const char *format, ...)
     va_list arguments;
     va_start(arguments, format);
     char *text;
-    int length = vasprintf(&text, format, arguments);
+    int length = NOTED(vasprintf(&text, format, arguments));
     va_end(arguments);
     if (length < 0)
         return NULL;

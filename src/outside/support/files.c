@@ -1,5 +1,7 @@
 #include "outside/support/files.h"
 
+#include "outside/support/shortage.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -27,11 +29,15 @@ char *file_read(const char *path_format, ...)
     va_end(arguments);
 
     FILE *file = fopen(path, "re");
-    if (!file)
+    if (!file) {
+        shortage_note(errno);
         return NULL;
+    }
     char *text = NULL;
     size_t capacity = 0;
-    if (getdelim(&text, &capacity, '\0', file) < 0) {
+    errno = 0;
+    if (getdelim(&text, &capacity, '\0', file) < 0 || ferror(file)) {
+        shortage_note(errno);
         free(text);
         text = NULL;
     }
@@ -42,10 +48,10 @@ char *file_read(const char *path_format, ...)
 int file_open_regular(const char *path)
 {
     struct stat file;
-    if (stat(path, &file) != 0)
+    if (NOTED(stat(path, &file)) != 0)
         return -1;
     if (S_ISREG(file.st_mode))
-        return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+        return NOTED(open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY));
     errno = S_ISDIR(file.st_mode) ? EISDIR : EINVAL;
     return -1;
 }
@@ -54,6 +60,17 @@ int file_open_nameless(void)
 {
     int fd = open(secure_getenv("TMPDIR") ?: "/var/tmp", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
     return fd >= 0 ? fd : memfd_create("grapnel", MFD_CLOEXEC);
+}
+
+int directory_next_number(DIR *directory)
+{
+    for (const struct dirent *entry; (errno = 0, entry = readdir(directory));) {
+        int number = (int)strtol(entry->d_name, NULL, 10);
+        if (number > 0)
+            return number;
+    }
+    shortage_note(errno);
+    return 0;
 }
 
 enum grapnel_status status_from_errno(int number)

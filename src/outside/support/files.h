@@ -5,6 +5,7 @@
 
 #include <grapnel/error.h>
 
+#include <dirent.h>
 #include <stdlib.h>
 
 static inline void free_at(void *pointer)
@@ -26,5 +27,8 @@ int file_open_regular(const char *path);
 
 /* For large scratch data: in TMPDIR or /var/tmp, or failing that in memory. -1 with errno. */
 int file_open_nameless(void);
+
+/* The next entry whose name is a positive number, as in /proc; 0 at the end. */
+int directory_next_number(DIR *directory);
 
 enum grapnel_status status_from_errno(int number);

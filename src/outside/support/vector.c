@@ -1,5 +1,7 @@
 #include "outside/support/vector.h"
 
+#include "outside/support/shortage.h"
+
 #include <string.h>
 
 bool vector_reserve(void *items, size_t *capacity, size_t count, size_t item_size)
@@ -10,8 +12,10 @@ bool vector_reserve(void *items, size_t *capacity, size_t count, size_t item_siz
     memcpy(&array, items, sizeof array);
     size_t larger = *capacity ? *capacity * 2 : 4;
     array = reallocarray(array, larger, item_size);
-    if (!array)
+    if (!array) {
+        shortage_note(ENOMEM);
         return false;
+    }
     memcpy(items, &array, sizeof array);
     *capacity = larger;
     return true;

@@ -2,6 +2,7 @@
 
 #include "core/base/error.h"
 #include "outside/support/files.h"
+#include "outside/support/shortage.h"
 
 #include <elfutils/libdwelf.h>
 #include <elfutils/libdwfl.h>
@@ -21,13 +22,16 @@ static enum grapnel_status finish_opening(struct elf_file *file, const char *pat
 {
     bool is_elf = file->elf && elf_kind(file->elf) == ELF_K_ELF;
     if (!is_elf || !(file->path = strdup(path))) {
+        /* libelf's own error numbers are private. */
+        uint64_t mark = shortage_mark();
+        shortage_note(is_elf || !file->elf ? errno : 0);
         close_at(&file->fd);
         free(file->image);
         elf_end(file->elf);
         *file = (struct elf_file){.fd = -1};
-        return is_elf ? FAIL_NO_MEMORY(error)
-                      : FAIL(error, GRAPNEL_BAD_FORMAT, "cannot read ", path, ": it is not an ELF file\n",
-                             "give an executable, a shared library or a debug file");
+        TRY(shortage_status(shortage_since(mark), error));
+        return FAIL(error, GRAPNEL_BAD_FORMAT, "cannot read ", path, ": it is not an ELF file\n",
+                    "give an executable, a shared library or a debug file");
     }
     const void *id = NULL;
     ssize_t size = dwelf_elf_gnu_build_id(file->elf, &id);
@@ -42,6 +46,7 @@ enum grapnel_status elf_file_adopt(struct elf_file *file, int fd, const char *pa
         return FAIL(error, status_from_errno(errno), "cannot read ", path, ": ",
                     errno == EINVAL ? "it is not a regular file" : strerror(errno));
     elf_version(EV_CURRENT);
+    errno = 0;
     file->elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
     return finish_opening(file, path, error);
 }
@@ -53,6 +58,7 @@ enum grapnel_status elf_file_adopt_image(struct elf_file *file, void *image, siz
     if (!image)
         return FAIL_NO_MEMORY(error);
     elf_version(EV_CURRENT);
+    errno = 0;
     file->elf = elf_memory(image, size);
     return finish_opening(file, path, error);
 }
@@ -81,7 +87,7 @@ void elf_file_relocate(struct elf_file *file)
                                              .section_address = dwfl_offline_section_address};
     if (elf_file_header(file).e_type != ET_REL || file->fd < 0 || file->linker)
         return;
-    int fd = fcntl(file->fd, F_DUPFD_CLOEXEC, 0);
+    int fd = NOTED(fcntl(file->fd, F_DUPFD_CLOEXEC, 0));
     Dwfl *linker = fd >= 0 ? dwfl_begin(&callbacks) : NULL;
     Dwfl_Module *module = linker ? dwfl_report_offline(linker, "", file->path, fd) : NULL;
     Dwarf_Addr bias = 0;

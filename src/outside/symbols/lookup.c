@@ -1,5 +1,6 @@
 /* Puts a module's symbol tables and its DWARF together into the names of an address. */
 #include "core/base/error.h"
+#include "outside/support/shortage.h"
 #include "outside/symbols/demangle.h"
 #include "outside/symbols/handle.h"
 
@@ -60,6 +61,7 @@ static enum grapnel_status locate(struct grapnel_symbols *symbols, uint64_t addr
     struct grapnel_location *outermost = arena_allocate(arena, sizeof *outermost);
     if (!outermost)
         return FAIL_NO_MEMORY(error);
+    uint64_t mark = shortage_mark();
     struct dwarf_index *dwarf = flags & GRAPNEL_SYMBOLS_ONLY ? NULL : handle_dwarf(symbols);
     struct grapnel_location *innermost =
         dwarf ? dwarf_index_locate(dwarf, inside, arena, outermost, &start) : outermost;
@@ -76,6 +78,7 @@ static enum grapnel_status locate(struct grapnel_symbols *symbols, uint64_t addr
     for (struct grapnel_location *at = innermost; at; at = (struct grapnel_location *)at->outer)
         at->function = is_raw || !at->symbol ? at->symbol : function_of(symbols, at->symbol);
     *location = innermost;
+    shortage_keep(&symbols->warnings.shortage, mark);
     return handle_status(symbols, error);
 }
 

@@ -4,6 +4,7 @@
 #include "core/base/hash.h"
 #include "core/base/text.h"
 #include "outside/support/files.h"
+#include "outside/support/shortage.h"
 #include "outside/symbols/rooted_path.h"
 
 #include <limits.h>
@@ -153,10 +154,11 @@ enum grapnel_status module_load(struct module *module, struct grapnel_error *err
     module->file.elf = NULL;
     module->is_loaded = true;
     /* A process takes its root with it when it ends. */
-    if (module->place.root && access(module->place.root, F_OK) != 0)
+    if (module->place.root && NOTED(access(module->place.root, F_OK)) != 0)
         module->place.root = NULL;
     enum grapnel_status status = symbols_from_place(&file, module->place, &module->build_id, &module->symbols, error);
     module->is_lost = status == GRAPNEL_NOT_FOUND;
+    shortage_note(status == GRAPNEL_NO_MEMORY ? ENOMEM : 0); /* a walk goes on without the file */
     return module->is_lost ? GRAPNEL_OK : status;
 }
 

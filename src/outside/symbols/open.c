@@ -1,6 +1,7 @@
 /* Opens a module with the debug files that belong to it. */
 #include "core/base/error.h"
 #include "outside/support/files.h"
+#include "outside/support/shortage.h"
 #include "outside/symbols/handle.h"
 #include "outside/symbols/perf_map.h"
 #include "outside/symbols/rooted_path.h"
@@ -104,13 +105,9 @@ static void *copy_of(const void *bytes, size_t size)
     return copy ? memcpy(copy, bytes, size) : NULL;
 }
 
-enum grapnel_status grapnel_symbols_open_with(const struct grapnel_symbols_options *options,
-                                              struct grapnel_symbols **symbols, struct grapnel_error *error)
+static enum grapnel_status open_as_asked(const struct grapnel_symbols_options *options,
+                                         struct grapnel_symbols **symbols, struct grapnel_error *error)
 {
-    if (!options || options->size < sizeof *options || !options->path || !symbols)
-        return FAIL(error, GRAPNEL_INVALID_ARGUMENT,
-                    "cannot open symbols: an argument is NULL, or the size is not set");
-    *symbols = NULL;
     bool needs_slash = options->sysroot && options->path[0] != '/';
     char inner_path[PATH_MAX];
     char path[2 * PATH_MAX];
@@ -134,6 +131,18 @@ enum grapnel_status grapnel_symbols_open_with(const struct grapnel_symbols_optio
         status = FAIL(error, GRAPNEL_BAD_FORMAT, "cannot read ", path,
                       ": it is cut short or damaged, and has lost its table of sections\n", "copy or build it again");
     return keep_unless_failed(status, symbols);
+}
+
+enum grapnel_status grapnel_symbols_open_with(const struct grapnel_symbols_options *options,
+                                              struct grapnel_symbols **symbols, struct grapnel_error *error)
+{
+    if (!options || options->size < sizeof *options || !options->path || !symbols)
+        return FAIL(error, GRAPNEL_INVALID_ARGUMENT,
+                    "cannot open symbols: an argument is NULL, or the size is not set");
+    *symbols = NULL;
+    uint64_t mark = shortage_mark();
+    TRY(open_as_asked(options, symbols, error));
+    return keep_unless_failed(shortage_status(shortage_since(mark), error), symbols);
 }
 
 enum grapnel_status grapnel_symbols_open(const char *path, struct grapnel_symbols **symbols,
@@ -173,7 +182,8 @@ struct dwarf_index *handle_dwarf(struct grapnel_symbols *symbols)
 
 enum grapnel_status handle_status(const struct grapnel_symbols *symbols, struct grapnel_error *error)
 {
-    return symbols->warnings.is_out_of_memory ? FAIL_NO_MEMORY(error) : GRAPNEL_OK;
+    return symbols->warnings.is_out_of_memory ? FAIL_NO_MEMORY(error)
+                                              : shortage_status(symbols->warnings.shortage, error);
 }
 
 const char *grapnel_symbols_warning(const struct grapnel_symbols *symbols, size_t number)

@@ -1,6 +1,7 @@
 #include "outside/symbols/perf_map.h"
 
 #include "outside/support/files.h"
+#include "outside/support/shortage.h"
 #include "outside/support/typed_text.h"
 
 static bool add_line(const char *line, struct symbol_index *index, struct arena *arena, struct warnings *warnings)
@@ -29,6 +30,7 @@ bool perf_map_read(FILE *stream, const char *path, struct symbol_index *index, s
         if (line[0] && !add_line(line, index, arena, warnings) && !bad_count++)
             first_bad = number;
     }
+    shortage_note(feof(stream) ? 0 : errno);
     if (bad_count)
         warnings_add(warnings, "%s: line %zu is not `START SIZE NAME`; lines skipped: %zu", path, first_bad, bad_count);
     allocated(warnings, range_index_finish(&index->ranges));

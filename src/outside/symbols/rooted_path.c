@@ -1,6 +1,7 @@
 #include "outside/symbols/rooted_path.h"
 
 #include "outside/support/files.h"
+#include "outside/support/shortage.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -38,7 +39,7 @@ static bool resolve(const char *root, const char *path, char found[static PATH_M
         if (!fits((int)used + snprintf(found + used, PATH_MAX - used, "/%.*s", length, name)))
             return false;
         char target[PATH_MAX];
-        ssize_t size = readlink(found, target, sizeof target - 1);
+        ssize_t size = NOTED(readlink(found, target, sizeof target - 1));
         if (size < 0 && errno == EINVAL) /* no link */
             continue;
         if (size < 0 || !fits((int)size + snprintf(target + size, PATH_MAX - (size_t)size, "%s", rest)))
@@ -56,6 +57,7 @@ static bool resolve(const char *root, const char *path, char found[static PATH_M
 const char *rooted_real_path(const char *root, const char *path, char buffer[static PATH_MAX])
 {
     bool is_found = root[0] ? resolve(root, path, buffer) : realpath(path, buffer) != NULL;
+    shortage_note(is_found ? 0 : errno);
     return is_found ? buffer + strlen(root) : path;
 }
 

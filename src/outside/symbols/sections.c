@@ -2,6 +2,7 @@
 
 #include "core/base/macros.h"
 #include "outside/support/large_memory.h"
+#include "outside/support/shortage.h"
 
 #include <libdeflate.h>
 #include <lzma.h>
@@ -16,12 +17,22 @@ enum {
     XZ_MEMORY_LIMIT = 128 << 20, /* twice what `xz -9` needs */
 };
 
-static bool inflate_zlib(struct cursor packed, void *into, size_t size)
+static bool inflate_zlib(struct cursor packed, void *into, size_t size, struct warnings *warnings)
 {
     struct libdeflate_decompressor *decompressor = libdeflate_alloc_decompressor();
-    bool is_whole = decompressor && libdeflate_zlib_decompress(decompressor, packed.data, packed.left, into, size,
-                                                               NULL) == LIBDEFLATE_SUCCESS;
+    bool is_whole =
+        allocated(warnings, decompressor) &&
+        libdeflate_zlib_decompress(decompressor, packed.data, packed.left, into, size, NULL) == LIBDEFLATE_SUCCESS;
     libdeflate_free_decompressor(decompressor);
+    return is_whole;
+}
+
+static bool inflate_zstd(struct cursor packed, void *into, size_t size, struct warnings *warnings)
+{
+    ZSTD_DCtx *decoder = ZSTD_createDCtx();
+    bool is_whole =
+        allocated(warnings, decoder) && ZSTD_decompressDCtx(decoder, into, size, packed.data, packed.left) == size;
+    ZSTD_freeDCtx(decoder);
     return is_whole;
 }
 
@@ -30,9 +41,8 @@ static struct section decompress(struct cursor packed, unsigned method, uint64_t
     if (packed.failed || size / MAX_RATIO > packed.left + MAX_RATIO)
         return (struct section){0};
     void *buffer = large_memory_allocate(size);
-    if (allocated(warnings, buffer) &&
-        ((method == COMPRESSED_ZLIB && inflate_zlib(packed, buffer, size)) ||
-         (method == COMPRESSED_ZSTD && ZSTD_decompress(buffer, size, packed.data, packed.left) == size)))
+    if (allocated(warnings, buffer) && ((method == COMPRESSED_ZLIB && inflate_zlib(packed, buffer, size, warnings)) ||
+                                        (method == COMPRESSED_ZSTD && inflate_zstd(packed, buffer, size, warnings))))
         return (struct section){buffer, size, buffer};
     free(buffer);
     return (struct section){0};
@@ -106,6 +116,7 @@ static struct section unpack_xz(struct section packed)
         bytes.count = stream.total_out;
     }
     lzma_end(&stream);
+    shortage_note(result == LZMA_MEM_ERROR ? ENOMEM : 0);
     return (struct section){bytes.items, result == LZMA_STREAM_END ? bytes.count : 0, bytes.items};
 }
 

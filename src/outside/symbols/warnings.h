@@ -6,6 +6,7 @@
 struct warnings {
     VECTOR(char *) messages; /* each once, and only the first few */
     bool is_out_of_memory;
+    int shortage; /* that a look-up met as it opened a further file */
 };
 
 /* `warnings` may be NULL. A newline comes before the next step. */

@@ -3,6 +3,7 @@
 #include "core/base/system.h"
 #include "core/base/text.h"
 #include "outside/support/files.h"
+#include "outside/support/shortage.h"
 
 #include <dirent.h>
 #include <stdio.h>
@@ -29,9 +30,9 @@ static size_t read_pids(const char *status, int pids[MAX_NAMESPACES])
     return count;
 }
 
-static bool read_process(const char *directory, size_t own_depth, struct proc_process *process)
+static bool read_process(int proc_pid, size_t own_depth, struct proc_process *process)
 {
-    AUTO_FREE char *status = file_read("/proc/%s/status", directory);
+    AUTO_FREE char *status = file_read("/proc/%d/status", proc_pid);
     int pids[MAX_NAMESPACES];
     size_t depth = read_pids(status, pids);
     const char *state = proc_field(status, "State:");
@@ -67,10 +68,8 @@ static size_t own_namespace_depth(void)
 
 bool proc_process_read(int proc_pid, struct proc_process *process)
 {
-    char directory[16];
-    snprintf(directory, sizeof directory, "%d", proc_pid);
     size_t own_depth = own_namespace_depth();
-    return own_depth && read_process(directory, own_depth, process);
+    return own_depth && read_process(proc_pid, own_depth, process);
 }
 
 bool proc_list_read(struct proc_list *list)
@@ -78,12 +77,14 @@ bool proc_list_read(struct proc_list *list)
     *list = (struct proc_list){0};
     size_t own_depth = own_namespace_depth();
     DIR *directory = own_depth ? opendir("/proc") : NULL;
-    if (!directory)
+    if (!directory) {
+        shortage_note(own_depth ? errno : 0);
         return false;
+    }
     bool is_whole = true;
     struct proc_process process;
-    for (const struct dirent *entry; is_whole && (entry = readdir(directory));)
-        if (proc_number(entry->d_name, 0) && read_process(entry->d_name, own_depth, &process))
+    for (int pid; is_whole && (pid = directory_next_number(directory));)
+        if (read_process(pid, own_depth, &process))
             is_whole = VECTOR_ADD(&list->processes, process);
     closedir(directory);
     VECTOR_SORT(&list->processes, compare_pids);

@@ -3,6 +3,7 @@
 #include "core/base/system.h"
 #include "core/base/text.h"
 #include "outside/support/files.h"
+#include "outside/support/shortage.h"
 #include "outside/target/process/tasks.h"
 
 #include <fcntl.h>
@@ -64,7 +65,7 @@ bool task_stats_read(const struct proc_process *process, struct task_stats_list 
     *list = (struct task_stats_list){0};
     char path[32];
     snprintf(path, sizeof path, "/proc/%d/task", process->proc_pid);
-    AUTO_CLOSE int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    AUTO_CLOSE int folder = NOTED(open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC));
     CLEANUP(tid_list_free) struct tid_list tids = {0};
     if (folder >= 0 && !tasks_list(folder, &tids))
         return false;

@@ -25,7 +25,12 @@ void patcher_begin(struct patcher *patcher, const struct image *image, size_t pa
     /* Of code that is too large to reach them from everywhere, at least the beginning does. */
     end = LESSER(end, start + HOST_STUB_REACH - LESSER(size + HOST_STUB_REACH / 8, HOST_STUB_REACH));
     uint8_t *stubs = near_memory_map(end - LESSER(end, HOST_STUB_REACH), start + HOST_STUB_REACH - size, size,
-                                     PROT_READ | PROT_WRITE);
+                                     PROT_READ | PROT_EXEC);
+    /* Executable from the start: once code leads to a stub, it is too late to be refused that. */
+    if (stubs && pages_unseal((uintptr_t)stubs, size, PROT_READ | PROT_EXEC, NULL) != GRAPNEL_OK) {
+        system_free(stubs, size);
+        stubs = NULL;
+    }
     *patcher = (struct patcher){.image = image, .stubs = stubs, .size = stubs ? size : 0};
     /* Those that find no room here stay for good. */
     module_ranges_add(&patcher_stubs, (uintptr_t)stubs, patcher->size, start);

@@ -2,6 +2,7 @@
 
 #include "core/base/macros.h"
 #include "outside/analysis/preload/explain.h"
+#include "outside/support/shortage.h"
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
@@ -144,7 +145,9 @@ void inlined_search(struct survey *survey)
         if (((*load)->flags & (LOAD_OF_LIBRARY | LOAD_WITHOUT_LIBRARY)) || search.binary->is_libc ||
             !result_is_news(survey->result, search.binary, 0, "searched"))
             continue;
+        shortage_would_crash = true; /* libdw does not check */
         search_binary(&search);
+        shortage_would_crash = false;
         for (size_t i = 0; i < search.signs.capacity; i++) {
             const struct sign *sign = search.signs.entries[i].value;
             if (sign && (sign->inlined_at || (sign->is_marked && !sign->has_copies && sign->bodies <= 1)))

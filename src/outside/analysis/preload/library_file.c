@@ -5,6 +5,7 @@
 #include "core/layout/recording.h"
 #include "outside/analysis/preload/loader_probe.h"
 #include "outside/support/files.h"
+#include "outside/support/shortage.h"
 
 #include <errno.h>
 #include <libgen.h>
@@ -39,7 +40,7 @@ static enum grapnel_status read_file(const char *path, struct library *library, 
                                      struct grapnel_error *error)
 {
     struct stat status;
-    if (stat(path, &status) != 0 || access(path, R_OK) != 0)
+    if (NOTED(stat(path, &status)) != 0 || NOTED(access(path, R_OK)) != 0)
         return pass_over(result, CAUSE_NOT_FOUND, result_print(result, "it cannot be opened: %s", strerror(errno)),
                          "check the path", error);
     CLEANUP(linked_file_close) struct linked_file linked;

@@ -5,6 +5,7 @@
 #include "outside/analysis/stacks/result.h"
 #include "outside/analysis/typed_place.h"
 #include "outside/support/files.h"
+#include "outside/support/shortage.h"
 #include "outside/target/registers.h"
 
 #include <grapnel/target.h>
@@ -15,7 +16,16 @@ struct grapnel_target {
     struct target *target;
     struct arena strings;
     int interruption; /* an epoll descriptor, which stands for the caller's while the target runs */
+    int shortage;
 };
+
+/* The status of `call`, unless the machine's shortage has left something out. */
+#define WHOLE(target, call, error)                                                                                     \
+    ({                                                                                                                 \
+        uint64_t mark = shortage_mark();                                                                               \
+        enum grapnel_status own = (call);                                                                              \
+        shortage_keep(&(target)->shortage, mark) ? shortage_status((target)->shortage, error) : own;                   \
+    })
 
 void grapnel_target_close(struct grapnel_target *target)
 {
@@ -44,11 +54,13 @@ static enum grapnel_status open_copy(const struct grapnel_target_options *given,
         .defers_threads = true,
         .interrupt_fd = handle->interruption = epoll_create1(EPOLL_CLOEXEC),
     };
+    if (handle->interruption < 0)
+        return FAIL(error, status_from_errno(errno), "cannot open a target: ", strerror(errno));
     const char **strings[] = {&options.core, &options.remote, &options.executable, &options.vmlinux, &options.sysroot};
     for (size_t i = 0; i < LENGTH_OF(strings); i++)
         if (*strings[i] && !(*strings[i] = arena_string(&handle->strings, *strings[i], strlen(*strings[i]))))
             return FAIL_NO_MEMORY(error);
-    return target_open(&options, &handle->target, error);
+    return WHOLE(handle, target_open(&options, &handle->target, error), error);
 }
 
 enum grapnel_status grapnel_target_open(const struct grapnel_target_options *options, struct grapnel_target **target,
@@ -102,9 +114,9 @@ enum grapnel_status grapnel_target_stacks(struct grapnel_target *target, grapnel
                                           void *context, struct grapnel_error *error)
 {
     struct target *inner = target->target;
-    TRY(target_hold(inner, error));
+    TRY(WHOLE(target, target_hold(inner, error), error));
     CLEANUP(stack_result_free) struct stack_result result;
-    TRY(stack_result_take(inner, inner->threads.items, inner->threads.count, &result, error));
+    TRY(WHOLE(target, stack_result_take(inner, inner->threads.items, inner->threads.count, &result, error), error));
     CLEANUP(forget_frames) struct table known = {0};
     VECTOR_FOR_EACH (stack, &result.threads) {
         const struct target_thread *from = stack->thread;
@@ -130,9 +142,9 @@ enum grapnel_status grapnel_target_stacks(struct grapnel_target *target, grapnel
 enum grapnel_status grapnel_target_modules(struct grapnel_target *target, grapnel_target_module_visitor *visit,
                                            void *context, struct grapnel_error *error)
 {
-    TRY(target_hold(target->target, error));
+    TRY(WHOLE(target, target_hold(target->target, error), error));
     VECTOR_FOR_EACH (module, &target->target->modules) {
-        TRY(target_module_file(target->target, module, error));
+        TRY(WHOLE(target, target_module_file(target->target, module, error), error));
         const struct module *file = module->module;
         if (!visit(&(struct grapnel_target_module){module->path, file->short_name, build_id_of(file), module->start,
                                                    module->end, module->bias},
@@ -150,7 +162,7 @@ enum grapnel_status grapnel_target_register(struct grapnel_target *target, int t
         thread = candidate->tid == tid ? candidate : thread;
     if (!thread)
         return FAIL(error, GRAPNEL_NOT_FOUND, "the target has no such thread");
-    TRY(target_read_registers(target->target, thread, error));
+    TRY(WHOLE(target, target_read_registers(target->target, thread, error), error));
     if (!registers_named(target->target->cpu, thread, name, value))
         return FAIL(error, GRAPNEL_NOT_FOUND, "the thread's register ", name, " is not known");
     return GRAPNEL_OK;
@@ -159,9 +171,11 @@ enum grapnel_status grapnel_target_register(struct grapnel_target *target, int t
 enum grapnel_status grapnel_target_read(struct grapnel_target *target, uint64_t address, void *into, size_t size,
                                         struct grapnel_error *error)
 {
+    uint64_t mark = shortage_mark();
     size_t count = target_read(target->target, address, into, size);
     if (count == size)
         return GRAPNEL_OK;
+    TRY(shortage_status(shortage_since(mark), error));
     char digits[32];
     struct text text = TEXT_IN(digits);
     text_add_number(&text, address + count, 16);
@@ -172,8 +186,10 @@ enum grapnel_status grapnel_target_name(struct grapnel_target *target, uint64_t 
                                         struct grapnel_target_frame *frame, struct grapnel_error *error)
 {
     struct frame named;
-    TRY(flags & GRAPNEL_RETURN_ADDRESS ? target_name(target->target, address, true, &named, error)
-                                       : places_name(target->target, address, &named, error));
+    TRY(WHOLE(target,
+              flags & GRAPNEL_RETURN_ADDRESS ? target_name(target->target, address, true, &named, error)
+                                             : places_name(target->target, address, &named, error),
+              error));
     *frame = public_frame(&named);
     return GRAPNEL_OK;
 }
@@ -181,7 +197,7 @@ enum grapnel_status grapnel_target_name(struct grapnel_target *target, uint64_t 
 enum grapnel_status grapnel_target_address(struct grapnel_target *target, const char *place, uint64_t *address,
                                            struct grapnel_error *error)
 {
-    return typed_place_address(target->target, NULL, place, address, error);
+    return WHOLE(target, typed_place_address(target->target, NULL, place, address, error), error);
 }
 
 struct symbol_visit {
@@ -199,7 +215,10 @@ static bool visit_symbol(const struct module *module, const struct grapnel_symbo
 enum grapnel_status grapnel_target_search(struct grapnel_target *target, const char *pattern, unsigned flags,
                                           grapnel_symbol_visitor *visit, void *context, struct grapnel_error *error)
 {
-    return places_search(target->target, pattern, flags, visit_symbol, &(struct symbol_visit){visit, context}, error);
+    return WHOLE(
+        target,
+        places_search(target->target, pattern, flags, visit_symbol, &(struct symbol_visit){visit, context}, error),
+        error);
 }
 
 enum grapnel_status grapnel_target_run(struct grapnel_target *target, int interrupt_fd, struct grapnel_error *error)

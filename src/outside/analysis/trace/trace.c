@@ -6,6 +6,7 @@
 #include "core/base/text.h"
 #include "core/layout/call_rings.h"
 #include "outside/support/files.h"
+#include "outside/support/shortage.h"
 #include "outside/symbols/demangle.h"
 
 #include <errno.h>
@@ -162,7 +163,7 @@ static void read_end(struct reader *reader)
 bool trace_read(const struct trace *trace, uint64_t offset, size_t size, struct bytes *into)
 {
     into->size = 0;
-    if (!bytes_reserve(into, size) || pread(trace->fd, into->data, size, (off_t)offset) != (ssize_t)size)
+    if (!bytes_reserve(into, size) || NOTED(pread(trace->fd, into->data, size, (off_t)offset)) != (ssize_t)size)
         return false;
     into->size = size;
     return true;
@@ -179,7 +180,7 @@ static bool read_blocks(struct trace *trace, uint64_t file_size)
     struct block_frame *frame = &reader.frame;
     CLEANUP(bytes_free) struct bytes head = {0};
     for (uint64_t at = sizeof(struct trace_header);
-         !reader.is_out_of_memory && pread(trace->fd, frame, sizeof *frame, (off_t)at) == sizeof *frame;) {
+         !reader.is_out_of_memory && NOTED(pread(trace->fd, frame, sizeof *frame, (off_t)at)) == sizeof *frame;) {
         reader.body_offset = at + sizeof *frame + frame->head_size;
         if (!frame->type || frame->head_size > MAX_BLOCK_PART || frame->body_size > MAX_BLOCK_PART ||
             reader.body_offset + frame->body_size > file_size ||
@@ -256,6 +257,13 @@ static int compare_threads(const void *left, const void *right)
                               : COMPARE(a->number, b->number);
 }
 
+bool trace_may_be_one(int fd)
+{
+    char start[sizeof TRACE_MAGIC - 1];
+    ssize_t size = NOTED(pread(fd, start, sizeof start, 0));
+    return size >= 0 && memcmp(start, TRACE_MAGIC, (size_t)size) == 0;
+}
+
 enum grapnel_status trace_open(struct trace *trace, int fd, const char *path, struct grapnel_error *error)
 {
     *trace = (struct trace){.fd = fd, .path = path, .ns_per_tick = 1};
@@ -264,7 +272,7 @@ enum grapnel_status trace_open(struct trace *trace, int fd, const char *path, st
         return FAIL(error, status_from_errno(errno), "cannot read ", path, ": ", strerror(errno), "\n",
                     "give a file that `grapnel trace` wrote");
     struct trace_header header;
-    if (pread(fd, &header, sizeof header, 0) != sizeof header ||
+    if (NOTED(pread(fd, &header, sizeof header, 0)) != sizeof header ||
         memcmp(header.magic, TRACE_MAGIC, sizeof header.magic) != 0)
         return FAIL(error, GRAPNEL_BAD_FORMAT, "cannot read ", path,
                     file.st_size ? ": it is not a trace\n" : ": it is empty\n",

@@ -73,6 +73,8 @@ struct trace {
 /* Takes `fd`, which may be -1 with errno set. Borrows `path`. Close the trace also after a failure. */
 enum grapnel_status trace_open(struct trace *trace, int fd, const char *path, struct grapnel_error *error);
 void trace_close(struct trace *trace);
+/* By as much of its beginning as the file has so far. */
+bool trace_may_be_one(int fd);
 
 /* Whether it holds all that was recorded. */
 bool trace_is_whole(const struct trace *trace);

@@ -2,6 +2,7 @@
 
 #include "core/base/error.h"
 #include "outside/support/files.h"
+#include "outside/support/shortage.h"
 #include "outside/target/core/unpack.h"
 #include "outside/target/registers.h"
 
@@ -26,7 +27,7 @@ size_t core_file_read_at(const struct core_file *core, uint64_t offset, void *in
 {
     size_t done = 0;
     for (ssize_t count; offset < core->size && done < size; done += (size_t)count)
-        if ((count = pread(core->fd, (char *)into + done, size - done, (off_t)(offset + done))) <= 0)
+        if ((count = NOTED(pread(core->fd, (char *)into + done, size - done, (off_t)(offset + done)))) <= 0)
             break;
     return done;
 }
@@ -179,7 +180,7 @@ enum grapnel_status core_file_open(struct core_file *core, const char *path, str
                     "give the path of a core file; `coredumpctl info` shows where systemd keeps one");
     TRY(unpack_if_compressed(&core->fd, path, error));
     struct stat file;
-    core->size = fstat(core->fd, &file) == 0 ? (uint64_t)file.st_size : 0;
+    core->size = NOTED(fstat(core->fd, &file)) == 0 ? (uint64_t)file.st_size : 0;
     Elf64_Ehdr header;
     TRY(check_header(core, &header, error));
     return read_segments(core, &header, error);

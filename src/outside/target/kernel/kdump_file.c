@@ -2,6 +2,7 @@
 
 #include "core/base/error.h"
 #include "outside/support/files.h"
+#include "outside/support/shortage.h"
 #include "outside/target/kernel/dump_notes.h"
 
 #include <endian.h>
@@ -21,7 +22,7 @@ enum {
 static bool has_text_at(int fd, off_t offset, const char *text)
 {
     char found[16];
-    return pread(fd, found, strlen(text), offset) == (ssize_t)strlen(text) && !memcmp(found, text, strlen(text));
+    return NOTED(pread(fd, found, strlen(text), offset)) == (ssize_t)strlen(text) && !memcmp(found, text, strlen(text));
 }
 
 enum kdump_form kdump_file_form(int fd)
@@ -35,7 +36,7 @@ enum kdump_form kdump_file_form(int fd)
 static enum grapnel_status replay(int log, int plain, struct machine *machine, struct grapnel_error *error)
 {
     uint64_t head[2];
-    for (off_t at = FLATTENED_HEADER_SIZE; pread(log, head, sizeof head, at) == sizeof head;) {
+    for (off_t at = FLATTENED_HEADER_SIZE; NOTED(pread(log, head, sizeof head, at)) == sizeof head;) {
         if (head[0] == UINT64_MAX)
             return GRAPNEL_OK;
         at += (off_t)sizeof head;
@@ -71,11 +72,11 @@ static enum grapnel_status read_notes(int fd, struct machine *machine, struct gr
     struct {
         int64_t offset, size;
     } place;
-    bool is_placed = pread(fd, &block_size, sizeof block_size, BLOCK_SIZE_AT) == sizeof block_size &&
-                     pread(fd, &place, sizeof place, (off_t)block_size + NOTES_PLACE_AT) == sizeof place &&
+    bool is_placed = NOTED(pread(fd, &block_size, sizeof block_size, BLOCK_SIZE_AT)) == sizeof block_size &&
+                     NOTED(pread(fd, &place, sizeof place, (off_t)block_size + NOTES_PLACE_AT)) == sizeof place &&
                      place.size > 0 && place.size <= MAX_NOTES_SIZE;
     AUTO_FREE void *bytes = is_placed ? malloc((size_t)place.size) : NULL;
-    if (!bytes || pread(fd, bytes, (size_t)place.size, place.offset) != place.size)
+    if (!bytes || NOTED(pread(fd, bytes, (size_t)place.size, place.offset)) != place.size)
         return FAIL(error, GRAPNEL_BAD_FORMAT, "cannot read ", machine->name,
                     ": it is cut short or damaged, and has no CPU's registers\n", "copy or dump it again");
     if (!has_text_at(fd, MACHINE_NAME_AT, "x86_64"))

@@ -6,6 +6,7 @@
 #include "core/base/macros.h"
 #include "core/base/system.h"
 #include "outside/support/files.h"
+#include "outside/support/shortage.h"
 #include "outside/target/process/tasks.h"
 #include "outside/target/registers.h"
 
@@ -47,8 +48,8 @@ static struct cursor copy_stack(const struct tracer *tracer, const struct captur
     const struct mapping *mapping = mapping_at(tracer->request->mappings, sp);
     uint64_t start = GREATER(sp - RED_ZONE, mapping ? mapping->start : ROUND_DOWN(sp, SMALL_PAGE));
     size_t size = mapping ? LESSER(mapping->end - start, (uint64_t)MOST_COPIED) : MOST_COPIED;
-    ssize_t count = process_vm_readv(capture->tid, &(struct iovec){tracer->buffer, size}, 1,
-                                     &(struct iovec){(void *)start, size}, 1, 0);
+    ssize_t count = NOTED(process_vm_readv(capture->tid, &(struct iovec){tracer->buffer, size}, 1,
+                                           &(struct iovec){(void *)start, size}, 1, 0));
     return cursor_over(tracer->buffer, (size_t)GREATER(count, 0), start);
 }
 

@@ -5,6 +5,7 @@
 #include "core/base/error.h"
 #include "core/base/system.h"
 #include "outside/support/files.h"
+#include "outside/support/shortage.h"
 #include "outside/target/kinds.h"
 #include "outside/target/proc.h"
 #include "outside/target/system_calls.h"
@@ -24,6 +25,7 @@ enum {
 static size_t read_process(struct target *target, uint64_t address, void *into, size_t size)
 {
     ssize_t count = pread(((struct process_target *)target)->memory, into, size, (off_t)address);
+    shortage_note(count < 0 && errno != EIO ? errno : 0); /* here that means unmapped */
     return (size_t)GREATER(count, 0);
 }
 
@@ -47,7 +49,7 @@ static int open_in_proc(int pid, const char *name, int flags)
 {
     char path[64];
     snprintf(path, sizeof path, "/proc/%d/%s", pid, name);
-    return open(path, O_RDONLY | O_CLOEXEC | flags);
+    return NOTED(open(path, O_RDONLY | O_CLOEXEC | flags));
 }
 
 static enum grapnel_status refuse(int pid, enum grapnel_status status, const char *why, struct grapnel_error *error)
@@ -115,7 +117,7 @@ static bool open_memory(struct process_target *process, int tid)
         return false;
     uint8_t vector[1024];
     AUTO_CLOSE int fd = open_in_proc(tid, "auxv", 0);
-    ssize_t size = read(fd, vector, sizeof vector);
+    ssize_t size = NOTED(read(fd, vector, sizeof vector));
     user_read_auxiliary(&process->user, cursor_over(vector, (size_t)GREATER(size, 0), 0));
     process->maps = file_read("/proc/%d/maps", tid);
     errno = ESRCH;
@@ -126,7 +128,7 @@ static bool is_32_bits(int tid)
 {
     uint8_t identity[EI_NIDENT];
     AUTO_CLOSE int fd = open_in_proc(tid, "exe", 0);
-    return read(fd, identity, sizeof identity) == sizeof identity && identity[EI_CLASS] == ELFCLASS32;
+    return NOTED(read(fd, identity, sizeof identity)) == sizeof identity && identity[EI_CLASS] == ELFCLASS32;
 }
 
 static enum grapnel_status list_modules(struct process_target *process, struct grapnel_error *error)

@@ -2,6 +2,7 @@
 
 #include "core/base/text.h"
 #include "outside/support/files.h"
+#include "outside/support/shortage.h"
 #include "outside/target/proc.h"
 
 #include <dirent.h>
@@ -13,17 +14,16 @@
 bool tasks_list(int tasks, struct tid_list *list)
 {
     *list = (struct tid_list){0};
-    int fd = openat(tasks, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    int fd = NOTED(openat(tasks, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
     DIR *directory = fd >= 0 ? fdopendir(fd) : NULL;
     if (!directory) {
+        shortage_note(errno);
         close_at(&fd);
         return true;
     }
     bool has_room = true;
-    for (const struct dirent *entry; has_room && (entry = readdir(directory));) {
-        int tid = (int)proc_number(entry->d_name, 0);
-        has_room = !tid || VECTOR_ADD(&list->tids, tid);
-    }
+    for (int tid; has_room && (tid = directory_next_number(directory));)
+        has_room = VECTOR_ADD(&list->tids, tid);
     closedir(directory);
     return has_room;
 }
@@ -39,7 +39,7 @@ static int open_task_file(int tasks, int tid, const char *name)
     struct text text = TEXT_IN(path);
     text_add_number(&text, (uint64_t)tid, 10);
     text_add(&text, name);
-    return openat(tasks, path, O_RDONLY | O_CLOEXEC);
+    return NOTED(openat(tasks, path, O_RDONLY | O_CLOEXEC));
 }
 
 struct task_files task_files_open(int tasks, int tid)
@@ -55,7 +55,7 @@ void task_files_close(struct task_files *files)
 
 static void read_afresh(int fd, char *into, size_t capacity)
 {
-    ssize_t size = pread(fd, into, capacity - 1, 0);
+    ssize_t size = NOTED(pread(fd, into, capacity - 1, 0));
     into[GREATER(size, 0)] = '\0';
 }
 
@@ -81,7 +81,7 @@ struct task_view task_look_at_call(int tid)
 {
     char path[32];
     snprintf(path, sizeof path, "/proc/%d/syscall", tid);
-    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+    AUTO_CLOSE int fd = NOTED(open(path, O_RDONLY | O_CLOEXEC));
     struct task_view view = {0};
     read_system_call(fd, &view);
     return view;
