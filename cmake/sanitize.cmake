@@ -6,7 +6,6 @@ list(TRANSFORM core_sources PREPEND ${PROJECT_SOURCE_DIR}/src/ REGEX "^[^/]")
 add_library(grapnel_sanitized_core OBJECT ${core_sources})
 target_sources(grapnel_command PRIVATE tests/stress/sanitizer_options.c)
 target_compile_definitions(grapnel_command PRIVATE REPORTS="${PROJECT_BINARY_DIR}/reports")
-file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/reports)
 
 foreach(target grapnel_sanitized_core grapnel_outside grapnel_rules grapnel_driver grapnel_command)
   target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:C>:${sanitizers};-fno-sanitize-recover=all;-O1>")

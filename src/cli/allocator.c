@@ -16,7 +16,7 @@
         static __typeof__(&(name)) _Atomic next;                                                                       \
         if (!next)                                                                                                     \
             next = (__typeof__(&(name)))dlsym(RTLD_NEXT, #name);                                                       \
-        next;                                                                                                          \
+        atomic_load(&next);                                                                                            \
     })
 
 static void note_failure(void)

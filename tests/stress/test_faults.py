@@ -11,7 +11,6 @@ from dataclasses import dataclass
 
 import pytest
 from harness import LIBRARY, PROGRAMS, TIMEOUT, library_flags, need, output_of, state_of
-from kernels import SLOW
 from stack_harness import bt, tids_of
 
 HERE = PROGRAMS.parent / "stress"
@@ -228,7 +227,7 @@ CASES = [(path, faults) for path in PATHS for faults in (Allocations, Calls)]
 CASES += [(path, AgentCalls) for path in (Threads, Why, Trace)]
 
 
-@pytest.mark.parametrize("sample", [6, pytest.param(None, marks=SLOW, id="all")])
+@pytest.mark.parametrize("sample", [6, pytest.param(None, marks=pytest.mark.slow, id="all")])
 @pytest.mark.parametrize("path_type, fault_type", CASES)
 def test_right_result_or_clear_error(bt, compiled, path_type, fault_type, sample):
     path, faults = path_type(bt, compiled), fault_type(compiled)

@@ -7,7 +7,6 @@ import subprocess
 
 import pytest
 from harness import PROGRAMS, TIMEOUT, need, output_of
-from kernels import SLOW
 from stack_harness import bt
 
 SUBJECT = PROGRAMS.parent / "stress/subject.c"
@@ -55,10 +54,12 @@ def test_section_that_promises_a_terabyte(capped, compiled, tmp_path):
 def test_scopes_nested_a_million_deep(capped, tmp_path):
     address = assemble(
         tmp_path,
+        # A unit, a function and its lexical blocks, in DWARF 4.
         """.globl deep; .type deep, %function; deep: .Lcode: .zero 16; .size deep, 16
-        .section .debug_abbrev; .byte 1, 0x11, 1, 0x11, 1, 0x12, 0x0b, 0, 0,  2, 0x0b, 1, 0, 0,  0
+        .section .debug_abbrev; .byte 1, 0x11, 1, 0x11, 1, 0x12, 0x0b, 0, 0,  2, 0x0b, 1, 0, 0
+        .byte 3, 0x2e, 1, 0x11, 1, 0x12, 0x0b, 0, 0,  0
         .section .debug_info; .long 2f - 1f; 1: .short 4; .long 0; .byte 8, 1; .quad .Lcode; .byte 16
-        .fill 1000000, 1, 2; .zero 1000001; 2:
+        .byte 3; .quad .Lcode; .byte 16; .fill 1000000, 1, 2; .zero 1000002; 2:
         """,
     )
     done = capped("sym", "-fe", "made", address)
@@ -95,7 +96,7 @@ def test_stack_of_two_million_frames(capped, compiled):
     assert "descend" in report and "incomplete:" in report and len(report) < 2000
 
 
-@pytest.mark.parametrize("depth", [200_000, pytest.param(5_000_000, marks=SLOW)])
+@pytest.mark.parametrize("depth", [200_000, pytest.param(5_000_000, marks=pytest.mark.slow)])
 def test_deep_trace_in_each_format(capped, compiled, depth):
     deep = "prlimit", f"--stack={512 * MIB}", compiled(SUBJECT), "return", depth
     capped("trace", "-f", "descend", "--", *deep, memory=4096 * MIB)

@@ -7,9 +7,8 @@ import xml.etree.ElementTree as ElementTree
 
 import pytest
 from harness import need, output_of
-from kernels import SLOW
 
-pytestmark = SLOW
+pytestmark = pytest.mark.slow
 PYTHON = "/usr/bin/python3.11"
 SUITES = (
     "test_threading",
