@@ -180,11 +180,17 @@ static enum grapnel_status try_thread(struct diversion *diversion, struct target
 static enum grapnel_status try_each_thread(struct diversion *diversion, struct grapnel_error *error)
 {
     struct target *target = diversion->borrower->target;
+    /* It has only just been found, so the first try needs no new look at the process. */
+    if (diversion->request->helper) {
+        TRY(diversion_try(diversion, diversion->request->helper, error));
+        if (diversion->is_sent)
+            return GRAPNEL_OK;
+    }
     if (!borrower_has_process(diversion->borrower) || target_hold(target, NULL) != GRAPNEL_OK)
         return borrower_fail_unanswered(diversion->borrower, error);
     TRY(check_is_free(target, error));
     if (diversion->request->helper)
-        return diversion_try(diversion, diversion->request->helper, error);
+        return GRAPNEL_OK;
     bool is_loader_busy = false;
     if (diversion->request->enters_loader)
         TRY(find_if_loader_is_busy(diversion->borrower, &is_loader_busy, error));

@@ -2,6 +2,7 @@
 
 #include "core/base/error.h"
 #include "core/base/system.h"
+#include "outside/target/proc.h"
 
 #include <poll.h>
 #include <pthread.h>
@@ -63,7 +64,8 @@ enum grapnel_status helper_send(struct borrower *borrower, const struct errand_r
                                 struct grapnel_error *error)
 {
     borrower->helper = 0;
-    if (target_hold(borrower->target, NULL) == GRAPNEL_OK && borrower->target->threads.count > 1)
+    struct proc_process process;
+    if (proc_process_read(borrower->target->pid, &process) && process.threads > 1)
         TRY(start_helper(borrower, error));
     struct errand_request addressed = *request;
     addressed.helper = borrower->helper;
