@@ -1,5 +1,6 @@
 /* hook_costs call direct|import|entry       nanoseconds a call of target()
  * hook_costs install COUNT NAMES LIBRARY... milliseconds to hook the first COUNT names of the file NAMES
+ * hook_costs patch COUNT NAMES LIBRARY...   the same for entry hooks, each of which is also asked about and removed
  * hook_costs load direct|import|callers LIBRARY...   microseconds to load and unload the first library
  * The libraries are loaded first. */
 #include "clock.h"
@@ -26,10 +27,13 @@ static int replacement(int value)
     return next(value) + 1;
 }
 
+static struct grapnel_hook_group *group;
+static unsigned flags;
+
 static void install(const struct grapnel_hook *hooks, size_t count)
 {
     struct grapnel_error error;
-    if (grapnel_hook_install(hooks, count, NULL, &error) != GRAPNEL_OK)
+    if (grapnel_hook_install(hooks, count, &group, &error) != GRAPNEL_OK)
         exit(puts(error.message));
 }
 
@@ -67,12 +71,16 @@ static double time_install(char **arguments)
     size_t count = strtoul(arguments[0], NULL, 10);
     FILE *list = fopen(arguments[1], "re");
     for (size_t i = 0; i < count && fscanf(list, "%127s", names[i]) == 1; i++) {
-        hooks[i] = (struct grapnel_hook)GRAPNEL_HOOK(names[i], replacement, &nexts[i]);
+        hooks[i] = (struct grapnel_hook)GRAPNEL_HOOK(names[i], replacement, &nexts[i], .flags = flags);
         nexts[i] = NULL; /* so that its page fault is not timed */
     }
     fclose(list);
     double start = now();
     install(hooks, count);
+    for (size_t i = 0, modules = 0; flags && i < count; i++)
+        grapnel_hook_coverage(group, i, NULL, 0, &modules, NULL);
+    if (flags)
+        grapnel_hook_remove(group, NULL);
     return (now() - start) / 1e6;
 }
 
@@ -90,6 +98,7 @@ int main(int count, char **arguments)
 {
     if (count < 3)
         return 2;
+    flags = strcmp(arguments[1], "patch") ? 0 : GRAPNEL_HOOK_ENTRY;
     double (*measure)(char **) = !strcmp(arguments[1], "call")   ? time_calls
                                  : !strcmp(arguments[1], "load") ? time_loads
                                                                  : time_install;

@@ -81,6 +81,7 @@ def test_latest_name_is_kept_and_inherited(grapnel, leaks):
 
 
 def test_default_stack_size_follows_the_limit(grapnel, compiled):
+    need_real_kernel()
     process = grapnel.watch("prlimit", "--stack=2097152", compiled("leaks.c"), "detached_runner").processes[1]
     assert [(t["stack_size"], t["detached"]) for t in threads(process)] == [(2 << 20, True)]
 

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
-from harness import LIBRARY, PROGRAMS, counts, functions, marked_line, need, output_of, require
+from harness import (LIBRARY, PROGRAMS, counts, functions, marked_line, need, need_cpu, need_real_kernel, output_of, require)
 from managed import DEEPEST_STACK, HOSTILE_NAME, LONG_NAME, LONGEST_NAME, attached_twice, creators
 from managed import counts_by_creator, frames_in, ids, own_names, own_sites, runtimes, site_of
 
@@ -63,6 +63,7 @@ def test_specialising_does_not_split_a_site(grapnel, python):
 
 
 def test_ids_hold_when_lines_move_and_under_another_interpreter(grapnel, python, tmp_path):
+    need_cpu("x86_64")
     need("python3.11-dbg")
     (tmp_path / SOURCE).write_text("\n\n" + SCRIPT.read_text())
     moved = grapnel.watch("python3.11-dbg", tmp_path / SOURCE, "pools_and_threads").process
@@ -81,10 +82,12 @@ def check_unharmed(grapnel, python):
 
 
 def test_reading_leaves_no_reference_or_exception_and_runs_no_code(grapnel, python):
+    need_real_kernel()
     check_unharmed(grapnel, python)
 
 
 def test_a_debug_build_finds_nothing_to_assert(grapnel):
+    need_cpu("x86_64")
     need("python3.11-dbg")
     check_unharmed(grapnel, "python3.11-dbg")
 
@@ -120,6 +123,7 @@ def test_text_shows_identical_workers_once(grapnel, python):
 
 
 def test_a_forked_child_has_stacks_of_its_own(grapnel, python):
+    need_real_kernel()
     processes = grapnel.watch(python, SCRIPT, "forked").processes
     assert [counts_by_creator(each, SOURCE) for each in processes] == [
         [("poll", 1, 1, 0)],
@@ -145,5 +149,6 @@ def test_libpython_may_be_loaded_privately_restarted_and_unloaded(grapnel, pytho
 
 
 def test_attaching_gives_stacks_and_python_runs_on_afterwards(grapnel, python):
+    need_real_kernel()
     seen = attached_twice(grapnel, [python, SCRIPT, "requests"])
     assert [creators(process, SOURCE) for process in seen] == 2 * [["schedule_refresh"]]

@@ -17,7 +17,7 @@ pools = []
 
 def await_threads(count):
     """join may return a little before the system's thread ends."""
-    while len(os.listdir("/proc/self/task")) != count + 1:
+    while len(os.listdir("/proc/self/task")) != count + 1 + ("GRAPNEL_EMULATED_CPU" in os.environ):  # qemu-user has one
         time.sleep(0.001)
 
 

@@ -1,0 +1,190 @@
+"""Each command, format and entry point that the other benchmarks leave out, on inputs that they do not use."""
+
+import os
+import random
+import re
+import resource
+import shutil
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+from bench_bt import core_of, started
+from measure import Command, medians, row, run, table
+
+PATIENCE = 30  # seconds
+LIBRARIES = Path("/usr/lib/x86_64-linux-gnu")
+GDB = "gdb", "-nx", "-batch", "-iex", "set debuginfod enabled off"
+
+
+@dataclass
+class Case:
+    path: str
+    input: str
+    ours: Command
+    peers: Mapping[str, Command] = field(default_factory=dict)  # the fastest is shown
+    bare: Command = ()  # taken from each: the program's own time
+    larger: Command = ()  # ours, on ten times the input
+    stdin: str = os.devnull
+
+
+def milliseconds(command: Command, stdin: str = os.devnull) -> float:
+    """With CLOCK=cpu, processor time: for tuning on a busy machine."""
+
+    def clock() -> float:
+        used = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return used.ru_utime + used.ru_stime if os.environ.get("CLOCK") == "cpu" else time.perf_counter()
+
+    with open(stdin) as source:
+        start = clock()
+        done = subprocess.run(
+            ["timeout", str(PATIENCE), "/usr/bin/time", "-f", "%M", "-o", "peak", *command],
+            stdin=source,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+        )
+    if done.returncode in (1, 2, 125, 126, 127):
+        raise RuntimeError(f"{command} exited with {done.returncode}")
+    return (clock() - start) * 1000
+
+
+def peak_mib() -> float:
+    return int(Path("peak").read_text().split()[-1]) / 1024
+
+
+def show(case: Case) -> None:
+    first = milliseconds(case.ours, case.stdin)
+    memory = peak_mib()
+    commands = {"ours": case.ours, **case.peers, **({"bare": case.bare} if case.bare else {})}
+    rounds = 9 if first < 30 else 3 if first < 150 else 1
+    times = medians(rounds, {name: partial(milliseconds, each, case.stdin) for name, each in commands.items()})
+    bare = times.get("bare", 0)
+    cells = ["", "", ""]
+    if case.peers:
+        peer = min(case.peers, key=lambda name: times[name])
+        cells = [peer, f"{times[peer] - bare:,.1f}", f"{(times[peer] - bare) / (times['ours'] - bare):.1f}x"]
+    growth = f"{milliseconds(case.larger) / times['ours']:.1f}x, {peak_mib() / memory:.1f}x" if case.larger else ""
+    row(case.path, case.input, f"{times['ours'] - bare:,.1f}", f"{memory:,.0f}", *cells, growth)
+
+
+def threads(grapnel: Path, programs: Path) -> Iterator[Case]:
+    def watch(count: int, *options: str) -> Command:
+        return [grapnel, "threads", *options, "--", programs / "leak_many", str(count), str(count // 4)]
+
+    bare: Command = [programs / "leak_many", "3000", "750"]
+    sanitizer = {"ThreadSanitizer": ["env", f"LD_PRELOAD={LIBRARIES}/libtsan.so.2", *bare]}
+    for form in "text", "json", "matrix", "html", "pprof", "folded":
+        options = "--format", form, "-o", "out"
+        yield Case(f"`threads`, {form}", "3,000 leaks", watch(3000, *options), sanitizer, bare, watch(30000, *options))
+    Path("known").write_text("".join(f"frame:pool_{number}*\n" for number in range(100)))
+    run(watch(30000, "-o", "large.json")), run(watch(3000, "-o", "small.json"))
+    gates = [watch(n, "--suppress", "known", "--baseline", f"{size}.json") for n, size in ((3000, "small"), (30000, "large"))]
+    yield Case("`threads`, gates", "the same, 100 suppressions", gates[0], sanitizer, bare, gates[1])
+    larger: Command = [programs / "snapshots", "30000"]
+    yield Case("`<grapnel/threads.h>`, `report.h`", "3,000 leaks", [larger[0], "3000"], sanitizer, bare, larger)
+    with started([programs / "many_threads", "300"]) as few, started([programs / "many_threads", "3000"]) as many:
+        ours, more = ([grapnel, "threads", "-p", str(each.pid)] for each in (few, many))
+        yield Case("`threads -p`", "300 threads", ours, {"eu-stack": ["eu-stack", "-p", str(few.pid)]}, (), more)
+
+
+def preloads(grapnel: Path, programs: Path) -> Iterator[Case]:
+    commands: dict[str, Command] = {"ls": ["ls", "/"], "gdb": ["gdb", "--version"], "clang": ["clang-19", "--version"]}
+    for library in "libjemalloc.so.2", "libeatmydata.so":
+        for name, command in commands.items():
+            bare: Command = ["env", f"LD_PRELOAD={LIBRARIES / library}", *command]
+            peer: Command = ["env", "LD_DEBUG=bindings", "LD_DEBUG_OUTPUT=bindings", *bare[1:]]
+            for form in "why", "preload":
+                ours: Command = [grapnel, form, LIBRARIES / library, "--", *command]
+                yield Case(f"`{form}`", f"{library.split('.')[0]} in {name}", ours, {"LD_DEBUG": peer}, bare)
+
+
+def write_addresses(binary: Path, count: int) -> str:
+    found = re.search(r"\.text +\w+ +(\w+) \w+ (\w+)", run(["readelf", "-SW", binary]))
+    assert found
+    start, size = (int(number, 16) for number in found.groups())
+    Path("addresses").write_text("".join(f"{start + random.randrange(size):#x}\n" for _ in range(count)))
+    return "addresses"
+
+
+def symbols(grapnel: Path, programs: Path) -> Iterator[Case]:
+    for binary in Path("/usr/bin/x86_64-linux-gnu-as"), LIBRARIES / "libasan.so.8", LIBRARIES / "libLLVM.so.19.1":
+        flags = "-e", binary, "-f", "-i", "-C"
+        llvm: Command = ["llvm-symbolizer-19", *flags]
+        for count in 10, 30_000:
+            addresses, label = write_addresses(binary, count), f"{count:,} in {binary.name.split('.')[0].split('-')[-1]}"
+            peers = {"llvm-symbolizer": llvm, **({"addr2line": ["addr2line", *flags]} if count == 10 else {})}
+            yield Case("`sym -C`", label, [grapnel, "sym", *flags], peers, stdin=addresses)
+        ours: Command = [grapnel, "sym", "--format=json", *flags]
+        yield Case("`sym`, json", label, ours, {"llvm-symbolizer": [*llvm, "--output-style=JSON"]}, stdin=addresses)
+
+
+def stacks(grapnel: Path, programs: Path) -> Iterator[Case]:
+    waiting: dict[str, Command] = {
+        "perl": ["perl", "-e", '$| = 1; print "ready\\n"; <STDIN>'],
+        "node": ["node", "-e", 'console.log("ready"); process.stdin.resume()'],
+    }
+    for name, command in waiting.items():
+        with started(command) as process, core_of(process.pid) as core:
+            pid = "-p", str(process.pid)
+            for form, flags in ("text", ()), ("folded", ()), ("json", ("-i", "-s")):
+                peer = {" ".join(["eu-stack", *flags]): ["eu-stack", *flags, *pid]}
+                yield Case(f"`bt -p`, {form}", name, [grapnel, "bt", "--format", form, *pid], peer)
+            yield Case("`bt --core`", name, [grapnel, "bt", "--core", core], {"eu-stack": ["eu-stack", "--core", core]})
+            for ours, theirs in ("x *alloc*", "info functions alloc"), ("lm", "info sharedlibrary"), ("k", "bt"):
+                yield Case(f"`shell`, `{ours}`", name, [grapnel, "shell", *pid, "-c", ours], {"gdb": [*GDB, *pid, "-ex", theirs]})
+    crash: Command = ["perl", "-e", "kill ABRT => $$"]
+    yield Case("`bt -- CMD`", "perl aborts", [grapnel, "bt", "--", *crash], {"gdb": [*GDB, "-ex", "run", "-ex", "bt", "--args", *crash]}, crash)
+
+
+def traces(grapnel: Path, programs: Path) -> Iterator[Case]:
+    uftrace = "uftrace", "record", "--no-sched", "--force"
+    starts: dict[str, Command] = {"ls": ["ls", "/"], "as": ["as", "--version"], "node": ["node", "--version"]}
+    for name, command in starts.items():
+        whole = [shutil.which(str(command[0])) or "", *command[1:]]
+        yield Case("`trace`", f"{name} starts", [grapnel, "trace", "--", *whole], {"uftrace": [*uftrace, "-P", ".", *whole]}, whole)
+
+    def work(rounds: int) -> Command:
+        return ["/usr/bin/perl", "-e", f'my %h; $h{{$_ % 999}} .= sprintf "%x", $_ for 1..{rounds}']
+
+    for name, options in ("", ()), (" --last", ("--last", "1M")), (" --min-time", ("--min-time", "5us")):
+        ours, more = ([grapnel, "trace", *options, "-o", f"{n}{name[-4:]}.trace", "--", *work(n)] for n in (50_000, 500_000))
+        yield Case(f"`trace{name}`", "perl", ours, {"uftrace": [*uftrace, "-P", ".", *work(50_000)]}, work(50_000), more)
+    readers = {"text": "report", "json": "report", "tree": "replay", "perfetto": "dump --chrome"}
+    readers |= {form: "dump --flame-graph" for form in ("folded", "pprof", "html")}
+    for form, reader in readers.items():
+        ours, more = ([grapnel, "report", "--format", form, f"{n}.trace"] for n in (50_000, 500_000))
+        yield Case(f"`report`, {form}", "perl", ours, {f"uftrace {reader}": ["uftrace", *reader.split(), "--no-pager"]}, (), more)
+
+
+def hooks(grapnel: Path, programs: Path) -> Iterator[Case]:
+    library = LIBRARIES / "libpython3.11.so.1.0"
+    functions = re.findall(r"^(\w+) (\w+) T (_?Py\w+)$", run(["nm", "-DS", library]), re.MULTILINE)
+    Path("names").write_text("\n".join({address: name for address, size, name in functions if int(size, 16) > 32}.values()))
+
+    def patch(count: int) -> Command:
+        return [programs / "hook_costs", "patch", str(count), "names", library]
+
+    bare: Command = [programs / "hook_costs", "install", "1", "names", library]
+    for count in 10, 100:
+        yield Case("Entry hooks, in and out", f"{count} in libpython", patch(count), {}, bare, patch(10 * count))
+
+
+def main(build: Path) -> None:
+    """The environment variable PARTS picks some of the functions above by name."""
+    random.seed(1)
+    columns = "Path", "Input", "ms", "MiB", "Peer", "Its ms", "Peer / grapnel", "Time and memory at ten times the input"
+    table("Every other path", *columns)
+    parts: list[Callable[[Path, Path], Iterator[Case]]] = [threads, preloads, symbols, stacks, traces, hooks]
+    with tempfile.TemporaryDirectory() as directory:
+        os.chdir(directory)
+        try:
+            for part in parts:
+                if part.__name__ in os.environ.get("PARTS", part.__name__):
+                    for case in part(build / "bin/grapnel", build / "bench"):
+                        show(case)
+        finally:
+            os.chdir(build)

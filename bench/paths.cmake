@@ -1,0 +1,2 @@
+add_executable(snapshots snapshots.c)
+target_link_libraries(snapshots PRIVATE grapnel::grapnel grapnel::inspect)
