@@ -82,7 +82,9 @@ def threads(grapnel: Path, programs: Path) -> Iterator[Case]:
         yield Case(f"`threads`, {form}", "3,000 leaks", watch(3000, *options), sanitizer, bare, watch(30000, *options))
     Path("known").write_text("".join(f"frame:pool_{number}*\n" for number in range(100)))
     run(watch(30000, "-o", "large.json")), run(watch(3000, "-o", "small.json"))
-    gates = [watch(n, "--suppress", "known", "--baseline", f"{size}.json") for n, size in ((3000, "small"), (30000, "large"))]
+    gates = [
+        watch(n, "--suppress", "known", "--baseline", f"{size}.json") for n, size in ((3000, "small"), (30000, "large"))
+    ]
     yield Case("`threads`, gates", "the same, 100 suppressions", gates[0], sanitizer, bare, gates[1])
     larger: Command = [programs / "snapshots", "30000"]
     yield Case("`<grapnel/threads.h>`, `report.h`", "3,000 leaks", [larger[0], "3000"], sanitizer, bare, larger)
@@ -115,7 +117,10 @@ def symbols(grapnel: Path, programs: Path) -> Iterator[Case]:
         flags = "-e", binary, "-f", "-i", "-C"
         llvm: Command = ["llvm-symbolizer-19", *flags]
         for count in 10, 30_000:
-            addresses, label = write_addresses(binary, count), f"{count:,} in {binary.name.split('.')[0].split('-')[-1]}"
+            addresses, label = (
+                write_addresses(binary, count),
+                f"{count:,} in {binary.name.split('.')[0].split('-')[-1]}",
+            )
             peers = {"llvm-symbolizer": llvm, **({"addr2line": ["addr2line", *flags]} if count == 10 else {})}
             yield Case("`sym -C`", label, [grapnel, "sym", *flags], peers, stdin=addresses)
         ours: Command = [grapnel, "sym", "--format=json", *flags]
@@ -135,35 +140,65 @@ def stacks(grapnel: Path, programs: Path) -> Iterator[Case]:
                 yield Case(f"`bt -p`, {form}", name, [grapnel, "bt", "--format", form, *pid], peer)
             yield Case("`bt --core`", name, [grapnel, "bt", "--core", core], {"eu-stack": ["eu-stack", "--core", core]})
             for ours, theirs in ("x *alloc*", "info functions alloc"), ("lm", "info sharedlibrary"), ("k", "bt"):
-                yield Case(f"`shell`, `{ours}`", name, [grapnel, "shell", *pid, "-c", ours], {"gdb": [*GDB, *pid, "-ex", theirs]})
+                yield Case(
+                    f"`shell`, `{ours}`",
+                    name,
+                    [grapnel, "shell", *pid, "-c", ours],
+                    {"gdb": [*GDB, *pid, "-ex", theirs]},
+                )
     crash: Command = ["perl", "-e", "kill ABRT => $$"]
-    yield Case("`bt -- CMD`", "perl aborts", [grapnel, "bt", "--", *crash], {"gdb": [*GDB, "-ex", "run", "-ex", "bt", "--args", *crash]}, crash)
+    yield Case(
+        "`bt -- CMD`",
+        "perl aborts",
+        [grapnel, "bt", "--", *crash],
+        {"gdb": [*GDB, "-ex", "run", "-ex", "bt", "--args", *crash]},
+        crash,
+    )
 
 
 def traces(grapnel: Path, programs: Path) -> Iterator[Case]:
     uftrace = "uftrace", "record", "--no-sched", "--force"
-    starts: dict[str, Command] = {"ls": ["ls", "/"], "as": ["as", "--version"], "node": ["node", "--version"]}
+    starts: dict[str, Command] = {"ls": ["ls", "/"], "as": ["as", "--version"], "python3.11d": ["python3.11d", "-V"]}
     for name, command in starts.items():
         whole = [shutil.which(str(command[0])) or "", *command[1:]]
-        yield Case("`trace`", f"{name} starts", [grapnel, "trace", "--", *whole], {"uftrace": [*uftrace, "-P", ".", *whole]}, whole)
+        yield Case(
+            "`trace`",
+            f"{name} starts",
+            [grapnel, "trace", "--", *whole],
+            {"uftrace": [*uftrace, "-P", ".", *whole]},
+            whole,
+        )
 
     def work(rounds: int) -> Command:
         return ["/usr/bin/perl", "-e", f'my %h; $h{{$_ % 999}} .= sprintf "%x", $_ for 1..{rounds}']
 
     for name, options in ("", ()), (" --last", ("--last", "1M")), (" --min-time", ("--min-time", "5us")):
-        ours, more = ([grapnel, "trace", *options, "-o", f"{n}{name[-4:]}.trace", "--", *work(n)] for n in (50_000, 500_000))
-        yield Case(f"`trace{name}`", "perl", ours, {"uftrace": [*uftrace, "-P", ".", *work(50_000)]}, work(50_000), more)
+        ours, more = (
+            [grapnel, "trace", *options, "-o", f"{n}{name[-4:]}.trace", "--", *work(n)] for n in (50_000, 500_000)
+        )
+        yield Case(
+            f"`trace{name}`", "perl", ours, {"uftrace": [*uftrace, "-P", ".", *work(50_000)]}, work(50_000), more
+        )
     readers = {"text": "report", "json": "report", "tree": "replay", "perfetto": "dump --chrome"}
     readers |= {form: "dump --flame-graph" for form in ("folded", "pprof", "html")}
     for form, reader in readers.items():
         ours, more = ([grapnel, "report", "--format", form, f"{n}.trace"] for n in (50_000, 500_000))
-        yield Case(f"`report`, {form}", "perl", ours, {f"uftrace {reader}": ["uftrace", *reader.split(), "--no-pager"]}, (), more)
+        yield Case(
+            f"`report`, {form}",
+            "perl",
+            ours,
+            {f"uftrace {reader}": ["uftrace", *reader.split(), "--no-pager"]},
+            (),
+            more,
+        )
 
 
 def hooks(grapnel: Path, programs: Path) -> Iterator[Case]:
     library = LIBRARIES / "libpython3.11.so.1.0"
     functions = re.findall(r"^(\w+) (\w+) T (_?Py\w+)$", run(["nm", "-DS", library]), re.MULTILINE)
-    Path("names").write_text("\n".join({address: name for address, size, name in functions if int(size, 16) > 32}.values()))
+    Path("names").write_text(
+        "\n".join({address: name for address, size, name in functions if int(size, 16) > 32}.values())
+    )
 
     def patch(count: int) -> Command:
         return [programs / "hook_costs", "patch", str(count), "names", library]

@@ -160,3 +160,33 @@ def test_operands_are_those_that_objdump_prints(compiled):
         ):
             wrong.append(f"{word} {name} {text}")
     assert len(rows) > 50_000 and not wrong, wrong[:20]
+
+
+@pytest.mark.parametrize("linker", ["bfd", "lld"])
+def test_linkers_veneers_are_no_functions(tracer, tmp_path, linker):
+    """An adrp at the end of a page has its load moved to a veneer, between a comparison and its use."""
+    source = r"""#include <stdio.h>
+        long pick(long a, long b);
+        __asm__(".p2align 12; .space 4096 - 16; .type pick, %function; pick: mov x4, 1; cmp x0, x1; adrp x2, far;"
+                "ldr x3, [sp]; ldr x5, [x2, :lo12:far]; csel x0, x0, x1, gt; ret; .size pick, . - pick;"
+                ".bss; .p2align 3; .space 4 << 20; far: .space 8; .text");
+        int main(void) { printf("%ld %ld", pick(7, 3), pick(3, 7)); }"""
+    program = build(tmp_path, source, f"-fuse-ld={linker}", "-Wl,--fix-cortex-a53-843419")
+    assert "843419" in output_of("nm", program) and tracer.trace(program).stdout == "7 7"
+
+
+def test_streaming_mode_outlasts_a_traced_call(tracer, tmp_path):
+    source = r"""#include <stdio.h>
+        #include <sys/auxv.h>
+        __attribute__((noipa)) long mode(void) { long svcr; asm volatile("mrs %0, S3_3_C4_C2_2" : "=r"(svcr)); return svcr & 1; }
+        int main(void) {
+            long streaming = 0;
+            if (!(getauxval(AT_HWCAP2) >> 23 & 1)) return 0;
+            asm volatile(".inst 0xd503437f"); /* smstart sm */
+            for (int i = 0; i < 40000; i++) streaming += mode();
+            asm volatile(".inst 0xd503427f");
+            printf("%ld", streaming);
+        }"""
+    program = build(tmp_path, source)
+    require(output_of(program), "SME")
+    assert tracer.trace(program).stdout == "40000"

@@ -78,6 +78,20 @@ def test_prototypes_follow_a_header_that_was_looked_for_in_vain(compiler):
 
 
 @ONE_MAJOR
+def test_prototypes_follow_a_new_header_beside_the_one_that_includes_it(compiler):
+    prototypes = Prototypes(compiler)
+    for name in "near", "far":
+        (compiler.directory / name).mkdir()
+    write(compiler, "far/inner.h", "typedef int type;")
+    write(compiler, "near/outer.h", '#include "inner.h"')
+    write(compiler, "with.c", '#include "near/outer.h"\nvoid hit(type a) {}')
+    prototypes.compile("-Ifar")
+    prototypes.compile("-Ifar")
+    write(compiler, "near/inner.h", "typedef char *type;")
+    prototypes.compile("-Ifar", status=1)
+
+
+@ONE_MAJOR
 def test_the_cache_is_private_and_outlives_races_and_damage(compiler):
     prototypes = Prototypes(compiler)
     with ThreadPoolExecutor(4) as pool:
@@ -190,6 +204,8 @@ def test_a_part_of_a_build_may_match_nothing(two_files, monkeypatch):
         return two_files.cc(["--rule", "entry in absent => hit()"], *arguments).stderr
 
     write(two_files, "conftest.c", "int main(void) {}")
+    assert "absent" in said("conftest.c")
+    write(two_files, "confdefs.h", "")  # as while configure runs
     assert said("-c", "first.c") == said("first.o", "second.c") == said("conftest.c") == ""
     assert said("-w", "first.c", "second.c") == ""
     monkeypatch.setenv("MAKELEVEL", "1")

@@ -244,3 +244,12 @@ def test_a_coroutine_is_entered_and_left_once_and_transfers_without_stack(compil
 )
 def test_what_cannot_work_is_refused(compiler, rule, flags, cause):
     assert cause in build(compiler, [rule], VALUES, *flags, status=125)
+
+
+def test_line_of_a_call_through_a_constant_number(compiler):
+    source = """void take(void) {}
+        static const unsigned long address = (unsigned long)take;
+        int main(void) { ((void (*)(void))address)(); }
+        int printf(const char *, ...);
+        void on_line(int line) { printf("%d\\n", line); }"""
+    assert printed(compiler, ["before call take => on_line($line)"], source, "-O0") == ["3"]

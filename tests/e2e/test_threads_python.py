@@ -4,7 +4,18 @@ import re
 from pathlib import Path
 
 import pytest
-from harness import (LIBRARY, PROGRAMS, counts, functions, marked_line, need, need_cpu, need_real_kernel, output_of, require)
+from harness import (
+    LIBRARY,
+    PROGRAMS,
+    counts,
+    functions,
+    marked_line,
+    need,
+    need_cpu,
+    need_real_kernel,
+    output_of,
+    require,
+)
 from managed import DEEPEST_STACK, HOSTILE_NAME, LONG_NAME, LONGEST_NAME, attached_twice, creators
 from managed import counts_by_creator, frames_in, ids, own_names, own_sites, runtimes, site_of
 
@@ -46,6 +57,7 @@ def test_text_leads_with_the_programs_line(grapnel, python):
 
 
 def test_names_are_pythons(grapnel, python):
+    need_real_kernel()
     expected = [LONG_NAME + "1", LONG_NAME + "2", HOSTILE_NAME, "x" * LONGEST_NAME]
     assert own_names(grapnel.watch(python, SCRIPT, "names").process) == sorted(expected)
     assert counts(grapnel.watch(python, SCRIPT, "names", options=["--name", "*-done-?"]).process) == (10, 0, 0)
@@ -59,6 +71,7 @@ def test_hostile_names_stay_text(grapnel, python):
 
 
 def test_specialising_does_not_split_a_site(grapnel, python):
+    need_real_kernel()
     assert [site["created"] for site in grapnel.watch(python, SCRIPT, "hot").process["sites"]] == [500]
 
 
@@ -116,6 +129,7 @@ def test_executors_with_many_names_make_few_sites(grapnel, python):
 
 
 def test_text_shows_identical_workers_once(grapnel, python):
+    need_real_kernel()
     text = grapnel.text(python, SCRIPT, "preforks")
     assert (text.count("poller ("), text.count("started  schedule_refresh")) == (2, 1)
     assert re.search(r"the same threads are left in 8 more processes: pid (\d+, ){5}\d+ and 2 more\n", text)

@@ -182,3 +182,8 @@ def test_flight_recorder_outlives_a_kill_of_the_whole_job(tracer, compiled):
     paths = tracer.paths()
     assert 10_000 < paths["main paced leaf"] < 64 << 10 and paths["main paced last_words"] == 1
     assert tracer.file.stat().st_size < 70 << 10 and "corrupt" not in tracer.run("report").stderr
+
+
+def test_stack_with_no_limit_leaves_room_for_stubs(tracer, program):
+    tracer.trace(program, "shared_stack", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_STACK, (-1, -1)))
+    assert tracer.calls()["yield"] == 6

@@ -105,17 +105,27 @@ static uint64_t stamp_searched(const struct words *command, const char *paths, u
     return seed;
 }
 
+static bool is_the_systems(const char *path)
+{
+    return text_after(path, "/usr/include/") || text_after(path, "/usr/lib/") || text_after(path, "/usr/bin/../lib/");
+}
+
 /* Ties an entry to its question, to the files as they are now, and to its own bytes: so writers need no lock. */
 static void make_seal(const struct question *question, const char *output, const char *paths,
                       char seal[SEAL_LENGTH + 1])
 {
     uint64_t hash = stamp_searched(question->command, paths, hash_text(output, question->key));
     char path[PATH_MAX];
-    const char *at = paths;
-    for (bool is_source = true; next_path(&at, path); is_source = false) {
+    const char local[] = "/usr/local/include";
+    hash = stamp_rivals(local, strlen(local), paths, hash);
+    char previous[PATH_MAX] = "\n";
+    for (const char *at = paths; next_path(&at, path);) {
         hash = file_stamp(path, hash);
-        if (is_source)
-            hash = stamp_rivals(path, (size_t)(text_file_name(path) - path), paths, hash);
+        /* A name in quotes is first looked for beside the file that has it. */
+        size_t length = (size_t)(text_file_name(path) - path);
+        if (!is_the_systems(path) && (strlen(previous) != length || memcmp(previous, path, length) != 0))
+            hash = stamp_rivals(path, length, paths, hash);
+        snprintf(previous, sizeof previous, "%.*s", (int)length, path);
     }
     snprintf(seal, SEAL_LENGTH + 1, "%016" PRIx64 "\n", hash);
 }
@@ -132,7 +142,7 @@ static bool is_settled(const struct question *question, const char *paths)
             (changed == question->asked.tv_sec && status.st_ctim.tv_nsec >= question->asked.tv_nsec))
             return false;
         /* clang does not name what was looked for in vain. The system's headers do not choose the callees' types. */
-        AUTO_FREE char *text = text_after(path, "/usr/") ? NULL : file_read("%s", path);
+        AUTO_FREE char *text = is_the_systems(path) ? NULL : file_read("%s", path);
         if (text && strstr(text, "__has_include"))
             return false;
     }
@@ -157,9 +167,11 @@ static int open_slot(const struct question *question, int flags)
     const char *base = is_given ? caches : getenv("HOME");
     if (!base)
         return -1;
-    if (is_given)
-        mkdir(base, S_IRWXU);
     int top = open(base, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (top < 0 && is_given) {
+        AUTO_FREE char *parent = strndup(base, (size_t)(text_file_name(base) - base));
+        top = parent ? enter(open(parent, O_PATH | O_DIRECTORY | O_CLOEXEC), text_file_name(base)) : -1;
+    }
     AUTO_CLOSE int directory = enter(enter(is_given ? top : enter(top, ".cache"), "grapnel"), "cc");
     struct stat status;
     if (fstat(directory, &status) != 0 || status.st_uid != geteuid() || (status.st_mode & (S_IRWXG | S_IRWXO)))

@@ -74,8 +74,9 @@ bool clang_line_is_probe(const struct clang_line *line)
 {
     for (char *const *at = line->expanded; *at; at++) {
         const char *name = text_file_name(*at);
-        if (**at != '-' && (text_after(name, "conftest.") || text_after(*at, "CMakeFiles/cmTC_") ||
-                            (text_after(name, "testfile.") && strstr(*at, "meson-private/"))))
+        if (**at != '-' &&
+            ((text_after(name, "conftest.") && access("confdefs.h", F_OK) == 0) ||
+             text_after(*at, "CMakeFiles/cmTC_") || (text_after(name, "testfile.") && strstr(*at, "meson-private/"))))
             return true;
     }
     return false;
@@ -98,13 +99,19 @@ static bool is_source(const char *word)
     return false;
 }
 
+static bool may_be_own_library(const char *word)
+{
+    return text_after(word, "-l") && strcmp(word, "-lm") != 0 && strcmp(word, "-lpthread") != 0 &&
+           strcmp(word, "-ldl") != 0;
+}
+
 unsigned clang_line_count_whole_program(const struct clang_line *line)
 {
     if (stops_early(line) || clang_line_has(line, "-shared") || clang_line_has(line, "-"))
         return 0;
     unsigned count = 0;
     for (char *const *at = line->expanded; *at; at++) {
-        if (text_after(*at, "-x") || text_after(*at, "-L"))
+        if (text_after(*at, "-x") || text_after(*at, "-L") || may_be_own_library(*at))
             return 0;
         if (**at == '-' || (at > line->expanded && !strcmp(at[-1], "-o")))
             continue;

@@ -29,7 +29,7 @@ bool LineSaver::suits(const CompilerInstance &compiler, const interest &rules)
 
 LineSaver::LineSaver(const CompilerInstance &compiler, interest &rules, ASTNameGenerator &names)
     : rules(rules), names(names), follows_inlining(interest_follows_inlining(&rules)),
-      takes_indirect(interest_in_call(&rules, "")), takes_division(interest_in_division(&rules)),
+      takes_division(interest_in_division(&rules)),
       adds_calls(!compiler.getLangOpts().Sanitize.empty() || !compiler.getLangOpts().OverflowHandler.empty() ||
                  compiler.getCodeGenOpts().InstrumentFunctions)
 {
@@ -131,7 +131,7 @@ bool LineSaver::may_be_site(const Stmt &statement)
     if (const auto *operation = dyn_cast<BinaryOperator>(&statement))
         return takes_division && divides(*operation);
     const auto *call = dyn_cast<CallExpr>(&statement);
-    return call && takes_indirect && !call->getDirectCallee();
+    return call && !call->getDirectCallee(); /* clang may yet find a constant there */
 }
 
 /* Without optimisation, only what is forced gets inlined. */

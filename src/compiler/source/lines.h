@@ -25,7 +25,7 @@ class LineSaver
 
     interest &rules;
     clang::ASTNameGenerator &names;
-    const bool follows_inlining, takes_indirect, takes_division, adds_calls;
+    const bool follows_inlining, takes_division, adds_calls;
     llvm::DenseMap<const clang::FunctionDecl *, bool> callees;
     llvm::DenseSet<const clang::Decl *> siteless; /* of those that are always inlined */
 };

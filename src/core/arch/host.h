@@ -12,6 +12,7 @@
 #define HOST_STUB_REACH (1U << 30)
 #define HOST_PLT_HEAD 11
 #define HOST_LARGEST_PAGE 0x1000
+#define HOST_KEEPS_LOADS_IN_ORDER true
 #elif defined(__aarch64__) && defined(__LP64__)
 #include "core/arch/aarch64/cpu.h"
 #define HOST_CPU cpu_aarch64
@@ -19,6 +20,7 @@
 #define HOST_STUB_REACH (127U << 20)
 #define HOST_PLT_HEAD 16
 #define HOST_LARGEST_PAGE 0x10000
+#define HOST_KEEPS_LOADS_IN_ORDER false
 #else
 #error "grapnel runs on x86-64 and AArch64 only"
 #endif

@@ -48,8 +48,9 @@ struct patch_function {
     struct cursor previous; /* from the entry of the function before it, to this one's; may be empty */
     size_t previous_size;
     struct cursor nearby; /* from the entry of a function a short jump before it, to this one's; may be empty */
-    struct cursor others; /* code that might branch into it: all of its segment, or nothing */
-    /* The instructions that an earlier patch at `site` displaced, or nothing. Needed with `others`. */
+    /* Whether a long jump from anywhere may lead to one of these bytes. NULL if no other function branches into it. */
+    bool (*is_jumped_into)(uint64_t address, uint64_t size);
+    /* The instructions that an earlier patch at `site` displaced, or nothing. Needed with that. */
     struct cursor (*displaced_from)(uintptr_t site);
     struct patch_module *module; /* without it, an indirect jump may lead anywhere */
 };
@@ -67,7 +68,7 @@ bool patch_encode(const struct patch_plan *plan, uintptr_t stub, uintptr_t slot,
 /* The byte of these instructions that changes when a debugger or another patch gets there first. */
 uint8_t patch_opcode(const uint8_t *code, size_t size);
 
-/* Stores into code that is writable, and that other threads may be running. */
+/* Stores into code that is writable, and that other threads may be running; and tells the instruction cache. */
 void patch_store(const struct patch_write *write);
 
 /* A function that returns what is in `slot`, to stand as an IFUNC's resolver. */

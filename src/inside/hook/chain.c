@@ -111,22 +111,27 @@ enum grapnel_status chain_check(const struct hook_link *link, struct grapnel_err
     return GRAPNEL_OK;
 }
 
-/* From the bottom up, so that whatever a racing thread reads leads down to the original. */
-static void publish_from(const struct hook_link *link, uintptr_t original)
+void chain_set_next(const struct hook_link *link)
 {
-    if (!link)
-        return;
-    publish_from(link->lower, original);
     const struct hook_link *next = NULL;
     find_next(link, &next);
     if (link->next)
-        *link->next = next ? next->replacement : original;
+        *link->next = next ? next->replacement : link->is_entry ? link->patch->original : link->function->address;
+}
+
+/* From the bottom up, so that whatever a racing thread reads leads down to the original. */
+static void publish_from(const struct hook_link *link)
+{
+    if (!link)
+        return;
+    publish_from(link->lower);
+    chain_set_next(link);
 }
 
 void chain_publish(const struct hook_link *link)
 {
     const struct hook_link *head = *head_of(link);
-    publish_from(head, link->is_entry ? link->patch->original : link->function->address);
+    publish_from(head);
     if (link->is_entry)
         *link->patch->slot = head ? head->replacement : link->patch->original;
 }

@@ -18,3 +18,5 @@ void chain_publish(const struct hook_link *link);
 
 /* The first of `link` and those below it that takes the module at `path`; for a NULL path, that takes every one. */
 const struct hook_link *chain_first_for(const struct hook_link *link, const char *path);
+/* Of this link alone. */
+void chain_set_next(const struct hook_link *link);

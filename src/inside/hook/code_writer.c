@@ -30,8 +30,6 @@ enum grapnel_status pages_unseal(uintptr_t address, size_t size, int protection,
 
 void pages_seal(uintptr_t address, size_t size, int protection)
 {
-    if (protection & PROT_EXEC)
-        __builtin___clear_cache((char *)address, (char *)address + size);
     protect(address, size, protection);
 }
 
@@ -47,6 +45,7 @@ enum grapnel_status code_write_stub(uintptr_t stub, const uint8_t code[PATCH_STU
 {
     TRY(pages_unseal(stub, PATCH_STUB_SIZE, PROT_READ | PROT_EXEC, error));
     memcpy((void *)stub, code, PATCH_STUB_SIZE);
+    __builtin___clear_cache((char *)stub, (char *)stub + PATCH_STUB_SIZE);
     pages_seal(stub, PATCH_STUB_SIZE, PROT_READ | PROT_EXEC);
     return GRAPNEL_OK;
 }

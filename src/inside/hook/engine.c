@@ -1,8 +1,11 @@
 #include "inside/hook/engine.h"
 
+#include "core/arch/host.h"
 #include "core/base/error.h"
 #include "inside/hook/bindings.h"
+#include "inside/hook/branch_index.h"
 #include "inside/hook/chain.h"
+#include "inside/hook/code_writer.h"
 #include "inside/hook/entry_patch.h"
 #include "inside/hook/hooked_function.h"
 #include "inside/hook/loads.h"
@@ -100,13 +103,26 @@ static enum grapnel_status withdraw(struct grapnel_hook_group *group, bool was_p
     return status;
 }
 
+/* Or a thread could find a replacement, and then read what its `next` held before. */
+static void set_nexts_first(struct grapnel_hook_group *group)
+{
+    if (HOST_KEEPS_LOADS_IN_ORDER)
+        return;
+    FOR_EACH_LINK (link, group)
+        chain_set_next(link);
+    code_synchronise();
+}
+
 static void install_group(void *context)
 {
     struct request *request = context;
     request->status = prepare(request->group, request->error);
+    branch_index_drop();
     bool is_prepared = request->status == GRAPNEL_OK;
-    if (is_prepared)
+    if (is_prepared) {
+        set_nexts_first(request->group);
         request->status = publish(request->group, request->error);
+    }
     if (request->status != GRAPNEL_OK)
         withdraw(request->group, is_prepared, NULL);
 }

@@ -5,6 +5,7 @@
 #include "core/base/system.h"
 #include "core/image/own_module.h"
 #include "core/unwind/eh_frame.h"
+#include "inside/hook/branch_index.h"
 #include "inside/hook/code_writer.h"
 
 enum {
@@ -28,9 +29,21 @@ static void describe_previous(const struct image *image, struct patch_function *
     }
 }
 
-static void describe_others(const struct image *image, const Elf64_Phdr *segment, struct patch_function *function)
+static bool find_image(uintptr_t address, struct image *image)
 {
-    function->others = image_bytes_from(image, image->bias + segment->p_vaddr);
+    struct own_module module;
+    return own_module_find(address, &module) && own_module_image(&module, image);
+}
+
+static bool is_jumped_into(uint64_t address, uint64_t size)
+{
+    struct image image;
+    return !find_image(address, &image) || branch_leads_to(&image, address, size, false);
+}
+
+static void describe_others(const struct image *image, struct patch_function *function)
+{
+    function->is_jumped_into = is_jumped_into;
     struct frame_entry entry;
     for (uintptr_t back = NEAR_REFERENCE_REACH; back > 0 && !function->nearby.left; back--) {
         if (eh_frame_find(image, function->code.address - back, &entry)) {
@@ -38,12 +51,6 @@ static void describe_others(const struct image *image, const Elf64_Phdr *segment
             function->nearby = cursor_split(&rest, function->code.address - entry.start);
         }
     }
-}
-
-static bool find_image(uintptr_t address, struct image *image)
-{
-    struct own_module module;
-    return own_module_find(address, &module) && own_module_image(&module, image);
 }
 
 /* The program may have taken its own data's rights away. */
@@ -105,6 +112,6 @@ const char *function_code_describe(struct hook_target target, struct patch_funct
         return "no symbol or unwind table shows a function that starts there";
     describe_previous(&image, function);
     if (!(target.knowledge & HOOK_OF_COMPILED_CODE))
-        describe_others(&image, segment, function);
+        describe_others(&image, function);
     return NULL;
 }

@@ -9,6 +9,7 @@
 #include "core/image/own_module.h"
 #include "core/unwind/cfi.h"
 #include "core/unwind/whole_function.h"
+#include "inside/hook/branch_index.h"
 #include "inside/hook/storage.h"
 
 enum {
@@ -59,12 +60,9 @@ static struct cursor code_at(const struct code_source *source, uint64_t address)
 static bool is_called_directly(const struct image *image, const struct patch_function *function)
 {
     uint64_t address = function->code.address;
-    struct cursor code = image_bytes_from(image, image->bias + image_segment_at(image, address)->p_vaddr);
-    struct reference_search search = {.code = code, .low = address, .size = 1, .wants_only_branches = true};
+    if (branch_leads_to(image, address, 1, true))
+        return true;
     struct code_reference reference;
-    while (code_next_far_reference(&search, &reference))
-        if (reference.kind <= REFERENCE_JUMP)
-            return true;
     struct cursor after = function->code;
     cursor_take(&after, function->size);
     struct cursor neighbours[] = {function->nearby, cursor_split(&after, LESSER(after.left, NEAR_REFERENCE_REACH))};

@@ -13,6 +13,8 @@ enum {
     STACK_GUARD_GAP = 1 << 20
 };
 
+#define LARGEST_STACK (UINT64_C(64) << 30) /* of one with no limit */
+
 struct wish {
     uintptr_t low, high;
     size_t size;
@@ -25,7 +27,7 @@ static bool is_where_the_stack_grows(uintptr_t end)
     struct rlimit limit = {0};
     SYSCALL(prlimit64, 0, RLIMIT_STACK, 0, &limit);
     uintptr_t top = getauxval(AT_EXECFN);
-    return end <= top && top - end < LESSER(limit.rlim_cur, top) + STACK_GUARD_GAP;
+    return end <= top && top - end < LESSER(limit.rlim_cur, LARGEST_STACK) + STACK_GUARD_GAP;
 }
 
 /* `address` 0 lets the kernel choose. */

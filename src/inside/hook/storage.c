@@ -3,6 +3,8 @@
 #include "core/base/macros.h"
 #include "core/base/system.h"
 
+#include <sys/auxv.h>
+
 enum {
     BLOCK_SIZE = 64 << 10,
     POPULATE_WRITE = 23 /* MADV_POPULATE_WRITE; before Linux 5.14 the faults do the same */
@@ -10,7 +12,7 @@ enum {
 
 void storage_populate(void *memory, size_t size)
 {
-    size_t into_page = (uintptr_t)memory % SMALL_PAGE;
+    size_t into_page = (uintptr_t)memory % getauxval(AT_PAGESZ);
     if (size > (size_t)2 * SMALL_PAGE)
         SYSCALL(madvise, (char *)memory - into_page, size + into_page, POPULATE_WRITE);
 }

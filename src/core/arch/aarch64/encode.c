@@ -28,6 +28,7 @@ void patch_store(const struct patch_write *write)
     size_t last = write->size - sizeof word;
     memcpy(&word, write->bytes + last, sizeof word);
     __atomic_store_n((uint32_t *)(write->address + last), word, __ATOMIC_RELEASE);
+    __builtin___clear_cache((char *)write->address + last, (char *)write->address + write->size);
 }
 
 void patch_encode_getter(uintptr_t stub, uintptr_t slot, uint8_t code[PATCH_STUB_SIZE])

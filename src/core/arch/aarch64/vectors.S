@@ -1,17 +1,24 @@
-/* See vectors.h. An area begins with the predicates, which take the room of two vectors. */
+/* See vectors.h. An area begins with the predicates, which take the room of two vectors. Below it lie its
+ * mode and the floating-point status, which a change of mode resets. */
 #include "core/arch/aarch64/assembly.inc"
 #include "core/arch/aarch64/vectors.h"
 
         .arch_extension sve
-        .hidden a64_has_sve
+        .hidden a64_has_sve, a64_has_sme
 
 #define FIRST_16 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
 #define ALL_32 FIRST_16, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31
 
-.macro  unless_sve label
-        adrp    x16, a64_has_sve
-        ldrb    w16, [x16, :lo12:a64_has_sve]
-        cbz     w16, \label
+#define MODE [x17, -16]
+#define STATUS [x17, -8]
+#define STREAMING_BIT 1
+#define SVCR S3_3_C4_C2_2
+#define SMSTART_SM .inst 0xd503437f
+#define SMSTOP_SM .inst 0xd503427f
+
+.macro  load_flag name
+        adrp    x16, \name
+        ldrb    w16, [x16, :lo12:\name]
 .endm
 
 .macro  move_scalable operation
@@ -32,28 +39,45 @@
         .text
 /* Its caller is unwound by its frame pointer, so the stack pointer may move. */
 function a64_push_vectors
-        unless_sve 1f
-        addvl   sp, sp, -32
+        load_flag a64_has_sme
+        cbz     w16, 1f
+        mrs     x16, SVCR
+        ubfiz   x16, x16, STREAMING_BIT, 1
+        cbnz    x16, 2f
+1:      load_flag a64_has_sve
+        cbnz    w16, 2f
+        sub     sp, sp, 32 * 16
+        mov     x17, sp
+        move_fixed str
+        b       3f
+2:      addvl   sp, sp, -32
         addvl   sp, sp, -2
         mov     x17, sp
         move_scalable str
-        ret
-1:      sub     sp, sp, 32 * 16
-        mov     x17, sp
-        move_fixed str
-        ret
+3:      str     x16, [sp, -16]!
+        tbz     x16, STREAMING_BIT, 4f
+        mrs     x16, fpsr
+        str     x16, STATUS
+        SMSTOP_SM
+4:      ret
 end a64_push_vectors
 
 function a64_load_vectors
-        unless_sve 1f
-        move_scalable ldr
+        ldr     x16, MODE
+        cbz     x16, 2f
+        tbz     x16, STREAMING_BIT, 1f
+        SMSTART_SM
+        ldr     x16, STATUS
+        msr     fpsr, x16
+1:      move_scalable ldr
         ret
-1:      move_fixed ldr
+2:      move_fixed ldr
         ret
 end a64_load_vectors
 
 function a64_save_results
-        unless_sve 2f
+        ldr     x16, MODE
+        cbz     x16, 2f
         .irp    number, 0, 1, 2, 3, 4, 5, 6, 7
         tbz     w15, A64_FIRST_VECTOR_RESULT + \number, 1f
         str     z\number, [x17, 2 + \number, mul vl]

@@ -1,9 +1,9 @@
 /* Saves the vector registers at their whole width, since a system call or libc's memcpy cuts SVE's short.
  *
  * vectors.S has the routines. They change only x16 and the flags, and take the area in x17:
- *   a64_push_vectors   moves the stack pointer down, and saves them all there
- *   a64_load_vectors   puts them all back
- *   a64_save_results   saves again those of the result registers that have a bit in w15, from A64_FIRST_VECTOR_RESULT
+ *   a64_push_vectors   moves the stack pointer down, and saves them all there; then leaves SME's streaming mode, as C
+ * needs a64_load_vectors   puts them all back, and the mode a64_save_results   saves again those of the result
+ * registers that have a bit in w15, from A64_FIRST_VECTOR_RESULT
  */
 #pragma once
 

@@ -6,7 +6,6 @@
 #include "core/arch/patch.h"
 
 #include "core/arch/host.h"
-#include "core/arch/references.h"
 #include "core/arch/x86_64/decode.h"
 #include "core/arch/x86_64/jumps.h"
 #include "core/arch/x86_64/labels.h"
@@ -59,19 +58,13 @@ static bool neighbours_branch_into(const struct patch_function *function, struct
  * are decoded, for their short jumps; elsewhere any bytes that could be such a long jump count as one. */
 static bool others_branch_into(const struct patch_function *function, uint64_t from, uint64_t to)
 {
-    if (!function->others.left)
+    if (!function->is_jumped_into)
         return false;
     struct cursor after = function->code;
     cursor_take(&after, function->size);
-    if (neighbours_branch_into(function, function->nearby, from, to) ||
-        neighbours_branch_into(function, first_bytes(after, LESSER(after.left, (size_t)INT8_MAX)), from, to))
-        return true;
-
-    struct reference_search search = {.code = function->others, .low = from, .size = to - from};
-    for (struct code_reference reference; code_next_far_reference(&search, &reference);)
-        if (reference.kind == REFERENCE_JUMP)
-            return true;
-    return false;
+    return neighbours_branch_into(function, function->nearby, from, to) ||
+           neighbours_branch_into(function, first_bytes(after, LESSER(after.left, (size_t)INT8_MAX)), from, to) ||
+           function->is_jumped_into(from, to - from);
 }
 
 /* A moved call pushes its return address first, and returns to the function, so it must come last. */

@@ -106,6 +106,7 @@ bool patcher_apply(struct patcher *patcher, const struct trace_patch *patch)
 void patcher_finish(struct patcher *patcher)
 {
     const struct image *image = patcher->image;
+    __builtin___clear_cache((char *)patcher->stubs, (char *)patcher->stubs + patcher->used);
     if (patcher->stubs)
         pages_seal((uintptr_t)patcher->stubs, patcher->size, PROT_READ | PROT_EXEC);
     for (size_t i = 0; i < image->segment_count && i < 64; i++)

@@ -31,6 +31,8 @@ static bool write_batch(size_t number)
     uint8_t *code = system_allocate(BATCH_SIZE);
     for (size_t at = 0; code && at < BATCH_SIZE; at += RETURN_STUB_SIZE)
         return_stub_encode(place + at, (uintptr_t)call_exit, code + at);
+    if (code)
+        __builtin___clear_cache((char *)code, (char *)code + BATCH_SIZE);
     if (code && SYSCALL(mprotect, code, BATCH_SIZE, PROT_READ | PROT_EXEC) == 0 &&
         SYSCALL(mremap, code, BATCH_SIZE, BATCH_SIZE, MREMAP_MAYMOVE | MREMAP_FIXED, place) == (long)place) {
         is_written[number] = true;

@@ -65,7 +65,7 @@ static bool note_refused(struct planner *planner, struct module_plan *plan, cons
             continue;
         is_whole &= table_add(&plan->skipped, number, plan) != NULL;
         skipped_add(&block, function.module, function.name,
-                    "a hook or a debugger had changed it, or its code cannot be written");
+                    "a hook or a debugger had changed it, its code cannot be written, or no address near it is free");
     }
     if (block.size || block.failed)
         sink_add(planner->catalogue->sink, BLOCK_SKIPPED, &block);

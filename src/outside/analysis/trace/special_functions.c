@@ -78,9 +78,13 @@ bool special_is_no_function(const char *symbol)
                                         "mcount",
                                         "_mcount",
                                         "__fentry__"};
-    return strstr(symbol, ".cold") || strstr(symbol, "$plt") || text_after(symbol, "_dl_tlsdesc_") ||
-           text_after(symbol, "_dl_runtime_") || text_after(symbol, "__aarch64_") ||
-           is_among(symbol, names, LENGTH_OF(names), false);
+    /* These are entered with more registers in use than a call leaves: the loader's, libgcc's, and the linkers'
+     * veneers. */
+    static const char *const prefixes[] = {"_dl_tlsdesc_",       "_dl_runtime_", "__aarch64_", "__arm_",
+                                           "__CortexA53843419_", "__AArch64",    "e843419@",   "__erratum_"};
+    const char *veneer = text_after(symbol, "__") ? strstr(symbol, "_veneer") : NULL;
+    return strstr(symbol, ".cold") || strstr(symbol, "$plt") || strstr(symbol, "$thunk") || veneer ||
+           is_among(symbol, prefixes, LENGTH_OF(prefixes), true) || is_among(symbol, names, LENGTH_OF(names), false);
 }
 
 const char *special_why_untraceable(const char *symbol)

@@ -19,8 +19,8 @@ static inline bool extent_holds(struct extent extent, uint64_t address)
     X(dlerror)                                                                                                         \
     X(dlopen)                                                                                                          \
     X(mmap)                                                                                                            \
-    X(pthread_attr_init) X(pthread_attr_setdetachstate) X(pthread_attr_setstacksize) X(pthread_create) X(sleep)        \
-        X(snprintf) X(syscall)
+    X(pthread_attr_init)                                                                                               \
+    X(pthread_attr_setdetachstate) X(pthread_attr_setstacksize) X(pthread_create) X(sleep) X(snprintf) X(syscall)
 
 /* Where an errand leaves word. */
 struct mailbox {
