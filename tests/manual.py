@@ -48,7 +48,7 @@ def mentions(page):
 def shape(line):
     """Its plain words, without what depends on the run, the machine or the program."""
     line = re.sub(
-        r'"[^"]*"|\([^()]*\)|(?<=sleeping in )\w+|(?<=about ).*|(?<=, of ).*|(?<=^  threads ).*|(?<=^  through ).*',
+        r'"[^"]*"|\([^()]*\)|(?<=sleeping in )\w+|(?<=about ).*|(?<=, of ).*|(?<=^  threads ).*|(?<=^  through ).*|(?<=^  fix ).*',
         "",
         line,
     )
