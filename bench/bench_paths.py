@@ -16,7 +16,6 @@ from pathlib import Path
 from bench_bt import core_of, started
 from measure import Command, medians, row, run, table
 
-PATIENCE = 30  # seconds
 LIBRARIES = Path("/usr/lib/x86_64-linux-gnu")
 GDB = "gdb", "-nx", "-batch", "-iex", "set debuginfod enabled off"
 
@@ -41,24 +40,19 @@ def milliseconds(command: Command, stdin: str = os.devnull) -> float:
 
     with open(stdin) as source:
         start = clock()
-        done = subprocess.run(
-            ["timeout", str(PATIENCE), "/usr/bin/time", "-f", "%M", "-o", "peak", *command],
-            stdin=source,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-        )
+        done = subprocess.run(command, stdin=source, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     if done.returncode in (1, 2, 125, 126, 127):
         raise RuntimeError(f"{command} exited with {done.returncode}")
     return (clock() - start) * 1000
 
 
-def peak_mib() -> float:
-    return int(Path("peak").read_text().split()[-1]) / 1024
+def with_peak_mib(command: Command, stdin: str) -> tuple[float, float]:
+    elapsed = milliseconds(["/usr/bin/time", "-f", "%M", "-o", "peak", *command], stdin)
+    return elapsed, int(Path("peak").read_text().split()[-1]) / 1024
 
 
 def show(case: Case) -> None:
-    first = milliseconds(case.ours, case.stdin)
-    memory = peak_mib()
+    first, memory = with_peak_mib(case.ours, case.stdin)
     commands = {"ours": case.ours, **case.peers, **({"bare": case.bare} if case.bare else {})}
     rounds = 9 if first < 30 else 3 if first < 150 else 1
     times = medians(rounds, {name: partial(milliseconds, each, case.stdin) for name, each in commands.items()})
@@ -67,7 +61,10 @@ def show(case: Case) -> None:
     if case.peers:
         peer = min(case.peers, key=lambda name: times[name])
         cells = [peer, f"{times[peer] - bare:,.1f}", f"{(times[peer] - bare) / (times['ours'] - bare):.1f}x"]
-    growth = f"{milliseconds(case.larger) / times['ours']:.1f}x, {peak_mib() / memory:.1f}x" if case.larger else ""
+    growth = ""
+    if case.larger:
+        longer, more = with_peak_mib(case.larger, case.stdin)
+        growth = f"{longer / times['ours']:.1f}x, {more / memory:.1f}x"
     row(case.path, case.input, f"{times['ours'] - bare:,.1f}", f"{memory:,.0f}", *cells, growth)
 
 

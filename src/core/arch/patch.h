@@ -50,7 +50,7 @@ struct patch_function {
     struct cursor nearby; /* from the entry of a function a short jump before it, to this one's; may be empty */
     /* Whether a long jump from anywhere may lead to one of these bytes. NULL if no other function branches into it. */
     bool (*is_jumped_into)(uint64_t address, uint64_t size);
-    /* The instructions that an earlier patch at `site` displaced, or nothing. Needed with that. */
+    /* From `site` on, the instructions that an earlier patch there displaced; or nothing. Needed with that. */
     struct cursor (*displaced_from)(uintptr_t site);
     struct patch_module *module; /* without it, an indirect jump may lead anywhere */
 };

@@ -22,7 +22,12 @@ enum grapnel_status pattern_compile(struct pattern *pattern, const char *text, s
 
 bool pattern_matches(const struct pattern *pattern, const char *name)
 {
-    return (pattern->is_regex ? regexec(&pattern->regex, name, 0, NULL, 0) : fnmatch(pattern->text, name, 0)) == 0;
+    if (pattern->is_regex)
+        return regexec(&pattern->regex, name, 0, NULL, 0) == 0;
+    /* Most names differ at once, and fnmatch is slow to start. */
+    char first = pattern->text[0];
+    return (first == name[0] || first == '*' || first == '?' || first == '[' || first == '\\') &&
+           fnmatch(pattern->text, name, 0) == 0;
 }
 
 void pattern_free(struct pattern *pattern)

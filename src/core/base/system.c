@@ -1,5 +1,7 @@
 #include "core/base/system.h"
 
+#include "core/base/macros.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -103,4 +105,12 @@ unsigned system_thread_count(void)
     if (SYSCALL(newfstatat, AT_FDCWD, "/proc/self/task", &tasks) < 0 || tasks.st_nlink < 2)
         return 0;
     return (unsigned)tasks.st_nlink - 2;
+}
+
+struct cursor system_readable_part(struct cursor bytes, size_t limit)
+{
+    size_t size = 0;
+    while (size < LESSER(bytes.left, limit) && system_is_readable(bytes.address + size))
+        size += SMALL_PAGE - (bytes.address + size) % SMALL_PAGE;
+    return cursor_split(&bytes, LESSER(size, bytes.left));
 }

@@ -2,6 +2,8 @@
  * sanitizer or a preloaded library that has not started yet. Signal-safe. */
 #pragma once
 
+#include "core/base/cursor.h"
+
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -33,6 +35,8 @@ void system_wake(_Atomic uint32_t *word);
 uint64_t system_milliseconds(void);
 
 bool system_is_readable(uintptr_t address);
+/* The pages of at least `limit` of these bytes, up to the first whose rights the program has taken away. */
+struct cursor system_readable_part(struct cursor bytes, size_t limit);
 /* Terminates what it read. False if the link is missing or does not fit. */
 bool system_read_link(const char *path, char *target, size_t capacity);
 bool system_has_never_had_threads(void);

@@ -54,10 +54,10 @@ const char *text_find(const char *string, char byte)
 
 const char *text_file_name(const char *path)
 {
-    for (const char *at = path; *at; at++)
-        if (*at == '/')
-            path = at + 1;
-    return path;
+    const char *at = path + strlen(path);
+    while (at > path && at[-1] != '/')
+        at--;
+    return at;
 }
 
 size_t text_short_name_length(const char *file_name)

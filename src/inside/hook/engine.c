@@ -3,11 +3,11 @@
 #include "core/arch/host.h"
 #include "core/base/error.h"
 #include "inside/hook/bindings.h"
-#include "inside/hook/branch_index.h"
 #include "inside/hook/chain.h"
 #include "inside/hook/code_writer.h"
 #include "inside/hook/entry_patch.h"
 #include "inside/hook/hooked_function.h"
+#include "inside/hook/lead_index.h"
 #include "inside/hook/loads.h"
 #include "inside/hook/lock.h"
 #include "inside/hook/resolve.h"
@@ -117,7 +117,7 @@ static void install_group(void *context)
 {
     struct request *request = context;
     request->status = prepare(request->group, request->error);
-    branch_index_drop();
+    lead_index_drop();
     bool is_prepared = request->status == GRAPNEL_OK;
     if (is_prepared) {
         set_nexts_first(request->group);

@@ -9,11 +9,15 @@
 #include "inside/hook/keeper.h"
 #include "inside/hook/storage.h"
 
-static struct entry_patch *buckets[509];
+enum {
+    BUCKET_SPAN = 32 /* more than a landing pad and what a patch displaces */
+};
+
+static struct entry_patch *buckets[4096];
 
 static struct entry_patch **bucket_of(uintptr_t function)
 {
-    return &buckets[function % LENGTH_OF(buckets)];
+    return &buckets[function / BUCKET_SPAN % LENGTH_OF(buckets)];
 }
 
 static bool is_written(const struct patch_write *write)
@@ -110,16 +114,16 @@ static struct entry_patch *find_by_hop(const struct patch_function *described)
     return NULL;
 }
 
-static struct cursor displaced_from(uintptr_t site)
+static struct cursor displaced_from(uintptr_t address)
 {
-    /* A landing pad stays in front of the patch. */
-    enum {
-        LANDING_PAD_SIZE = 4
-    };
-    const struct entry_patch *patch = entry_patch_find(site);
-    patch = patch ? patch : entry_patch_find(site - LANDING_PAD_SIZE);
-    return patch && patch->entry.address == site ? cursor_over(patch->unpatched, patch->unpatched_size, site)
-                                                 : cursor_over(NULL, 0, site);
+    for (uintptr_t back = 0; back <= BUCKET_SPAN; back += BUCKET_SPAN) {
+        for (const struct entry_patch *patch = *bucket_of(address - back); patch; patch = patch->next_in_bucket) {
+            uintptr_t offset = address - patch->entry.address;
+            if (offset < patch->unpatched_size && is_in_place(patch))
+                return cursor_over(patch->unpatched + offset, patch->unpatched_size - offset, address);
+        }
+    }
+    return cursor_over(NULL, 0, address);
 }
 
 enum grapnel_status entry_patch_prepare(struct hook_target target, const char *name, struct entry_patch **patch,

@@ -5,8 +5,8 @@
 #include "core/base/system.h"
 #include "core/image/own_module.h"
 #include "core/unwind/eh_frame.h"
-#include "inside/hook/branch_index.h"
 #include "inside/hook/code_writer.h"
+#include "inside/hook/lead_index.h"
 
 enum {
     FUNCTION_ALIGNMENT = 16,
@@ -53,20 +53,11 @@ static void describe_others(const struct image *image, struct patch_function *fu
     }
 }
 
-/* The program may have taken its own data's rights away. */
-static struct cursor readable_part(struct cursor bytes, size_t limit)
-{
-    size_t size = 0;
-    while (size < LESSER(bytes.left, limit) && system_is_readable(bytes.address + size))
-        size += SMALL_PAGE - (bytes.address + size) % SMALL_PAGE;
-    return cursor_split(&bytes, LESSER(size, bytes.left));
-}
-
 static struct cursor bytes_from(struct patch_module *module, uint64_t address)
 {
     (void)module;
     struct image image;
-    return find_image(address, &image) ? readable_part(image_bytes_from(&image, address), LONGEST_TABLE)
+    return find_image(address, &image) ? system_readable_part(image_bytes_from(&image, address), LONGEST_TABLE)
                                        : cursor_over(NULL, 0, address);
 }
 
@@ -74,18 +65,7 @@ static bool points_to(struct patch_module *module, uint64_t address)
 {
     (void)module;
     struct image image;
-    if (!find_image(address, &image))
-        return true;
-    for (const Elf64_Phdr *segment = image.segments; segment < image.segments + image.segment_count; segment++) {
-        /* In a module that can move, the loader has written each address. */
-        if (segment->p_type != PT_LOAD || (image.bias && !(segment->p_flags & PF_W)))
-            continue;
-        struct cursor words = image_bytes_from(&image, ROUND_UP(image.bias + segment->p_vaddr, sizeof address));
-        for (words = readable_part(words, segment->p_filesz); words.left >= sizeof address;)
-            if (cursor_unsigned(&words, sizeof address) == address)
-                return true;
-    }
-    return false;
+    return !find_image(address, &image) || pointer_leads_to(&image, address);
 }
 
 static struct patch_module loaded_module = {bytes_from, points_to};

@@ -9,7 +9,7 @@
 #include "core/image/own_module.h"
 #include "core/unwind/cfi.h"
 #include "core/unwind/whole_function.h"
-#include "inside/hook/branch_index.h"
+#include "inside/hook/lead_index.h"
 #include "inside/hook/storage.h"
 
 enum {
@@ -49,12 +49,8 @@ static struct cursor function_at(const struct code_source *source, uint64_t addr
 static struct cursor code_at(const struct code_source *source, uint64_t address)
 {
     const struct module_code *module = (const struct module_code *)source;
-    for (uint64_t back = 0; back < PATCH_MAX_WRITE; back++) {
-        struct cursor displaced = module->function->displaced_from(address - back);
-        if (back < displaced.left && cursor_take(&displaced, back))
-            return displaced;
-    }
-    return image_bytes_from(&module->image, address);
+    struct cursor displaced = module->function->displaced_from(address);
+    return displaced.left ? displaced : image_bytes_from(&module->image, address);
 }
 
 static bool is_called_directly(const struct image *image, const struct patch_function *function)

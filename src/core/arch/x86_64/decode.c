@@ -262,7 +262,7 @@ bool x86_decode(struct cursor *code, struct x86_instruction *instruction)
     uint8_t modrm_at = (uint8_t)(decoder.code.address - code->address);
     const uint8_t *displacement = has_modrm ? read_modrm(&decoder) : NULL;
     size_t size = immediate_size(&decoder, form);
-    int64_t immediate = size ? cursor_signed(&decoder.code, size) : 0;
+    struct cursor immediate = cursor_split(&decoder.code, size);
     if (form == 'x' || decoder.code.failed)
         return false;
 
@@ -286,7 +286,9 @@ bool x86_decode(struct cursor *code, struct x86_instruction *instruction)
         instruction->displacement_at = (uint8_t)(displacement - code->data);
         instruction->target = decoder.code.address + (uint64_t)cursor_signed(&field, 4);
     } else if (x86_is_branch(instruction)) {
-        instruction->target = decoder.code.address + (uint64_t)immediate;
+        instruction->target = decoder.code.address + (uint64_t)(size == 1   ? cursor_signed(&immediate, 1)
+                                                                : size == 2 ? cursor_signed(&immediate, 2)
+                                                                            : cursor_signed(&immediate, 4));
     }
     cursor_take(code, instruction->length);
     return true;

@@ -111,19 +111,9 @@ static uint32_t any_label(const struct patch_function *function, struct cursor b
     return ~(first - 1);
 }
 
-static bool jumps_indirectly(struct cursor body)
-{
-    for (struct x86_instruction instruction; x86_decode(&body, &instruction);)
-        if (x86_is_indirect_jump(&instruction))
-            return true;
-    return false;
-}
-
 uint32_t x86_early_labels(const struct patch_function *function, struct cursor body)
 {
     struct patch_module *module = function->module;
-    if (!jumps_indirectly(body))
-        return 0;
     if (!module)
         return any_label(function, body);
 

@@ -143,21 +143,43 @@ static bool overlapping_plan(struct cursor body, struct cursor first, struct pat
     return !body.failed && low > 0;
 }
 
+/* A bit for each of a function's first bytes that its own code may jump to. */
+struct landings {
+    uint32_t of_branches, labels;
+};
+
+static struct landings landings_in(const struct patch_function *function, struct cursor body)
+{
+    struct landings landings = {0};
+    bool jumps_indirectly = false;
+    struct cursor rest = body;
+    for (struct x86_instruction instruction; x86_decode(&rest, &instruction);) {
+        uint64_t offset = instruction.target - function->code.address;
+        if (offset < X86_LABEL_REACH && x86_is_branch(&instruction) && (offset || instruction.kind != X86_CALL))
+            landings.of_branches |= 1U << offset;
+        jumps_indirectly |= x86_is_indirect_jump(&instruction);
+    }
+    if (rest.left)
+        landings.of_branches = UINT32_MAX;
+    landings.labels = jumps_indirectly ? x86_early_labels(function, body) : 0;
+    return landings;
+}
+
 static bool has_label(const struct patch_function *function, uint32_t labels, uint64_t from, uint64_t to)
 {
     return from < to && labels >> (from - function->code.address) & ((1U << (to - from)) - 1);
 }
 
-static bool is_branched_into(const struct patch_function *function, struct cursor body, uint32_t labels,
-                             struct cursor first, struct cursor displaced)
+static bool is_branched_into(const struct patch_function *function, struct landings landings, struct cursor first,
+                             struct cursor displaced)
 {
     uint64_t from = first.address + first.left;
     uint64_t to = displaced.address + displaced.left;
-    return to > from && (has_label(function, labels, from, LESSER(to, first.address + JUMP_SIZE)) ||
-                         branches_into(body, from, to) || others_branch_into(function, from, to));
+    return to > from && (has_label(function, landings.labels, from, LESSER(to, first.address + JUMP_SIZE)) ||
+                         has_label(function, landings.of_branches, from, to) || others_branch_into(function, from, to));
 }
 
-static size_t add_short_plans(const struct patch_function *function, struct cursor body, uint32_t labels,
+static size_t add_short_plans(const struct patch_function *function, struct cursor body, struct landings landings,
                               struct cursor first, struct patch_plan *plans)
 {
     size_t count = 0;
@@ -165,7 +187,7 @@ static size_t add_short_plans(const struct patch_function *function, struct curs
     size_t room = CACHE_LINE - site % CACHE_LINE;
     const char *unused = NULL;
     struct cursor two_bytes = displace(body, SHORT_JUMP_SIZE, &unused);
-    if (two_bytes.left && room >= SHORT_JUMP_SIZE && !is_branched_into(function, body, labels, first, two_bytes)) {
+    if (two_bytes.left && room >= SHORT_JUMP_SIZE && !is_branched_into(function, landings, first, two_bytes)) {
         uintptr_t hop = find_hop(function->code, function->size, site + two_bytes.left, site);
         if (!hop && function->previous.left)
             hop = find_hop(function->previous, function->previous_size,
@@ -190,16 +212,16 @@ size_t patch_plan(const struct patch_function *function, struct patch_plan plans
     struct cursor first = displace(body, 1, why_not);
     if (!first.left)
         return 0;
-    uint32_t labels = x86_early_labels(function, body);
-    if (branches_into(body, function->code.address, site + first.left) ||
-        has_label(function, labels, function->code.address, site + 1)) {
+    struct landings landings = landings_in(function, body);
+    if (has_label(function, landings.of_branches, function->code.address, site + first.left) ||
+        has_label(function, landings.labels, function->code.address, site + 1)) {
         *why_not = "it loops back to its first instruction, or holds bytes that are no instructions";
         return 0;
     }
 
     size_t count = 0;
     struct cursor several = displace(body, JUMP_SIZE, why_not);
-    if (is_branched_into(function, body, labels, first, several)) {
+    if (is_branched_into(function, landings, first, several)) {
         *why_not = "a branch leads into its first bytes";
     } else if (several.left) {
         plans[count] = near_plan(several);
@@ -207,5 +229,5 @@ size_t patch_plan(const struct patch_function *function, struct patch_plan plans
         if (!plans[count++].needs_solitude)
             return count;
     }
-    return count + add_short_plans(function, body, labels, first, plans + count);
+    return count + add_short_plans(function, body, landings, first, plans + count);
 }

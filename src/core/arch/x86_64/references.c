@@ -4,6 +4,8 @@
 #include "core/arch/x86_64/jumps.h"
 #include "core/base/macros.h"
 
+#include <emmintrin.h>
+
 enum {
     CALL_OPCODE = 0xe8,
     ESCAPE = 0x0f,
@@ -35,6 +37,21 @@ static bool read_reference(const uint8_t *distance, bool has_two_before, struct 
     return last == CALL_OPCODE || last == JUMP_OPCODE || (first == ESCAPE && last >> 4 == 8);
 }
 
+/* Whether any of 16 distances in a row may lead there. `origin` is as the first one's. */
+static bool any_leads_there(const uint8_t *distances, uint32_t origin, uint32_t size)
+{
+    typedef uint32_t lanes __attribute__((vector_size(16)));
+    lanes origins = origin + (lanes){0, 4, 8, 12};
+    lanes found = {0};
+#pragma GCC unroll 4
+    for (uint32_t i = 0; i < 4; i++) {
+        lanes each;
+        memcpy(&each, distances + i, sizeof each);
+        found |= (lanes)(each + origins + i < size);
+    }
+    return _mm_movemask_epi8((__m128i)found);
+}
+
 bool code_next_far_reference(struct reference_search *search, struct code_reference *reference)
 {
     const struct cursor *code = &search->code;
@@ -42,6 +59,9 @@ bool code_next_far_reference(struct reference_search *search, struct code_refere
     uint64_t origin = code->address + sizeof(int32_t) - search->low;
     uint64_t size = search->size;
     for (size_t at = search->at + 1, end = code->left; at + sizeof(int32_t) <= end; at++) {
+        while (at % 16 == 0 && size <= UINT32_MAX && at + 16 + sizeof(int32_t) <= end &&
+               !any_leads_there(bytes + at, (uint32_t)(origin + at), (uint32_t)size))
+            at += 16;
         int32_t distance;
         memcpy(&distance, bytes + at, sizeof distance);
         uint64_t offset = origin + at + (uint64_t)distance;

@@ -1,5 +1,5 @@
-/* Whether a module's own code leads straight to an address. A search reads all of that code, so for a group of many
- * hooks it is read once, into an index. Call with the engine's lock held. */
+/* Whether a module leads straight to an address in its own code. A search reads all of the module, so for a group of
+ * many hooks it is read once, into an index. Call with the engine's lock held. */
 #pragma once
 
 #include "core/image/image.h"
@@ -8,5 +8,8 @@
  */
 bool branch_leads_to(const struct image *image, uint64_t address, uint64_t size, bool counts_calls);
 
+/* Whether a word of the module holds it. */
+bool pointer_leads_to(const struct image *image, uint64_t address);
+
 /* Before the lock is released, since the module may then be unloaded. */
-void branch_index_drop(void);
+void lead_index_drop(void);
