@@ -31,4 +31,4 @@ def test_unit_tests_pass(trixie):
 
 @pytest.mark.parametrize("tests", ["safety", *(f"e2e/test_{name}.py" for name in IN_PROCESS.split())])
 def test_in_process_tests_pass(trixie, tests):
-    trixie.run("python3", "-B", "-m", "pytest", PROJECT / "tests" / tests, "--build", BUILD, "--tb=short")
+    trixie.run("python3", "-B", "-m", "pytest", PROJECT / "tests" / tests, f"--build={BUILD}", "--tb=short")
