@@ -6,6 +6,9 @@ install(PROGRAMS ${GRAPNEL_BUILD_BIN_DIR}/grapnel-addr2line TYPE BIN)
 install(TARGETS grapnel_agent grapnel_tracing_agent grapnel_witness DESTINATION ${GRAPNEL_PRIVATE_DIR})
 install(TARGETS grapnel_library grapnel_library_static grapnel_inspect grapnel_inspect_static EXPORT grapnel)
 install(DIRECTORY include/grapnel TYPE INCLUDE)
+if(NOT PROJECT_IS_TOP_LEVEL)
+  set(CMAKE_INSTALL_DOCDIR ${CMAKE_INSTALL_DATAROOTDIR}/doc/grapnel) # it may be the parent's, with its own README
+endif()
 install(FILES LICENSE README.md CHANGELOG.md TYPE DOC)
 install(DIRECTORY docs examples TYPE DOC PATTERN CMakeLists.txt EXCLUDE)
 

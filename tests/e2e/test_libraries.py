@@ -73,6 +73,12 @@ def test_subproject_leaves_its_parent_alone(tmp_path):
     assert not (tmp_path / "prefix").exists()
 
 
+def test_subproject_installs_beside_its_parent_if_asked(tmp_path):
+    configure(tmp_path, f"GRAPNEL_SOURCE={PROJECT}", "LANGUAGES=C", "GRAPNEL_INSTALL=ON")
+    rules = "".join(script.read_text() for script in tmp_path.rglob("cmake_install.cmake"))
+    assert "libgrapnel.so.0" in rules and "doc/grapnel" in rules and "doc/user" not in rules
+
+
 def test_only_a_subproject_does_without_the_dependencies_of_inspect(tmp_path, monkeypatch, capfd):
     monkeypatch.setenv("PKG_CONFIG_LIBDIR", str(tmp_path))
     (tmp_path / "CMakeLists.txt").write_text(

@@ -195,7 +195,8 @@ HAZARDS = {
 
 def build(directory, libraries, app, compiler="gcc"):
     includes = "".join(f"#include <{header}.h>\n" for header in HEADERS)
-    common = compiler, "-w", "-g", "-O2", "-D_GNU_SOURCE", "-xc", "-", "-L.", "-Wl,--no-as-needed,-rpath,$ORIGIN"
+    lenient = "-w", "-Wno-implicit-function-declaration"  # an error from gcc 14 on
+    common = compiler, *lenient, "-g", "-O2", "-D_GNU_SOURCE", "-xc", "-", "-L.", "-Wl,--no-as-needed,-rpath,$ORIGIN"
     for name, (source, *flags) in libraries.items():
         output_of(*common, "-shared", "-fPIC", "-o", f"lib{name}.so", *flags, input=includes + source, cwd=directory)
     output_of(*common, "-o", "app", *app[1:], input=includes + app[0], cwd=directory)

@@ -1,6 +1,7 @@
 # A user's project, with a program for each of LANGUAGES and each form of the libraries: C, C_static, CXX, CXX_static.
 cmake_minimum_required(VERSION 3.22)
 project(user LANGUAGES ${LANGUAGES})
+include(GNUInstallDirs)
 add_compile_options(-g)
 
 if(GRAPNEL_SOURCE)
