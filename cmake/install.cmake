@@ -9,7 +9,7 @@ install(DIRECTORY include/grapnel TYPE INCLUDE)
 if(NOT PROJECT_IS_TOP_LEVEL)
   set(CMAKE_INSTALL_DOCDIR ${CMAKE_INSTALL_DATAROOTDIR}/doc/grapnel) # it may be the parent's, with its own README
 endif()
-install(FILES LICENSE README.md CHANGELOG.md TYPE DOC)
+install(FILES LICENSE README.md CHANGELOG.md CONTRIBUTING.md packages.txt TYPE DOC)
 install(DIRECTORY docs examples TYPE DOC PATTERN CMakeLists.txt EXCLUDE)
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/grapnel)

@@ -105,6 +105,19 @@ def test_the_cache_is_private_and_outlives_races_and_damage(compiler):
     assert not prototypes.is_recalled()
 
 
+@pytest.mark.parametrize("flags", [(), ("-fuse-ld=lld",), ("-flto",), ("-flto=thin", "-fuse-ld=lld")], ids=" ".join)
+def test_link_fails_if_the_callee_has_other_types_there(compiler, flags):
+    write(compiler, "a.c", "void take(int number) {}")
+    write(compiler, "b.c", "void take(int);\nvoid more(int number) { take(number); }\nint main(void) { more(7); }")
+    write(compiler, "with.c", '#include <stdio.h>\nvoid hit(TYPE value) { printf("%d", (int)value); }')
+    options = ["--rule", "before call more => hit($arg0)", "--rule", "entry in take => hit($arg0)", "--with", "with.c"]
+    compiler.cc(options, *flags, "-w", "-DTYPE=int", "-c", "a.c", "b.c")
+    failed = compiler.cc(options, *flags, "-DTYPE=double", "a.o", "b.o", "-o", "app", status=1)
+    assert "hit.has_another_type" in failed.stderr
+    compiler.cc(options, *flags, "-DTYPE=int", "a.o", "b.o", "-o", "app")
+    assert compiler.run().stdout == "77"
+
+
 @pytest.mark.parametrize("is_link", [False, True])
 def test_ccache_follows_the_rules_and_the_callees(compiler, is_link, monkeypatch):
     need("ccache")

@@ -76,7 +76,8 @@ static enum grapnel_status compile(struct words *command, const char *source, st
     if (!has_succeeded || (!settings.values[SETTING_DESCRIBE] && lseek(*output, 0, SEEK_END) <= 0))
         return FAIL(error, GRAPNEL_INVALID_ARGUMENT, "cannot use ", source, ", the file of --with\n",
                     has_succeeded ? "give C or C++ source"
-                                  : "correct the rule or the line that the messages above name");
+                                  : "correct what the messages above name; it is compiled with this command's -I and "
+                                    "-D, so a link needs them too");
     return GRAPNEL_OK;
 }
 

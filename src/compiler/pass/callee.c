@@ -210,6 +210,8 @@ enum grapnel_status callees_isolate(struct job *job)
         LLVMValueRef callee = rule->callee ? LLVMGetNamedFunction(job->module, rule->callee) : NULL;
         if (callee && job->settings.values[SETTING_DESCRIBE])
             prototype_print(callee);
+        else if (callee && !LLVMIsDeclaration(callee))
+            prototype_pledge(job, callee);
     }
     return GRAPNEL_OK;
 }

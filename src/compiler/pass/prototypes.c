@@ -2,9 +2,12 @@
 
 #include "compiler/pass/attributes.h"
 #include "core/base/error.h"
+#include "core/base/hash.h"
 #include "core/base/macros.h"
 #include "core/base/text.h"
 
+#include <inttypes.h>
+#include <llvm-c/Comdat.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -45,6 +48,30 @@ void prototype_print(LLVMValueRef function)
     }
     printf("%s\n", LLVMIsFunctionVarArg(type) ? "...\t" : "");
     fflush(stdout);
+}
+
+/* Copies of one group are dropped, but two groups that define the symbol fail the link, with its name as the message.
+ */
+void prototype_pledge(struct job *job, LLVMValueRef function)
+{
+    const char *name = ENSURE(arena_print(
+        &job->arena, "%s.has_another_type_in_the_with_file.rebuild_with_the_same_flags", symbol_of(function)));
+    if (LLVMGetNamedGlobal(job->module, name))
+        return;
+    uint64_t hash = (uint64_t)LLVMIsFunctionVarArg(LLVMGlobalGetValueType(function));
+    for (unsigned i = 0; i < LLVMCountParams(function); i++) {
+        LLVMTypeRef type = LLVMTypeOf(LLVMGetParam(function, i));
+        const unsigned facts[] = {LLVMGetTypeKind(type),
+                                  LLVMGetTypeKind(type) == LLVMIntegerTypeKind ? LLVMGetIntTypeWidth(type) : 0};
+        hash = hash_bytes(facts, sizeof facts, hash);
+    }
+    LLVMTypeRef byte = LLVMInt8TypeInContext(job->context);
+    LLVMValueRef pledge = LLVMAddGlobal(job->module, byte, name);
+    LLVMSetInitializer(pledge, LLVMConstNull(byte));
+    LLVMSetGlobalConstant(pledge, true);
+    LLVMSetVisibility(pledge, LLVMHiddenVisibility);
+    LLVMSetComdat(pledge, LLVMGetOrInsertComdat(
+                              job->module, ENSURE(arena_print(&job->arena, "%s.%" PRIx64, symbol_of(function), hash))));
 }
 
 /* What follows the name in its line. */
@@ -94,6 +121,7 @@ enum grapnel_status prototype_declare(struct job *job, const struct site *site, 
 {
     const struct rule *rule = site->rule;
     const char *at = find_line(job->settings.values[SETTING_PROTOTYPES], rule->callee);
+    bool is_of_with_file = at;
     at = at ? at : find_line(libc, rule->callee);
     const char *word = at ? next_word(job, &at) : NULL;
     *callee = NULL;
@@ -117,5 +145,7 @@ enum grapnel_status prototype_declare(struct job *job, const struct site *site, 
     for (unsigned i = 0; i < count; i++)
         if (extensions[i])
             attribute_set(*callee, PARAMETER(i), extensions[i], 0);
+    if (is_of_with_file)
+        prototype_pledge(job, *callee);
     return GRAPNEL_OK;
 }

@@ -9,3 +9,5 @@ void prototype_print(LLVMValueRef function);
 /* Declares the site's callee; `*callee` is NULL if no prototype is known. `types` are those of the site's arguments. */
 enum grapnel_status prototype_declare(struct job *job, const struct site *site, LLVMTypeRef *types,
                                       LLVMValueRef *callee);
+/* Makes a link fail if another of its objects has pledged other types for this callee. */
+void prototype_pledge(struct job *job, LLVMValueRef function);
