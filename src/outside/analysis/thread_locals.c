@@ -26,7 +26,7 @@ static bool find_field(struct target *target, const char *name, struct field *fi
     return address && memory_read(&target->memory, address, field, sizeof *field);
 }
 
-/* How far below the thread pointer the loader put the module's block. Not positive if each thread allocates its own. */
+/* How far from the thread pointer the loader put the module's block. Not positive if each thread allocates its own. */
 static bool find_distance(struct target *target, const struct target_module *module, int64_t *distance)
 {
     CLEANUP(load_order_free) struct load_order order;
@@ -50,13 +50,13 @@ enum grapnel_status thread_locals_find(struct target *target, struct target_thre
     if (!thread)
         problem = "this target has no threads";
     else if (target_read_registers(target, thread, NULL) != GRAPNEL_OK ||
-             !registers_other(thread, "fs_base", &pointer) || !pointer)
-        problem = "the thread's fs_base register is not known";
+             !registers_named(target->cpu, thread, register_thread_pointer_name(target->cpu), &pointer) || !pointer)
+        problem = "the register that points to the thread's storage is not known";
     else if (!find_distance(target, module, &distance))
         problem = "the process has no shared glibc to say where it is";
     else if (distance <= 0)
         problem = "its library was loaded late, so each thread allocates its copy";
-    *block = pointer - (uint64_t)distance;
+    *block = target->cpu->elf_machine == EM_X86_64 ? pointer - (uint64_t)distance : pointer + (uint64_t)distance;
     return problem ? FAIL(error, GRAPNEL_UNSUPPORTED, "'", name, "' is thread-local, and ", problem, "\n",
                           "give the address of a thread's copy")
                    : GRAPNEL_OK;

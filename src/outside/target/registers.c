@@ -1,6 +1,8 @@
 #include "outside/target/registers.h"
 
+#include "core/arch/host.h"
 #include "core/base/macros.h"
+#include "outside/target/system_calls.h"
 
 enum {
     MAX_LINUX_WORDS = 34
@@ -8,7 +10,8 @@ enum {
 
 struct register_table {
     uint16_t machine;
-    const char *pc;
+    const char *pc, *thread_pointer;
+    const char *system_call; /* NULL if the kernel forgets it */
     const char *by_number[REGISTER_COUNT];
     const char *linux_order[MAX_LINUX_WORDS + 1];
 };
@@ -23,11 +26,13 @@ struct register_table {
 static const struct register_table tables[] = {
     {EM_X86_64,
      "rip",
+     "fs_base",
+     "orig_rax",
      {"rax", "rdx", "rcx", "rbx", "rsi", "rdi", "rbp", "rsp", "r8", "r9", "r10", "r11", "r12", "r13", "r14", "r15"},
      {"r15", "r14",      "r13", "r12", "rbp",    "rbx", "r11", "r10",     "r9",      "r8", "rax", "rcx", "rdx", "rsi",
       "rdi", "orig_rax", "rip", "cs",  "eflags", "rsp", "ss",  "fs_base", "gs_base", "ds", "es",  "fs",  "gs"}},
-    {EM_AARCH64, "pc", {AARCH64_NAMES}, {AARCH64_NAMES, "pc", "cpsr"}},
-    {EM_RISCV, "pc", {NULL, RISCV_NAMES}, {"pc", RISCV_NAMES}},
+    {EM_AARCH64, "pc", "tpidr", NULL, {AARCH64_NAMES}, {AARCH64_NAMES, "pc", "cpsr"}},
+    {EM_RISCV, "pc", "tp", NULL, {NULL, RISCV_NAMES}, {"pc", RISCV_NAMES}},
 };
 
 static const struct register_table *table_of(const struct cpu *cpu)
@@ -46,6 +51,11 @@ const char *register_name(const struct cpu *cpu, unsigned number)
 const char *register_pc_name(const struct cpu *cpu)
 {
     return table_of(cpu)->pc;
+}
+
+const char *register_thread_pointer_name(const struct cpu *cpu)
+{
+    return table_of(cpu)->thread_pointer;
 }
 
 size_t register_linux_index(const struct cpu *cpu, unsigned number)
@@ -75,7 +85,7 @@ void registers_from_named(const struct cpu *cpu, const struct named_register *na
     size_t count = 0;
     while (named[count].name)
         count++;
-    struct named_register *other = arena_allocate(arena, (count + 1) * sizeof *other);
+    struct named_register *other = arena_allocate(arena, (count + 2) * sizeof *other); /* one may be added */
     thread->other_registers = other;
     thread->registers = (struct registers){0};
     for (; named->name; named++) {
@@ -98,6 +108,24 @@ bool registers_from_linux(const struct cpu *cpu, struct cursor words, struct are
     if (!words.failed)
         registers_from_named(cpu, named, arena, thread);
     return !words.failed;
+}
+
+void registers_add_thread_pointer(const struct cpu *cpu, uint64_t value, struct target_thread *thread)
+{
+    const char *name = table_of(cpu)->thread_pointer;
+    struct named_register *other = (struct named_register *)thread->other_registers;
+    while (other && other->name && strcmp(other->name, name) != 0)
+        other++;
+    if (other)
+        *other = (struct named_register){name, value};
+}
+
+const char *registers_system_call(const struct cpu *cpu, const struct target_thread *thread, struct arena *arena)
+{
+    const char *name = table_of(cpu)->system_call;
+    uint64_t number = 0;
+    bool is_known = name && cpu->elf_machine == HOST_CPU.elf_machine && registers_other(thread, name, &number);
+    return is_known ? system_call_name((int64_t)number, arena) : NULL;
 }
 
 bool registers_other(const struct target_thread *thread, const char *name, uint64_t *value)

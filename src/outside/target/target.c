@@ -3,6 +3,7 @@
 
 #include "core/base/error.h"
 #include "outside/support/files.h"
+#include "outside/symbols/range_index.h"
 #include "outside/target/page_cache.h"
 
 #include <stdarg.h>
@@ -106,19 +107,14 @@ void target_put_first(struct target *target, size_t index)
     threads[0] = moved;
 }
 
-static int compare_with_module(const void *key, const void *item)
-{
-    uint64_t address = *(const uint64_t *)key;
-    const struct target_module *module = item;
-    return address < module->start ? -1 : address >= module->end;
-}
-
+/* On AArch64 the vDSO lies inside the loader, in the gap between its segments. */
 struct target_module *target_module_at(const struct target *target, uint64_t address)
 {
-    if (!target->modules.count)
-        return NULL;
-    return bsearch(&address, target->modules.items, target->modules.count, sizeof(struct target_module),
-                   compare_with_module);
+    struct target_module *modules = target->modules.items;
+    size_t count = COUNT_UP_TO(modules, target->modules.count, start, address);
+    if (count && address < modules[count - 1].end)
+        return &modules[count - 1];
+    return count > 1 && address < modules[count - 2].end ? &modules[count - 2] : NULL;
 }
 
 enum grapnel_status target_module_file(struct target *target, struct target_module *module, struct grapnel_error *error)

@@ -201,12 +201,11 @@ static enum grapnel_status try_each_thread(struct diversion *diversion, struct g
     /* A thread's first allocation can make jemalloc open an arena, and start a thread for it. The main one has its own.
      */
     struct target_thread *first = target->threads.items;
-    if (diversion->borrower->site.allocator.start &&
-        stop_cost_of(first->tid, borrower_view_of(first)) != COSTS_TOO_MUCH)
+    if (diversion->borrower->site.allocator.start && stop_cost_of(borrower_view_of(first)) != COSTS_TOO_MUCH)
         TRY(try_thread(diversion, first, error));
     for (enum stop_cost cost = 0; cost < COSTS_TOO_MUCH; cost++) {
         VECTOR_FOR_EACH (thread, &target->threads)
-            if (!diversion->is_sent && stop_cost_of(thread->tid, borrower_view_of(thread)) == cost)
+            if (!diversion->is_sent && stop_cost_of(borrower_view_of(thread)) == cost)
                 TRY(try_thread(diversion, thread, error));
     }
     return GRAPNEL_OK;

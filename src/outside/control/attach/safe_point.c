@@ -1,21 +1,17 @@
 #include "outside/control/attach/safe_point.h"
 
+#include "core/base/macros.h"
 #include "core/base/system.h"
 #include "core/base/text.h"
 #include "core/layout/invitation.h"
-#include "outside/support/files.h"
+#include "outside/target/system_calls.h"
 
 #include <linux/futex.h>
-#include <sys/socket.h>
 #include <sys/syscall.h>
 
 enum {
     /* Of libc's, under any thread: clone and start_thread, or the two that call main. */
     STARTING_FRAMES = 2,
-    /* A call's number, its six arguments, and these. */
-    SP_WORD = 7,
-    PC_WORD = 8,
-    CALL_WORDS = 9,
     LEAST_THREAD_STACK = 16384,
 };
 
@@ -63,39 +59,24 @@ static enum stop_cost cost_of_call(int64_t number)
     return COSTS_TOO_MUCH;
 }
 
-static void read_call(int tid, uint64_t words[CALL_WORDS])
-{
-    AUTO_FREE char *line = file_read("/proc/%d/syscall", tid);
-    char *rest = line;
-    for (size_t i = 0; i < CALL_WORDS; i++)
-        words[i] = rest ? strtoull(rest, &rest, 0) : 0;
-    if (rest == line)
-        words[0] = (uint64_t)-1;
-}
-
 struct halted_call safe_point_waiting_call(int tid)
 {
-    uint64_t words[CALL_WORDS];
-    read_call(tid, words);
-    return (struct halted_call){(int64_t)words[0], words[2], (int64_t)words[0] >= 0};
+    struct task_view view = task_look_at_call(tid);
+    return (struct halted_call){view.system_call, view.arguments[1], view.system_call >= 0};
 }
 
 /* A stop would make it return with what it has. */
-static bool waits_for_all(int tid, int64_t number)
+static bool waits_for_all(const struct task_view *view)
 {
-    if (number != SYS_recvfrom && number != SYS_recvmsg)
-        return false;
-    uint64_t words[CALL_WORDS];
-    read_call(tid, words);
-    return words[number == SYS_recvfrom ? 4 : 3] & MSG_WAITALL;
+    return (view->system_call == SYS_recvfrom || view->system_call == SYS_recvmsg) &&
+           system_call_may_fall_short(view->system_call, view->arguments);
 }
 
-enum stop_cost stop_cost_of(int tid, const struct task_view *view)
+enum stop_cost stop_cost_of(const struct task_view *view)
 {
     if (view->state == 'R' && !view->is_off_cpu)
         return COSTS_ITS_TIME;
-    return view->state == 'S' && !waits_for_all(tid, view->system_call) ? cost_of_call(view->system_call)
-                                                                        : COSTS_TOO_MUCH;
+    return view->state == 'S' && !waits_for_all(view) ? cost_of_call(view->system_call) : COSTS_TOO_MUCH;
 }
 
 /* Conditions, semaphores and joins wait with a bit set. Locks, malloc's among them, wait without. */
@@ -151,12 +132,11 @@ static bool is_idle_in_go(const struct target *target, const struct attach_site 
     if (!site->go_program.start || site->allocator.start || tid == target->pid || !call.was_waiting ||
         cost_of_call(call.number) != COSTS_NOTHING)
         return false;
-    uint64_t words[CALL_WORDS];
     uint64_t top = 0;
     size_t size = 0;
-    read_call(tid, words);
-    return extent_holds(site->go_program, words[PC_WORD]) && SYSCALL(get_robust_list, tid, &top, &size) == 0 &&
-           top - words[SP_WORD] < LEAST_THREAD_STACK;
+    struct task_view view = task_look_at_call(tid);
+    return extent_holds(site->go_program, view.pc) && SYSCALL(get_robust_list, tid, &top, &size) == 0 &&
+           top - view.sp < LEAST_THREAD_STACK;
 }
 
 const char *safe_point_obstacle(const struct target *target, const struct attach_site *site, int tid,

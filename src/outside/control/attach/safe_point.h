@@ -19,7 +19,7 @@ struct halted_call {
 };
 
 /* From a look at it in /proc. */
-enum stop_cost stop_cost_of(int tid, const struct task_view *view);
+enum stop_cost stop_cost_of(const struct task_view *view);
 
 /* NULL if it is safe; otherwise where the thread is, such as "in the loader". */
 const char *safe_point_obstacle(const struct target *target, const struct attach_site *site, int tid,

@@ -165,6 +165,9 @@ enum grapnel_status attach_site_survey(struct process_target *process, struct at
         return FAIL(error, GRAPNEL_UNSUPPORTED,
                     "it has more than one libc, as after dlmopen or under an emulator\n" WITHOUT_ATTACHING);
     *site = (struct attach_site){.libc = extent_of(modules.libc), .loader = extent_of(modules.loader)};
+    /* Where the vDSO lies between the loader's code and its data. */
+    if (extent_holds(site->loader, process->user.auxiliary.vdso))
+        site->loader.end = process->user.auxiliary.vdso;
 
     Elf64_Ehdr header;
     if (!memory_read(&target->memory, site->libc.start, &header, sizeof header) ||

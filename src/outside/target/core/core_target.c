@@ -1,11 +1,9 @@
 /* A process's core as a target. What the core leaves out, such as code, is read from the modules' files. */
-#include "core/arch/host.h"
 #include "core/base/error.h"
 #include "core/base/macros.h"
 #include "outside/target/fault.h"
 #include "outside/target/kinds.h"
 #include "outside/target/registers.h"
-#include "outside/target/system_calls.h"
 #include "outside/target/user/user_target.h"
 
 #include <inttypes.h>
@@ -92,15 +90,17 @@ static void read_process_info(struct target *target, const struct core_note *not
 static bool read_threads(struct target *target, const struct core_file *core)
 {
     VECTOR_FOR_EACH (note, &core->notes) {
+        struct cursor content = note->content;
+        if (note->type == NT_ARM_TLS && !strcmp(note->owner, "LINUX") && target->threads.count)
+            registers_add_thread_pointer(core->cpu, cursor_unsigned(&content, sizeof(uint64_t)),
+                                         &target->threads.items[target->threads.count - 1]);
         struct target_thread thread = {0};
         if (note->type != NT_PRSTATUS || strcmp(note->owner, "CORE") != 0 ||
-            !core_note_thread(core->cpu, note->content, &target->moment, &thread))
+            !core_note_thread(core->cpu, content, &target->moment, &thread))
             continue;
         if (target->threads.count || thread.signal == SIGSTOP)
             thread.signal = 0;
-        uint64_t number = 0;
-        if (core->cpu->elf_machine == HOST_CPU.elf_machine && registers_other(&thread, "orig_rax", &number))
-            thread.system_call = system_call_name((int64_t)number, &target->moment);
+        thread.system_call = registers_system_call(core->cpu, &thread, &target->moment);
         thread.name = thread.tid == target->pid ? target->name : NULL;
         if (!VECTOR_ADD(&target->threads, thread))
             return false;

@@ -146,7 +146,11 @@ static enum grapnel_status walk_restless(struct process_target *process, struct 
 static bool take_registers(struct target *target, const struct capture *capture, struct target_thread *thread)
 {
     struct cursor words = cursor_over(capture->registers.words, capture->registers.size, 0);
-    return !capture->failure && registers_from_linux(target->cpu, words, &target->moment, thread);
+    if (capture->failure || !registers_from_linux(target->cpu, words, &target->moment, thread))
+        return false;
+    if (capture->registers.thread_pointer)
+        registers_add_thread_pointer(target->cpu, capture->registers.thread_pointer, thread);
+    return true;
 }
 
 static enum grapnel_status walk_captured(struct target *target, const struct capture *capture,

@@ -1,5 +1,6 @@
 #include "outside/target/process/tracee.h"
 
+#include "core/arch/host.h"
 #include "core/base/system.h"
 #include "core/base/text.h"
 #include "outside/support/files.h"
@@ -18,6 +19,9 @@ bool tracee_read_registers(int tid, struct tracee_registers *registers)
     struct iovec into = {registers->words, sizeof registers->words};
     bool is_read = ptrace(PTRACE_GETREGSET, tid, (long)NT_PRSTATUS, &into) == 0;
     registers->size = is_read ? into.iov_len : 0;
+    registers->thread_pointer = 0;
+    if (is_read && HOST_CPU.elf_machine == EM_AARCH64)
+        ptrace(PTRACE_GETREGSET, tid, (long)NT_ARM_TLS, &(struct iovec){&registers->thread_pointer, sizeof(uint64_t)});
     return is_read;
 }
 

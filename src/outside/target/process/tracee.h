@@ -11,6 +11,7 @@ enum {
 struct tracee_registers {
     uint64_t words[TRACEE_WORDS]; /* a user_regs_struct */
     size_t size;
+    uint64_t thread_pointer; /* 0 unless the CPU keeps it apart */
 };
 
 /* False if it is not stopped, or is not ours. */

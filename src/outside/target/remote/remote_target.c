@@ -1,12 +1,10 @@
 /* A process behind gdbserver, or behind qemu-user's stub, as a target. */
-#include "core/arch/host.h"
 #include "core/base/error.h"
 #include "outside/support/files.h"
 #include "outside/target/fault.h"
 #include "outside/target/kinds.h"
 #include "outside/target/registers.h"
 #include "outside/target/remote/files.h"
-#include "outside/target/system_calls.h"
 #include "outside/target/user/user_target.h"
 
 #include <signal.h>
@@ -69,9 +67,7 @@ static bool add_thread(struct target *target, const struct stub_thread *listed)
     struct target_thread thread = {.tid = listed->tid, .name = listed->name};
     if (stub_read_registers(stub, listed, &target->moment, &thread, NULL) != GRAPNEL_OK)
         thread.unreadable_because = "the stub did not give its registers";
-    uint64_t number = 0;
-    if (target->cpu->elf_machine == HOST_CPU.elf_machine && registers_other(&thread, "orig_rax", &number))
-        thread.system_call = system_call_name((int64_t)number, &target->moment);
+    thread.system_call = registers_system_call(target->cpu, &thread, &target->moment);
     /* A stub reports its own stops as SIGTRAP. */
     bool is_faulting =
         listed->tid == stub->stop_tid && fault_is_crash(stub->stop_signal) && stub->stop_signal != SIGTRAP;

@@ -104,7 +104,7 @@ static enum step_result step_by_prologue(struct unwind_target *unwind, struct un
     return STEP_OK;
 }
 
-/* The loader's first few instructions have no rules to say that nothing called them. */
+/* The loader's first few instructions have no rules, or none that say that nothing called them. */
 static bool is_loader_start(struct unwinding *unwinding, const struct target_module *module, uint64_t address)
 {
     enum {
@@ -114,7 +114,7 @@ static bool is_loader_start(struct unwinding *unwinding, const struct target_mod
     struct frame_entry entry;
     return module->start == ((struct user_target *)unwinding->target)->auxiliary.loader &&
            address - loaded->entry < START_CODE_SIZE &&
-           find_rules(&unwinding->unwind, address, &entry) != CODE_WITH_RULES;
+           (find_rules(&unwinding->unwind, address, &entry) != CODE_WITH_RULES || entry.start == loaded->entry);
 }
 
 enum step_result rules_step(struct target *target, struct memory *stack, struct unwind_frame *frame, const char **gap)
