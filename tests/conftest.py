@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from harness import PROGRAMS, Grapnel, need
+from harness import PROGRAMS, Grapnel, need, need_cpu
 
 
 def pytest_addoption(parser):
@@ -58,6 +58,8 @@ def compiled(scratch):
     @functools.cache
     def compile_program(source, *flags, compiler="gcc"):
         need(compiler)
+        if "-m32" in flags:
+            need_cpu("x86_64")
         output = Path(tempfile.mkdtemp(dir=scratch)) / Path(source).stem
         output.parent.chmod(0o755)
         common = ["-g", "-O"] if compiler == "rustc" else ["-g", "-O2", "-D_GNU_SOURCE", "-pthread"]

@@ -13,9 +13,9 @@ from qemu_machine import PROMPT, SERVE_CONSOLE, Machine
 VIRTIOFSD = "/usr/lib/qemu/virtiofsd"
 TOOLS = ("qemu-system-aarch64", VIRTIOFSD, "mke2fs", "mmdebstrap", "aarch64-linux-gnu-gcc")
 PACKAGES = """
-    linux-image-cloud-arm64 kmod mount bash coreutils dash findutils grep sed libc-bin procps util-linux base-passwd
-    libdeflate0 libdw1 libedit2 libjansson4 ncurses-base zstd
-    python3-pytest binutils elfutils gdb gdbserver strace libasan8 libc6-dbg memcached redis-server
+    linux-image-cloud-arm64 kmod mount iproute2 bash coreutils dash findutils grep sed libc-bin procps util-linux base-passwd
+    libdeflate0 libdw1 libedit2 libjansson4 ncurses-base pkgconf zstd
+    python3-pytest binutils elfutils gdb gdbserver strace libasan8 libatomic1 libgomp1 libjemalloc2 perl-base xz-utils libc6-dbg memcached redis-server
 """.split()
 MODULES = "virtio virtio_ring virtio_pci_legacy_dev virtio_pci_modern_dev virtio_pci fuse virtiofs".split()
 # Under emulation a compiler takes many seconds, so the guest has the host run these, on the folder that they share.
@@ -23,12 +23,13 @@ HOST_COMMANDS = {
     "gcc": ["aarch64-linux-gnu-gcc"],
     "g++": ["aarch64-linux-gnu-g++"],
     "clang": ["clang", "--target=aarch64-linux-gnu"],
+    "clang++": ["clang++", "--target=aarch64-linux-gnu"],
     "cmake": ["cmake"],
 }
 REQUEST = "@run-on-host@"
 ASK_HOST = f"""#!/bin/sh
 request=$(mktemp -d)
-printf '%s\\0' "${{0##*/}}" "$@" >$request/command
+printf '%s\\0' "${{0##*/}}" "$PWD" "$@" >$request/command
 echo {REQUEST} $request >/dev/console
 until [ -s $request/status ]; do sleep 0.05; done
 cat $request/output >&2
@@ -39,6 +40,7 @@ export PATH=/usr/sbin:/usr/bin:/sbin:/bin HOME=/root
 mount -t proc proc /proc; mount -t sysfs sysfs /sys; mount -t devtmpfs dev /dev
 mkdir /dev/pts /dev/shm; mount -t devpts pts /dev/pts
 ln -s /proc/self/fd /dev/fd; ln -s fd/0 /dev/stdin; ln -s fd/1 /dev/stdout; ln -s fd/2 /dev/stderr
+ip link set lo up
 for module in /modules/*; do insmod $module; done
 {SERVE_CONSOLE}
 """
@@ -127,9 +129,9 @@ class Arm64Guest(Machine):
         return before or self.read_line()
 
     def serve(self, request: Path) -> None:
-        name, *arguments = (request / "command").read_text().split("\0")[:-1]
+        name, directory, *arguments = (request / "command").read_text().split("\0")[:-1]
         with (request / "output").open("w") as output:
-            status = subprocess.call([*HOST_COMMANDS[name], *arguments], stdout=output, stderr=output)
+            status = subprocess.call([*HOST_COMMANDS[name], *arguments], cwd=directory, stdout=output, stderr=output)
         (request / "new").write_text(str(status))
         (request / "new").rename(request / "status")
 

@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 from attaching import attacher, ends_well, mappings, recorded, tell
 from harness import (
+    CPU,
     FOR_32_BITS,
     LIBRARY,
     PROGRAMS,
@@ -26,7 +27,7 @@ from harness import (
     state_of,
 )
 
-SYS_REBOOT, SYS_MEMFD_CREATE = "169", "319"
+SYS_REBOOT, SYS_MEMFD_CREATE = {"x86_64": ("169", "319"), "aarch64": ("142", "279")}[CPU]
 
 
 def leak_is_seen(attacher, program, pid=None):

@@ -8,7 +8,7 @@ import struct
 from pathlib import Path
 
 import pytest
-from harness import LIBRARY, marked_line, need, output_of
+from harness import CPU, LIBRARY, marked_line, need, output_of
 from stack_harness import *
 from test_real_programs import PYTHON
 
@@ -93,7 +93,10 @@ def test_changed_library_is_flagged_and_not_used(bt, compiled, tmp_path, build_i
     assert "libstacks.so has changed" in run.stderr and "impostor" not in run.stdout
     thread = run.report["threads"][1]
     assert str(library) in [frame["module"] for frame in thread["frames"]]
-    assert "libstacks.so has changed" in thread["stopped_because"]
+    if CPU == "x86_64":
+        assert "libstacks.so has changed" in thread["stopped_because"]
+    else:  # frame pointers lead through it
+        assert goes_through(thread)
 
     kept = tmp_path / "root" / library.relative_to("/")
     kept.parent.mkdir(parents=True)

@@ -54,7 +54,8 @@ def test_crashes_of_children(bt, compiled):
 def test_python_that_crashes_behind_its_fault_handler(bt):
     command = ("/usr/bin/python3", "-X", "faulthandler", "-c", "import ctypes; ctypes.string_at(0)")
     (thread,) = crash(bt, *command, status=139)
-    assert thread["complete"] and {"ffi_call", "Py_BytesMain"} <= set(names(thread))
+    assert thread["complete"] and "Py_BytesMain" in names(thread)
+    assert any("/libffi." in str(frame["module"]) for frame in thread["frames"])
 
 
 def test_program_that_does_not_crash_keeps_its_streams_and_status(bt, compiled):
@@ -65,7 +66,7 @@ def test_program_that_does_not_crash_keeps_its_streams_and_status(bt, compiled):
     assert bt.text("--", compiled("stacks.c"), "ignore_signals").stderr == ""
 
 
-@pytest.mark.parametrize("scenario", ["timeouts", "sends", "receives", "handled"])
+@pytest.mark.parametrize("scenario", ["timeouts", "sends", "receives", "handled", "handled_then_ignored"])
 def test_ignored_signals_change_no_call(bt, compiled, scenario):
     assert bt.text("--", compiled("whole_calls.c"), scenario).stderr == ""
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from harness import (
+    CPU,
     LIBRARY,
     PROGRAMS,
     await_state,
@@ -64,9 +65,11 @@ def test_blocked_threads_are_read_without_being_woken(bt, compiled, compiler, op
 
 def test_threads_that_must_be_stopped_see_no_eintr(bt, compiled):
     process = bt.settle(bt.start(compiled("stacks.c"), "threads", *HIDDEN, "spin"), running=1)
+    before = switches(process.pid)
     for _ in range(20):
         threads = bt.threads("--lines=own", "-p", process.pid)
         assert all(goes_through(named(threads, job)) for job in [*HIDDEN, "spin"])
+    assert switches(process.pid)[1:-1] != before[1:-1], "none was stopped"
     assert named(threads, "spin")["state"] == "running" and ends_well(process)
 
 
@@ -106,8 +109,11 @@ def test_process_runs_on_if_grapnel_is_killed_while_it_traces(bt, compiled):
 def test_uninterruptible_sleep(bt, compiled):
     process = bt.settle(bt.start(compiled("stacks.c"), "threads", "in_vfork", "hidden_vfork"))
     _, plain, hidden = bt.threads("-p", process.pid)
-    assert goes_through(plain) and plain["state"] == "uninterruptible"
-    assert "in_vfork" in names(hidden) and "does not stop" in hidden["stopped_because"]
+    assert plain["state"] == "uninterruptible" and "does not stop" in hidden["stopped_because"]
+    if CPU == "x86_64":
+        assert goes_through(plain) and "in_vfork" in names(hidden)
+    else:  # the return address is still in a register
+        assert names(plain) == ["syscall"]
 
 
 def test_stopped_process_stays_stopped_and_a_running_one_can_be_kept_so(bt, compiled):
@@ -164,7 +170,8 @@ def test_text_groups_equal_stacks_and_folded_counts_them(bt, compiled):
     text = bt.text("-p", process.pid).stdout
     tids = ", ".join(map(str, tids_of(process.pid)[1:4]))
     assert text.startswith(f"stacks (pid {process.pid}): 5 threads, 3 different stacks\n")
-    assert f'3 threads, sleeping in pause: "in_pause" {tids}\n' in text and text.count("stacks!in_pause+0x") == 1
+    call = "pause" if CPU == "x86_64" else "ppoll"
+    assert f'3 threads, sleeping in {call}: "in_pause" {tids}\n' in text and text.count("stacks!in_pause+0x") == 1
     bt.text("-p", process.pid, "-o", "%e-%p.folded")
     folded = (bt.directory / f"stacks-{process.pid}.folded").read_text().splitlines()
     assert [line.split()[-1] for line in folded] == ["1", "3", "1"]

@@ -10,7 +10,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from harness import TIMEOUT, await_state, marked_line, need, output_of, state_of
+from harness import CPU, TIMEOUT, await_state, marked_line, need, output_of, state_of
 from kernels import booted, paused_idle, run
 
 
@@ -89,8 +89,9 @@ def test_memory_and_registers_are_shown(prefix, subject, target):
     assert len(shell(prefix, target, "db words L20").splitlines()) == 2
     *_, sp, pc = Path(f"/proc/{subject.process.pid}/syscall").read_text().split()
     registers = {name: int(value, 16) for name, value in re.findall(r"(\w+)=(\w+)", shell(prefix, target, "r"))}
-    assert (registers["rsp"], registers["rdi"], registers["rdx"]) == (int(sp, 16), 0, 1)
-    assert shell(prefix, target, "dq @rsp 1").startswith(f"{int(sp, 16):#018x}")
+    names = {"x86_64": ("rsp", "rdi", "rdx"), "aarch64": ("sp", "x0", "x2")}[CPU]
+    assert [registers[name] for name in names] == [int(sp, 16), 0, 1]
+    assert shell(prefix, target, f"dq @{names[0]} 1").startswith(f"{int(sp, 16):#018x}")
 
 
 def test_a_plain_file_has_symbols_and_memory_but_no_threads(prefix, compiled):

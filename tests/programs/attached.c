@@ -225,6 +225,12 @@ static void computes(void)
     MUST(sigismember(&mask, SIGUSR2) && !sigismember(&mask, SIGUSR1));
 }
 
+static void sleeps(void)
+{
+    say("ready\n");
+    MUST(nanosleep(&(struct timespec){.tv_sec = 9999}, NULL) == 0);
+}
+
 /* With a second thread malloc takes its lock, so a call from inside it would never return. */
 static void allocates(void)
 {
@@ -496,6 +502,7 @@ int main(int argument_count, char **arguments)
         SCENARIO(allocates),
         SCENARIO(loads),
         SCENARIO(waits),
+        SCENARIO(sleeps),
         SCENARIO(is_signalled),
         SCENARIO(stays_in_handler),
         SCENARIO(stays_in_callback),

@@ -90,7 +90,24 @@ static void spin(void)
         continue;
 }
 
-/* Only its frame pointer tells how large its frame is, so the thread must be stopped. */
+/* Only a register that /proc does not show tells how large its frame is, so the thread must be stopped. */
+#ifdef __aarch64__ /* every callee saves the frame pointer, but not x28 */
+void under_array(job *run);
+__asm__(".text\n"
+        ".type under_array, %function\n"
+        "under_array:\n"
+        "    .cfi_startproc\n"
+        "    stp x28, x30, [sp, #-16]!\n"
+        "    mov x28, sp\n"
+        "    .cfi_def_cfa x28, 16\n"
+        "    .cfi_offset x28, -16\n"
+        "    .cfi_offset x30, -8\n"
+        "    blr x0\n"
+        "    ldp x28, x30, [sp], #16\n"
+        "    ret\n"
+        "    .cfi_endproc\n"
+        ".size under_array, . - under_array\n");
+#else
 static NOINLINE void under_array(job *run)
 {
     volatile char array[100 + never];
@@ -98,6 +115,7 @@ static NOINLINE void under_array(job *run)
     run();
     MUST(!array[0]);
 }
+#endif
 
 static void hidden_epoll(void)
 {

@@ -156,10 +156,35 @@ static void handled(void)
     MUST(pipe(ends) == 0 && write(ends[1], sent, SIZE) == fcntl(ends[1], F_GETPIPE_SZ));
 }
 
+static void raise_noise(int signal)
+{
+    (void)signal;
+    pthread_kill(caller, SIGWINCH);
+}
+
+/* The ignored signal comes just as the handler returns to the end of the call. */
+static void handled_then_ignored(void)
+{
+    static char stack[1 << 16];
+    struct sigaction action = {.sa_handler = raise_noise, .sa_flags = SA_ONSTACK};
+    sigfillset(&action.sa_mask);
+    MUST(sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = sizeof stack}, NULL) == 0);
+    MUST(sigaction(SIGUSR1, &action, NULL) == 0 && pipe(ends) == 0);
+    start(interrupt);
+    MUST(epoll_wait(epoll_create1(0), &(struct epoll_event){0}, 1, 9999999) < 0 && errno == EINTR);
+    MUST(read(ends[0], received, 1) < 0 && errno == EINTR);
+    MUST(write(ends[1], sent, SIZE) == fcntl(ends[1], F_GETPIPE_SZ));
+}
+
 int main(int count, char **arguments)
 {
-    static const struct scenario scenarios[] = {SCENARIO(busy),     SCENARIO(timeouts), SCENARIO(sends),
-                                                SCENARIO(receives), SCENARIO(handled),  {0}};
+    static const struct scenario scenarios[] = {SCENARIO(busy),
+                                                SCENARIO(timeouts),
+                                                SCENARIO(sends),
+                                                SCENARIO(receives),
+                                                SCENARIO(handled),
+                                                SCENARIO(handled_then_ignored),
+                                                {0}};
     prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
     caller = pthread_self();
     return count < 2 ? 98 : run_scenario(arguments, scenarios);

@@ -6,7 +6,9 @@ from pathlib import Path
 
 import pytest
 from attaching import attacher, code_of, ends_well, mappings, recorded, tell
-from harness import await_state, counts, need, state_of
+from harness import CPU, await_state, counts, need, need_cpu, state_of
+
+SYS_RESTART_SYSCALL = {"x86_64": "219", "aarch64": "128"}[CPU]
 
 
 @pytest.mark.parametrize("scenario", ["computes", "churns"])
@@ -35,6 +37,24 @@ def test_timed_waits_are_neither_cut_short_nor_failed(attacher):
         assert float(program.stdout.readline()) > 0.999
         assert program.stdout.readline() == "ready\n"
         ends_well(program)
+
+
+def test_sleep_goes_on_with_the_time_that_it_has_left(attacher):
+    program = attacher.scenario("sleeps")
+    await_state(lambda: state_of(program.pid) == "S")
+    attacher.visit(program.pid)
+    await_state(lambda: state_of(program.pid) == "S")
+    assert Path(f"/proc/{program.pid}/syscall").read_text().split()[0] == SYS_RESTART_SYSCALL
+
+
+@pytest.mark.parametrize("manner", ["spins", "sleeps", "reads"])
+def test_every_register_of_aarch64_is_kept(attacher, compiled, manner):
+    """In pages that BTI guards, with a signed return address."""
+    need_cpu("aarch64")
+    program = attacher.ready(compiled("errand_registers.c", "-mbranch-protection=standard"), manner)
+    for _ in range(2):
+        attacher.visit(program.pid)
+    ends_well(program)
 
 
 @pytest.mark.parametrize("handling", ["restart", "interrupt"])
@@ -84,10 +104,17 @@ def test_thread_that_holds_a_lock_never_waits_for_the_loader(attacher):
     ends_well(program)
 
 
+def guards(pid):
+    """Not the gaps between a module's segments, which follow a mapping of its file."""
+    found = mappings(pid)
+    return [now for last, now in zip(found, found[1:]) if now[1] == "---p" and now[4] == last[4] == "0"]
+
+
 def test_single_thread_is_given_no_second(attacher):
     program = attacher.scenario("obeys")
+    before = guards(program.pid)
     attacher.visit(program.pid)
-    assert not any(fields[1] == "---p" for fields in mappings(program.pid)), "a thread's guard page is cached"
+    assert guards(program.pid) == before, "a thread's guard page is cached"
 
 
 def test_tracked_threads_outlive_the_attachment(attacher):
@@ -147,7 +174,8 @@ def test_grapnel_may_be_killed_at_any_step(attacher, scenario):
     program = attacher.scenario(scenario)
     for call, number in [("process_vm_writev", 2), ("pwrite64", 1), ("pidfd_getfd", 2), ("sendmsg", 1)]:
         fault = ("strace", "-f", "-o", "/dev/null", "-e", f"inject={call}:signal=KILL:when={number}")
-        assert attacher.begin(program.pid, "--duration", "0.01", launcher=fault).wait() == -signal.SIGKILL
+        killed = attacher.begin(program.pid, "--duration", "0.01", launcher=fault)
+        assert killed.wait() == -signal.SIGKILL, killed.stderr.read()
     attacher.visit(program.pid)
     assert len(os.listdir(f"/proc/{program.pid}/fd")) == 3
     ends_well(program)

@@ -63,15 +63,6 @@ static struct stopped_call read_call(const struct resumed_calls *resumed, int ti
     return call;
 }
 
-void resumed_calls_undo_interruption(struct resumed_calls *resumed, int tid, int signal)
-{
-    struct stopped_call call = read_call(resumed, tid);
-    bool is_unfinished = call.number >= 0 && (call.result > 0 || stopped_call_is_interruption(call.result));
-    if (signal && is_unfinished && !(call.is_doubtful && end_at(resumed, tid, &call)))
-        note_end(resumed, tid, &call);
-    tracee_undo_interruption(tid, &call, signal);
-}
-
 /* Whether the thread would have slept on if it were not traced. */
 static bool is_needless(int tid, int event, int signal)
 {
@@ -81,6 +72,16 @@ static bool is_needless(int tid, int event, int signal)
     bool is_quiet = signal == SIGCHLD || signal == SIGWINCH || signal == SIGURG || signal == SIGCONT;
     return status &&
            (proc_has_signal(status, "SigIgn:", signal) || (is_quiet && !proc_has_signal(status, "SigCgt:", signal)));
+}
+
+void resumed_calls_undo_interruption(struct resumed_calls *resumed, int tid, int signal)
+{
+    struct stopped_call call = read_call(resumed, tid);
+    bool is_unfinished = call.number >= 0 && (call.result > 0 || stopped_call_is_interruption(call.result));
+    if (stopped_calls_are_forgotten && signal && is_unfinished && !(call.is_doubtful && end_at(resumed, tid, &call)) &&
+        !is_needless(tid, 0, signal))
+        note_end(resumed, tid, &call);
+    tracee_undo_interruption(tid, &call, signal);
 }
 
 static void finish(struct resumed_calls *resumed, const struct cut_call *cut)

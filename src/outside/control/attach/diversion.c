@@ -157,8 +157,11 @@ static bool hides_time_left(const struct stopped_call *call)
 static void on_stop(struct capture *capture, struct cursor stack, void *context)
 {
     struct attempt *attempt = context;
-    attempt->needs_another = hides_time_left(&capture->call) && (attempt->is_first || capture->call.is_doubtful);
-    if (!attempt->needs_another)
+    attempt->needs_another = !attempt->diversion->request->helper && hides_time_left(&capture->call) &&
+                             (attempt->is_first || capture->call.is_doubtful);
+    if (attempt->needs_another)
+        attempt->diversion->obstacle = "between two sleeps, or gets no CPU";
+    else
         attempt->status = divert(attempt->diversion, capture, stack, attempt->error);
 }
 
