@@ -1,9 +1,8 @@
-# A small library, laid out in its file as it is in memory, for the fuzzers that read ELF to start from.
 set(seed ${CMAKE_CURRENT_BINARY_DIR}/seed.so)
 add_custom_command(OUTPUT ${seed}
-  COMMAND ${CMAKE_C_COMPILER} -O2 -s -shared -nostdlib -DFRAME_SIZE=256 -Wl,-N,--build-id,--default-symver
-          ${PROJECT_SOURCE_DIR}/tests/unit/unwind_plugin.c -o ${seed} -Wl,--no-warn-rwx-segments
-  DEPENDS ../unit/unwind_plugin.c)
+  COMMAND ${CMAKE_C_COMPILER} -O2 -fPIC -shared -nostdlib ${CMAKE_CURRENT_SOURCE_DIR}/seed.c -o ${seed} -T ${CMAKE_CURRENT_SOURCE_DIR}/seed.ld
+          -Wl,-n,-e,call_back,-Bsymbolic,--build-id,--default-symver
+  DEPENDS seed.c seed.ld)
 add_custom_target(fuzz_seed ALL DEPENDS ${seed})
 
 function(fuzz_target name runs)
@@ -16,10 +15,19 @@ function(fuzz_target name runs)
   add_test(NAME ${name} COMMAND ${name} -seed=1 -runs=${runs} -timeout=10 ${ARGN})
 endfunction()
 fuzz_target(cfi_fuzz 300000 -max_len=256)
+fuzz_target(code_fuzz 100000 -max_len=256)
 fuzz_target(image_fuzz 100000 -seed_inputs=${seed})
 fuzz_target(patch_fuzz 300000 -max_len=256)
 fuzz_target(program_fuzz 50000 -seed_inputs=${seed})
 fuzz_target(recording_fuzz 20000 -max_len=96)
+
+file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/words_seed "12\n4K\n1.5ms\nexported+0x4/0x20\n-flto=thin\n-masm=intel\n-o\napp\nconftest.c\n")
+fuzz_target(words_fuzz 30000 -max_len=128 -seed_inputs=${CMAKE_CURRENT_BINARY_DIR}/words_seed)
+target_compile_definitions(words_fuzz PRIVATE SEED="${seed}")
+if(GRAPNEL_FUZZ)
+  set(src ${PROJECT_SOURCE_DIR}/src)
+  target_sources(words_fuzz PRIVATE ${src}/cli/quantities.c ${src}/compiler/driver/clang_line.c ${src}/compiler/driver/child.c)
+endif()
 
 set(symbol_seeds ${CMAKE_CURRENT_BINARY_DIR}/symbol_seeds)
 set(elf_seeds gcc5 gcc3 clang5 zlib zdebug zstd mini package4 package5 object dwz)

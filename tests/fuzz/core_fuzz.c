@@ -1,6 +1,7 @@
-/* A process's core, plain or compressed: its notes, its modules, the files rebuilt from it, and its stacks. */
+/* A core, plain or compressed: its notes, its modules, the files rebuilt from it, and its stacks. */
 #include "fuzz.h"
 
+#include "outside/target/kernel/kernel.h"
 #include "outside/target/kinds.h"
 #include "stacks_of.h"
 
@@ -17,7 +18,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct target *target = NULL;
     if (write(fd, data, size) != (ssize_t)size || core_file_open(&core, path, NULL) != GRAPNEL_OK)
         core_file_close(&core);
-    else if (core_target_open(&options, &core, &target, NULL) == GRAPNEL_OK)
+    else if ((kernel_is_core(&core) ? kernel_open_core : core_target_open)(&options, &core, &target, NULL) ==
+             GRAPNEL_OK)
         print_stacks_of(target);
     target_close(target);
     close(fd);

@@ -25,7 +25,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct dynamic_symbol symbol = {0};
     if (dynamic_open(&image, &dynamic)) {
         dynamic_may_export(&dynamic, (uint32_t)size * 0x9e3779b9);
-        dynamic_find_export(&dynamic, "call_back", dynamic_hash("call_back"), "V1", &symbol);
+        dynamic_find_export(&dynamic, "call_back", dynamic_hash("call_back"), "seed.so", &symbol);
         dynamic_find_export(&dynamic, "call_back", dynamic_hash("call_back"), NULL, &symbol);
         for (struct dynamic_import import; dynamic_next_import(&dynamic, cpu_for_machine(EM_X86_64), &import);)
             dynamic_version(&dynamic, import.symbol.index + dynamic_hash(dynamic_import_name(&dynamic, &import)) % 2);

@@ -1,4 +1,5 @@
-/* A sound recording with the input's changes made to it, read and then written in every format. */
+/* A sound recording with the input's changes made to it, read and then written in every format. The input is
+ * also the history that another grapnel hands over. */
 #include "fuzz.h"
 
 #include "core/layout/managed_records.h"
@@ -81,6 +82,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct pattern name = {.text = "w*"};
     struct thread_result result = {.command = (char *[]){"app", NULL}};
     struct collector collector = {.recording = (struct recording *)memory, .name = size % 2 ? &name : NULL};
+    FILE *history = size ? fmemopen((void *)data, size, "r") : NULL;
+    if (history && (!histories_read(collector.histories, history) || fclose(history) != 0))
+        abort();
     if (collector_catch_up(&collector, NULL) == GRAPNEL_OK && collector_sample(&collector, 1, NULL) == GRAPNEL_OK &&
         collector_take_all(&collector, &result.alive, 100, &result, NULL) == GRAPNEL_OK)
         write_reports(&result, &collector.modules);

@@ -25,6 +25,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (!text || strstr(text, "re:"))
         return 0;
     struct grapnel_error error;
+    CLEANUP(rule_set_free) struct rule_set scopes = {0};
+    rule_set_add_scopes(&scopes, PLACE_TIMED, text, &error);
     if (rule_set_parse(&rules, "input", text, &error) != GRAPNEL_OK) {
         if (!strstr(text, NEXT_ORIGIN) && strncmp(error.message, "input:", strlen("input:")) != 0)
             abort();

@@ -1,6 +1,7 @@
 /* All that a stub says. Each line of the input is a reply, and gets its framing here; after a `!` it goes as it is. */
 #include "fuzz.h"
 
+#include "outside/target/kernel/kernel.h"
 #include "outside/target/kinds.h"
 #include "stacks_of.h"
 
@@ -35,11 +36,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         abort();
     say(ends[1], data, size);
     struct target_options options = fuzz_options();
+    options.remote = "fuzz";
     struct stub stub;
     struct target *target = NULL;
     if (stub_adopt(&stub, ends[0], "fuzz", -1, NULL) != GRAPNEL_OK) {
         stub_close(&stub, true);
-    } else if (remote_target_open(&options, &stub, &target, NULL) == GRAPNEL_OK) {
+    } else if ((kernel_is_stub(&stub) ? kernel_open_stub : remote_target_open)(&options, &stub, &target, NULL) ==
+               GRAPNEL_OK) {
         print_stacks_of(target);
         if (target_run(target, NULL) == GRAPNEL_OK)
             print_stacks_of(target);

@@ -4,8 +4,10 @@
 #include "core/base/macros.h"
 #include "outside/control/backlog.h"
 
+#include <errno.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 static bool has_children(void)
 {
@@ -95,7 +97,12 @@ bool family_poll(struct family *family, struct pollfd *others, size_t count, int
     };
     for (size_t i = 0; i < count; i++)
         inputs[OTHERS + i] = others[i];
-    poll(inputs, OTHERS + count, milliseconds);
+    /* Where poll is refused, each input is tried now and then. None of them blocks. */
+    if (poll(inputs, OTHERS + count, milliseconds) < 0 && errno != EINTR) {
+        usleep(1000);
+        for (size_t i = 0; i < OTHERS + count; i++)
+            inputs[i].revents = i != BACKLOG && inputs[i].fd >= 0 ? POLLIN : 0;
+    }
     for (size_t i = 0; i < count; i++)
         others[i] = inputs[OTHERS + i];
     if (inputs[BACKLOG].revents)

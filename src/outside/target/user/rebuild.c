@@ -3,6 +3,8 @@
 #include "core/base/system.h"
 #include "core/image/dynamic.h"
 #include "outside/support/files.h"
+#include "outside/support/large_memory.h"
+#include "outside/support/shortage.h"
 
 enum {
     MAX_WHOLE = 1 << 20,
@@ -31,7 +33,7 @@ bool rebuild_whole(struct target *target, const struct target_module *module, st
     if (!memory_read(&target->memory, module->start, &header, sizeof header))
         return false;
     uint64_t size = GREATER(header.e_shoff + header.e_shnum * sizeof(Elf64_Shdr), module->end - module->start);
-    AUTO_FREE void *bytes = size <= MAX_WHOLE ? malloc(size) : NULL;
+    AUTO_FREE void *bytes = size <= MAX_WHOLE ? large_memory_allocate(size) : NULL;
     return bytes && adopt(file, &bytes, target_read(target, module->start, bytes, size), module->path);
 }
 
@@ -104,6 +106,7 @@ bool rebuild_from_segments(struct target *target, const struct target_module *mo
     header.e_shstrndx = SHN_UNDEF;
     size_t size = header.e_shoff + SECTION_COUNT * sizeof(Elf64_Shdr);
     AUTO_FREE void *bytes = calloc(1, size);
+    shortage_note(bytes ? 0 : ENOMEM);
     if (!bytes || !copy_segments(target, module, &image, bytes))
         return false;
     describe_symbols(module, image, bytes, (Elf64_Shdr *)((uint8_t *)bytes + header.e_shoff));
