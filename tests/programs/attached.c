@@ -367,6 +367,40 @@ static void races_for_the_loader(void)
     MUST(pthread_mutex_unlock(&own_lock) == 0 && pthread_join(thread, NULL) == 0);
 }
 
+static sem_t may_fork;
+
+#ifdef FORK_IN_DLOPEN
+/* Has the other thread fork once the loader has listed the agent, and gives it time to. */
+void *__libc_malloc(size_t size); /* NOLINT(bugprone-reserved-identifier) */
+void *malloc(size_t size)
+{
+    static int has_posted;
+    for (const struct link_map *map = _r_debug.r_map; map; map = map->l_next)
+        if (strstr(map->l_name, "/fd/") && !has_posted++)
+            MUST(sem_post(&may_fork) == 0 && poll(NULL, 0, atoi(scenario_arguments[0])) == 0);
+    return __libc_malloc(size);
+}
+#endif
+
+/* Prints whether the child could load a library. */
+static void *fork_and_load(void *unused)
+{
+    MUST(sem_wait(&may_fork) == 0);
+    pid_t child = fork();
+    if (child == 0)
+        _exit(!dlopen("libm.so.6", RTLD_NOW));
+    say(status_of(child) == 0 ? "loaded\n" : "failed\n");
+    return unused;
+}
+
+static void forks_in_dlopen(void)
+{
+    pthread_t thread;
+    MUST(sem_init(&may_fork, 0, 0) == 0 && pthread_create(&thread, NULL, fork_and_load, NULL) == 0);
+    await_test();
+    MUST(pthread_join(thread, NULL) == 0);
+}
+
 static int fork_in_callback(struct dl_phdr_info *module, size_t size, void *child)
 {
     *(pid_t *)child = fork();
@@ -491,6 +525,7 @@ int main(int argument_count, char **arguments)
         SCENARIO(obeys),
         SCENARIO(keeps_dlerror),
         SCENARIO(races_for_the_loader),
+        SCENARIO(forks_in_dlopen),
         SCENARIO(orphans_the_loaders_lock),
         SCENARIO(has_no_room),
         SCENARIO(has_old_glibc),

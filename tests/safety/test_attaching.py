@@ -104,6 +104,19 @@ def test_thread_that_holds_a_lock_never_waits_for_the_loader(attacher):
     ends_well(program)
 
 
+def test_child_that_is_forked_as_the_agent_is_loaded_can_load_libraries(attacher):
+    program = attacher.scenario("forks_in_dlopen", "100", flags=["-DFORK_IN_DLOPEN"])
+    attacher.visit(program.pid)
+    assert program.stdout.readline() == "loaded\n"
+    ends_well(program)
+
+
+def test_fork_does_not_wait_for_a_load_that_is_held_up(attacher):
+    program = attacher.scenario("forks_in_dlopen", "-1", flags=["-DFORK_IN_DLOPEN"])
+    attacher.begin(program.pid, "--duration", "0.01")
+    assert program.stdout.readline() in ("loaded\n", "failed\n")
+
+
 def guards(pid):
     """Not the gaps between a module's segments, which follow a mapping of its file."""
     found = mappings(pid)

@@ -10,7 +10,7 @@
 #include <signal.h>
 
 enum {
-    ERRAND_CALLS = 8,
+    ERRAND_CALLS = 10,
     ERRAND_RESULT_PLACES = 3,
 #ifdef __aarch64__
     ERRAND_REGISTERS = 586, /* a whole signal frame */
@@ -40,12 +40,15 @@ struct errand {
     uint64_t registers[ERRAND_REGISTERS];
 };
 
-_Static_assert(offsetof(struct errand, calls) == 120 && offsetof(struct errand, registers) == 920 &&
+_Static_assert(offsetof(struct errand, calls) == 120 && offsetof(struct errand, registers) == 1096 &&
                    sizeof(struct errand_call) == 88,
                "as in errand_layout.h");
 
 /* Runs at any address. */
 extern const uint8_t errand_code[], errand_code_end[];
+/* A function in that code, which waits until a word of 32 bits is 0, and after a second makes it so. The last eight
+ * bytes of the code are for the word's address. */
+extern const uint8_t errand_gate[];
 
 /* Whether this machine can save all that the calls may change. */
 bool errand_is_supported(void);

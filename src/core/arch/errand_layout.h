@@ -14,13 +14,16 @@
 #define RESTARTS 104
 #define RESTARTING_FLAGS 112
 #define CALLS 120
-#define REGISTERS 920
+#define REGISTERS 1096
 
 #define NEEDS 8
 #define ARGUMENT(index) (16 + 8 * (index))
 #define RESULT_TO 64
 #define RESULT_PLACES 3
 #define CALL_SIZE 88
+
+#define GATE_NAPS 1000
+#define GATE_NAP_NS 0x100000
 
 #define STACK_SIZE 0x40000
 #define READ_WRITE 3

@@ -5,6 +5,7 @@
 #include "core/base/macros.h"
 #include "core/image/own_module.h"
 #include "inside/hook/engine.h"
+#include "inside/hook/lock.h"
 
 enum {
     NOTE_OF_ENGINE = 1
@@ -33,8 +34,8 @@ static void choose_engine(void *unused)
 
 static const struct engine *engine(void)
 {
-    if (!chosen)
-        own_modules_hold(choose_engine, NULL);
+    if (!chosen && !engine_locked(choose_engine, NULL, true))
+        choose_engine(NULL);
     return chosen;
 }
 

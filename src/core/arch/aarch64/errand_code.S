@@ -1,5 +1,5 @@
 /* The code of an errand. Here it is data: it runs as a copy in another process, with x19 at the struct errand. Nothing
- * branches into it through a register, so it needs no landing pad. */
+ * branches into it through a register, but for the gate, so it needs no landing pad. */
 #include "core/arch/assembly.inc"
 #include "core/arch/errand_layout.h"
 
@@ -20,8 +20,8 @@
 
         .section .rodata.errand_code, "a", @progbits
         .balign 4
-        .globl  errand_code, errand_code_end
-        .hidden errand_code, errand_code_end
+        .globl  errand_code, errand_gate, errand_code_end
+        .hidden errand_code, errand_gate, errand_code_end
 errand_code:
         add     x1, x19, #BLOCKED_SIGNALS
         bl      .Lset_signal_mask
@@ -157,4 +157,24 @@ errand_code:
         mov     x3, #SIGNAL_SET_SIZE
         system_call __NR_rt_sigprocmask
         ret
+
+errand_gate:
+        bti     c
+        ldr     x4, .Lgate_word
+        mov     x0, #GATE_NAP_NS
+        stp     xzr, x0, [sp, #-16]!
+        mov     x3, sp
+        mov     x1, #0 /* FUTEX_WAIT */
+        mov     x5, #GATE_NAPS
+1:      ldr     w2, [x4]
+        cbz     w2, 2f
+        mov     x0, x4
+        system_call __NR_futex
+        subs    x5, x5, #1
+        b.ne    1b
+        str     wzr, [x4]
+2:      add     sp, sp, #16
+        ret
+.Lgate_word:
+        .quad   0
 errand_code_end:

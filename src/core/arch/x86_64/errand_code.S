@@ -15,8 +15,8 @@
 .endm
 
         .section .rodata.errand_code, "a", @progbits
-        .globl  errand_code, errand_code_end
-        .hidden errand_code, errand_code_end
+        .globl  errand_code, errand_gate, errand_code_end
+        .hidden errand_code, errand_gate, errand_code_end
 errand_code:
         cld
         lea     BLOCKED_SIGNALS(%rbx), %rsi
@@ -126,6 +126,26 @@ errand_code:
         mov     $SIGNAL_SET_SIZE, %r10d
         system_call __NR_rt_sigprocmask
         ret
+
+errand_gate:
+        mov     .Lgate_word(%rip), %rdi
+        push    $GATE_NAP_NS
+        push    $0
+        mov     %rsp, %r10
+        xor     %esi, %esi /* FUTEX_WAIT */
+        mov     $GATE_NAPS, %r8d
+1:      mov     (%rdi), %edx
+        test    %edx, %edx
+        jz      2f
+        system_call __NR_futex
+        dec     %r8d
+        jnz     1b
+        mov     %esi, (%rdi)
+2:      pop     %rax
+        pop     %rax
+        ret
+.Lgate_word:
+        .quad   0
 errand_code_end:
 
         .section .note.GNU-stack, "", @progbits

@@ -2,6 +2,7 @@
 
 #include "core/base/hash.h"
 #include "core/base/system.h"
+#include "inside/hook/lock.h"
 #include "inside/record/modules.h"
 #include "inside/record/threads/java.h"
 #include "inside/record/threads/known_records.h"
@@ -23,7 +24,7 @@ void managed_start(void)
     if (system_has_never_had_threads())
         return;
     struct own_module jvm = {0};
-    own_modules_hold(find_jvm, &jvm);
+    engine_locked(find_jvm, &jvm, true);
     if (jvm.map)
         java_hook(&jvm, true);
 }

@@ -5,6 +5,7 @@
 #include "core/base/system.h"
 #include "core/image/dynamic.h"
 #include "core/image/own_module.h"
+#include "inside/hook/lock.h"
 #include "inside/record/libc_hook.h"
 #include "inside/record/recorder.h"
 #include "inside/record/threads/bare_clone.h"
@@ -142,7 +143,7 @@ static void look_for_wrapper(void *found)
 static void hook_wrapper(void)
 {
     bool found = false;
-    own_modules_hold(look_for_wrapper, &found);
+    engine_locked(look_for_wrapper, &found, true);
     struct grapnel_hook hook = RECORDING_HOOK("pthread_create", tracked_outer_create, &next_outer_create);
     if (found)
         grapnel_hook_install(&hook, 1, &wrapper_hook, NULL);

@@ -56,17 +56,21 @@ static void plan_room(struct errand *errand, uint64_t address, const void *conte
         .result_to = {parcel->site->mailbox}};
 }
 
-/* Through `syscall`, because write and close are cancellation points. */
+/* Through `syscall`, because write and close are cancellation points.
+ * A child that is forked in the midst of dlopen would die in its own next one, so forks wait at the gate meanwhile. The
+ * path's length closes that, and munmap's 0 opens it. Adding the handler waits for a fork that is under way. */
 static void plan_load(struct errand *errand, uint64_t address, const void *context)
 {
     enum {
         CREATE,
         NAME,
+        HOLD_FORKS,
         WRITE,
         LOAD,
         EXPLAIN,
         CLOSE,
-        UNMAP
+        UNMAP,
+        FORGET_GATE
     };
     static const struct texts {
         char name[sizeof AGENT_FILE_NAME], format[sizeof ATTACHED_AGENT_PATH "%d"];
@@ -78,16 +82,21 @@ static void plan_load(struct errand *errand, uint64_t address, const void *conte
 
     const struct parcel *parcel = context;
     const __typeof__(parcel->site->functions) *libc = &parcel->site->functions;
+    const uint64_t gate = parcel->site->code.start + (uint64_t)(errand_gate - errand_code);
+    const uint64_t gate_word = parcel->site->mailbox + offsetof(struct mailbox, gate);
     const struct errand_call calls[] = {
         [CREATE] = {libc->syscall, .arguments = {SYS_memfd_create, TEXT(name), MFD_CLOEXEC},
                     .result_to = {ARGUMENT(NAME, 3), ARGUMENT(WRITE, 1), ARGUMENT(CLOSE, 1)}},
-        [NAME] = {libc->snprintf, .arguments = {TEXT(path), sizeof texts.path, TEXT(format)}},
+        [NAME] = {libc->snprintf, .arguments = {TEXT(path), sizeof texts.path, TEXT(format)}, .result_to = {gate_word}},
+        [HOLD_FORKS] = {libc->__register_atfork, .arguments = {gate, 0, 0, gate_word}},
         [WRITE] = {libc->syscall, .arguments = {SYS_write, 0, parcel->address, parcel->size}},
         [LOAD] = {libc->dlopen, .needs = parcel->size, .arguments = {TEXT(path), RTLD_NOW}},
         [EXPLAIN] = {libc->dlerror, .result_to = {parcel->site->mailbox}},
         [CLOSE] = {libc->syscall, .arguments = {SYS_close}},
-        [UNMAP] = {libc->syscall, .arguments = {SYS_munmap, parcel->address, parcel->size}},
+        [UNMAP] = {libc->syscall, .arguments = {SYS_munmap, parcel->address, parcel->size}, .result_to = {gate_word}},
+        [FORGET_GATE] = {libc->__cxa_finalize, .arguments = {gate_word}},
     };
+    _Static_assert(sizeof calls < sizeof errand->calls, "the list has an end");
     memcpy(errand->calls, calls, sizeof calls);
     memcpy(errand->text, &texts, sizeof texts);
 }

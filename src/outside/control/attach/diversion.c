@@ -75,11 +75,13 @@ static const char *obstacle_of(struct borrower *borrower, const struct capture *
 }
 
 /* Through ptrace: some kernels let nothing else write to a page of code. */
-static bool write_code(int tid, struct extent room)
+static bool write_code(int tid, const struct attach_site *site)
 {
+    struct extent room = site->code;
     for (uint64_t address = room.start; address < room.end; address += sizeof(long)) {
         long word = 0;
-        memcpy(&word, errand_code + (address - room.start), LESSER(sizeof word, room.end - address));
+        for (size_t i = 0; i < sizeof word && address + i < room.end; i++)
+            ((uint8_t *)&word)[i] = attach_site_code_byte(site, address - room.start + i);
         if (ptrace(PTRACE_POKETEXT, tid, address, word) != 0)
             return false;
     }
@@ -139,7 +141,7 @@ static enum grapnel_status divert(struct diversion *diversion, struct capture *c
     if ((diversion->obstacle = obstacle_of(borrower, capture, stack)))
         return GRAPNEL_OK;
     TRY(sandbox_check(capture->tid, error));
-    if (!write_code(capture->tid, borrower->site.code))
+    if (!write_code(capture->tid, &borrower->site))
         return FAIL(error, GRAPNEL_DENIED, "its code cannot be written: ", strerror(errno), "\n",
                     "start it with `grapnel threads -- CMD`");
     diversion->is_sent = (!diversion->request->helper || end_wait(capture)) && send_away(diversion, capture);

@@ -126,12 +126,19 @@ static uint64_t room_after_segment(const struct image *image, uint32_t flag, siz
     return 0;
 }
 
+uint8_t attach_site_code_byte(const struct attach_site *site, size_t index)
+{
+    uint64_t gate_word = site->mailbox + offsetof(struct mailbox, gate);
+    size_t end = (size_t)(errand_code_end - errand_code) - sizeof gate_word;
+    return index < end ? errand_code[index] : ((const uint8_t *)&gate_word)[index - end];
+}
+
 /* Another tool may have had the same idea; and a command that was killed may have left a part of ours. */
-static bool is_free_for_code(struct target *target, uint64_t room, size_t size)
+static bool is_free_for_code(struct target *target, const struct attach_site *site, uint64_t room, size_t size)
 {
     const uint8_t *bytes = room ? target->memory.view(&target->memory, room, size) : NULL;
     for (size_t i = 0; bytes && i < size; i++)
-        if (bytes[i] && bytes[i] != errand_code[i])
+        if (bytes[i] && bytes[i] != attach_site_code_byte(site, i))
             return false;
     return bytes != NULL;
 }
@@ -140,16 +147,16 @@ static bool find_room(struct target *target, const struct permanent_modules *mod
 {
     const size_t code_size = (size_t)(errand_code_end - errand_code);
     const struct target_module *candidates[] = {modules->libc, modules->loader, modules->program};
-    for (size_t i = 0; i < LENGTH_OF(candidates); i++) {
-        struct image image;
-        if (!attach_site_image(target, candidates[i], &image))
-            continue;
-        uint64_t room = room_after_segment(&image, PF_X, code_size);
-        if (!site->code.start && is_free_for_code(target, room, code_size))
-            site->code = (struct extent){room, room + code_size};
-        /* The loader's first allocations come from the end of its own data. */
-        if (!site->mailbox && candidates[i] != modules->loader)
+    struct image image;
+    /* The loader's first allocations come from the end of its own data. */
+    for (size_t i = 0; i < LENGTH_OF(candidates) && !site->mailbox; i++)
+        if (candidates[i] != modules->loader && attach_site_image(target, candidates[i], &image))
             site->mailbox = room_after_segment(&image, PF_W, sizeof(struct mailbox));
+    for (size_t i = 0; i < LENGTH_OF(candidates) && !site->code.start; i++) {
+        uint64_t room =
+            attach_site_image(target, candidates[i], &image) ? room_after_segment(&image, PF_X, code_size) : 0;
+        if (is_free_for_code(target, site, room, code_size))
+            site->code = (struct extent){room, room + code_size};
     }
     return site->code.start && site->mailbox;
 }

@@ -14,7 +14,9 @@ static inline bool extent_holds(struct extent extent, uint64_t address)
 }
 
 #define SITE_FUNCTIONS(X)                                                                                              \
+    X(__cxa_finalize)                                                                                                  \
     X(__errno_location)                                                                                                \
+    X(__register_atfork)                                                                                               \
     X(_dl_find_object)                                                                                                 \
     X(dlerror)                                                                                                         \
     X(dlopen)                                                                                                          \
@@ -26,6 +28,7 @@ static inline bool extent_holds(struct extent extent, uint64_t address)
 struct mailbox {
     uint64_t result, receipt;
     uint64_t handle; /* of the thread that it made */
+    uint64_t gate;   /* the word of errand_gate */
 };
 
 struct attach_site {
@@ -46,5 +49,8 @@ struct attach_site {
 /* Refuses a process that the agent cannot be loaded into. */
 enum grapnel_status attach_site_survey(struct process_target *process, struct attach_site *site,
                                        struct grapnel_error *error);
+
+/* Of errand_code, as it is to be in that process. */
+uint8_t attach_site_code_byte(const struct attach_site *site, size_t index);
 
 bool attach_site_image(struct target *target, const struct target_module *module, struct image *image);
