@@ -367,6 +367,23 @@ static void races_for_the_loader(void)
     MUST(pthread_mutex_unlock(&own_lock) == 0 && pthread_join(thread, NULL) == 0);
 }
 
+static void *set_user_again_and_again(void *unused)
+{
+    while (!is_over)
+        MUST(seteuid(geteuid()) == 0 && poll(NULL, 0, 1) == 0);
+    return unused;
+}
+
+/* libc signals every thread for that. */
+static void sets_user(void)
+{
+    pthread_t thread;
+    MUST(pthread_create(&thread, NULL, set_user_again_and_again, NULL) == 0);
+    await_test();
+    is_over = 1;
+    MUST(pthread_join(thread, NULL) == 0);
+}
+
 static sem_t may_fork;
 
 #ifdef FORK_IN_DLOPEN
@@ -396,7 +413,8 @@ static void *fork_and_load(void *unused)
 static void forks_in_dlopen(void)
 {
     pthread_t thread;
-    MUST(sem_init(&may_fork, 0, 0) == 0 && pthread_create(&thread, NULL, fork_and_load, NULL) == 0);
+    MUST(sem_init(&may_fork, 0, 0) == 0);
+    MUST(pthread_create(&thread, NULL, fork_and_load, NULL) == 0);
     await_test();
     MUST(pthread_join(thread, NULL) == 0);
 }
@@ -526,6 +544,7 @@ int main(int argument_count, char **arguments)
         SCENARIO(keeps_dlerror),
         SCENARIO(races_for_the_loader),
         SCENARIO(forks_in_dlopen),
+        SCENARIO(sets_user),
         SCENARIO(orphans_the_loaders_lock),
         SCENARIO(has_no_room),
         SCENARIO(has_old_glibc),

@@ -11,7 +11,7 @@ from harness import CPU, await_state, counts, need, need_cpu, state_of
 SYS_RESTART_SYSCALL = {"x86_64": "219", "aarch64": "128"}[CPU]
 
 
-@pytest.mark.parametrize("scenario", ["computes", "churns"])
+@pytest.mark.parametrize("scenario", ["computes", "churns", "sets_user"])
 def test_busy_process_keeps_its_state(attacher, scenario):
     program = attacher.scenario(scenario)
     for _ in range(4):

@@ -177,6 +177,14 @@ static enum grapnel_status try_thread(struct diversion *diversion, struct target
     return GRAPNEL_OK;
 }
 
+static bool has_thread(const struct target *target, int tid)
+{
+    VECTOR_FOR_EACH (thread, &target->threads)
+        if (thread->tid == tid)
+            return true;
+    return false;
+}
+
 static enum grapnel_status try_each_thread(struct diversion *diversion, struct grapnel_error *error)
 {
     struct target *target = diversion->borrower->target;
@@ -190,7 +198,9 @@ static enum grapnel_status try_each_thread(struct diversion *diversion, struct g
         return borrower_fail_unanswered(diversion->borrower, error);
     TRY(check_is_free(target, error));
     if (diversion->request->helper)
-        return GRAPNEL_OK;
+        return has_thread(target, diversion->request->helper)
+                   ? GRAPNEL_OK
+                   : FAIL(error, GRAPNEL_NOT_FOUND, "its helper thread has ended");
     bool is_loader_busy = false;
     if (diversion->request->enters_loader)
         TRY(find_if_loader_is_busy(diversion->borrower, &is_loader_busy, error));

@@ -32,7 +32,7 @@ struct errand_request {
     void (*plan)(struct errand *errand, uint64_t address, const void *context);
     const void *context;
     bool enters_loader;
-    int helper; /* unless 0, that thread goes, and its wait then fails */
+    int helper; /* unless 0, that thread goes, and its wait then fails; GRAPNEL_NOT_FOUND if it has ended */
 };
 
 /* Sends a thread, and returns without waiting for it. `receipt` has not been used before. */

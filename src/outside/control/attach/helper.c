@@ -14,6 +14,8 @@ enum {
     SLEEP_SECONDS = 5,
     PATIENCE_MS = SLEEP_SECONDS * 1000,
     STACK_SIZE = 2 << 20,
+    /* setuid and its kin signal every thread, which ends that sleep. */
+    MOST_HELPERS = 3,
 };
 
 static void plan_helper(struct errand *errand, uint64_t address, const void *context)
@@ -44,10 +46,20 @@ static int find_sleeper(const struct target *target, uint64_t handle)
     return 0;
 }
 
+/* The kernel clears a thread's tid as it ends. */
+static bool has_ended(const struct borrower *borrower, uint64_t handle)
+{
+    int32_t tid = 0;
+    return borrower->site.tid_offset &&
+           (!borrower_read(borrower, handle + borrower->site.tid_offset, &tid, sizeof tid) || tid <= 0);
+}
+
+/* Leaves `borrower->helper` 0 if none could be made, or it has ended already. */
 static enum grapnel_status start_helper(struct borrower *borrower, struct grapnel_error *error)
 {
     uint64_t failure = 0;
     uint64_t handle = 0;
+    borrower->helper = 0;
     struct errand_request request = {plan_helper, &borrower->site, .enters_loader = true};
     TRY(borrower_run(borrower, &request, &failure, error));
     borrower_read(borrower, borrower->site.mailbox + offsetof(struct mailbox, handle), &handle, sizeof handle);
@@ -55,7 +67,7 @@ static enum grapnel_status start_helper(struct borrower *borrower, struct grapne
         return GRAPNEL_OK;
     for (uint64_t deadline = system_milliseconds() + PATIENCE_MS;
          system_milliseconds() < deadline && target_hold(borrower->target, NULL) == GRAPNEL_OK; poll(NULL, 0, 1))
-        if ((borrower->helper = find_sleeper(borrower->target, handle)))
+        if (has_ended(borrower, handle) || (borrower->helper = find_sleeper(borrower->target, handle)))
             return GRAPNEL_OK;
     return borrower_fail_unanswered(borrower, error);
 }
@@ -63,13 +75,19 @@ static enum grapnel_status start_helper(struct borrower *borrower, struct grapne
 enum grapnel_status helper_send(struct borrower *borrower, const struct errand_request *request, uint64_t receipt,
                                 struct grapnel_error *error)
 {
-    borrower->helper = 0;
     struct proc_process process;
-    if (proc_process_read(borrower->target->pid, &process) && process.threads > 1)
+    bool has_threads = proc_process_read(borrower->target->pid, &process) && process.threads > 1;
+    for (int tries = 0; has_threads && tries < MOST_HELPERS; tries++) {
         TRY(start_helper(borrower, error));
-    struct errand_request addressed = *request;
-    addressed.helper = borrower->helper;
-    return borrower_send(borrower, &addressed, receipt, error);
+        struct errand_request addressed = *request;
+        addressed.helper = borrower->helper;
+        enum grapnel_status status =
+            addressed.helper ? borrower_send(borrower, &addressed, receipt, error) : GRAPNEL_NOT_FOUND;
+        if (status != GRAPNEL_NOT_FOUND)
+            return status;
+    }
+    borrower->helper = 0;
+    return borrower_send(borrower, request, receipt, error);
 }
 
 enum grapnel_status helper_collect(struct borrower *borrower, uint64_t receipt, uint64_t *result,

@@ -4,7 +4,8 @@
 
 #include "outside/control/attach/borrower.h"
 
-/* As borrower_send. A thread of the program's goes after all if it is the only one, or no other can be made. */
+/* As borrower_send. A thread of the program's goes after all if it is the only one, or no other can be made and kept.
+ */
 enum grapnel_status helper_send(struct borrower *borrower, const struct errand_request *request, uint64_t receipt,
                                 struct grapnel_error *error);
 /* As borrower_collect, and waits until the helper has gone. */

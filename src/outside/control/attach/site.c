@@ -88,6 +88,17 @@ static bool find_functions(const struct image *libc, const struct dynamic *dynam
     return true;
 }
 
+/* libc describes its fields for debuggers: the size in bits, the count, and the offset. */
+static uint32_t find_tid_offset(struct target *target, const struct image *libc, const struct dynamic *dynamic)
+{
+    struct dynamic_symbol symbol;
+    uint32_t field[3];
+    return find_symbol(dynamic, "_thread_db_pthread_tid", &symbol) &&
+                   memory_read(&target->memory, libc->bias + symbol.entry.st_value, field, sizeof field)
+               ? field[2]
+               : 0;
+}
+
 /* libc calls malloc through a slot, so that another can take its place. */
 static struct extent find_allocator(struct target *target, const struct image *libc, struct dynamic dynamic)
 {
@@ -186,6 +197,7 @@ enum grapnel_status attach_site_survey(struct process_target *process, struct at
         !find_functions(&libc, &dynamic, site))
         return FAIL(error, GRAPNEL_UNSUPPORTED,
                     "its glibc is older than 2.35, or lacks a symbol that attaching needs\n" WITHOUT_ATTACHING);
+    site->tid_offset = find_tid_offset(target, &libc, &dynamic);
     site->allocator = find_allocator(target, &libc, dynamic);
     site->loader_state = find_loader_state(target, modules.loader);
     struct image program;

@@ -39,6 +39,7 @@ struct attach_site {
     struct extent allocator;    /* the module that has taken over malloc; or empty */
     struct extent code;         /* for errand_code: the unused end of a module's last page of code */
     uint64_t mailbox;           /* likewise, of data */
+    uint32_t tid_offset;        /* from a thread's handle; or 0 */
     uint64_t dlerror_offset;    /* see struct errand */
     struct {
 #define DECLARE_ADDRESS(name) uint64_t name;
