@@ -47,11 +47,8 @@ def mentions(page):
 
 def shape(line):
     """Its plain words, without what depends on the run, the machine or the program."""
-    line = re.sub(
-        r'"[^"]*"|\([^()]*\)|(?<=sleeping in )\w+|(?<=about ).*|(?<=, of ).*|(?<=^  threads ).*|(?<=^  through ).*|(?<=^  fix ).*',
-        "",
-        line,
-    )
+    line = re.sub(r'"[^"]*"|\([^()]*\)|(?<=sleeping in )\w+', "", line)
+    line = re.sub(r"(about|, of|^  threads|^  through|^  fix) .*", r"\1", line)
     words = [
         "FRAME" if "!" in word else "PLACE" if re.search(r"\w:\d+$", word) else word.rstrip(",:;").removesuffix("s")
         for word in line.split()

@@ -100,7 +100,6 @@ static enum grapnel_status apply_option(int option, void *context, struct grapne
     case OPTION_DURATION:
         return parse_seconds("--duration", optarg, &request->duration_ms, error);
     case 'p':
-        request->has_pid_option = true;
         return parse_pid(optarg, &request->pid, error);
     default:
         request->gates.check |= option == OPTION_CHECK;
@@ -136,7 +135,7 @@ bool threads_request_read(int count, char **arguments, struct threads_request *r
         FAIL(&error, GRAPNEL_INVALID_ARGUMENT, problem);
         cli_complain(&error);
     }
-    if (request->status && request->has_pid_option)
+    if (request->status && request->pid)
         request->status = EXIT_USAGE;
     if (!goes_on || problem)
         return false;

@@ -14,8 +14,7 @@ struct threads_request {
     VECTOR(const char *) inputs; /* the files of those two */
     int pid;                     /* 0 to run a command */
     uint64_t duration_ms;        /* 0 for a snapshot */
-    bool has_pid_option;
-    int status; /* to exit with */
+    int status;                  /* to exit with */
 };
 
 /* Also reads the files that it names. False if there is nothing more to do than exit. Free the request either way. */

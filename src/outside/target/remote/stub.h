@@ -63,7 +63,6 @@ size_t stub_decode_hex(const char *text, void *into, size_t capacity);
 size_t stub_read(struct stub *stub, uint64_t address, void *into, size_t size);
 
 enum grapnel_status stub_list_threads(struct stub *stub, struct grapnel_error *error);
-enum grapnel_status stub_select(struct stub *stub, const struct stub_thread *thread, struct grapnel_error *error);
 /* Selects it, and fills `registers` and `other_registers`: those of up to 64 bits, such as cs and cr3, in `arena`. */
 enum grapnel_status stub_read_registers(struct stub *stub, const struct stub_thread *from, struct arena *arena,
                                         struct target_thread *thread, struct grapnel_error *error);

@@ -60,7 +60,7 @@ enum grapnel_status stub_list_threads(struct stub *stub, struct grapnel_error *e
     return GRAPNEL_OK;
 }
 
-enum grapnel_status stub_select(struct stub *stub, const struct stub_thread *thread, struct grapnel_error *error)
+static enum grapnel_status stub_select(struct stub *stub, const struct stub_thread *thread, struct grapnel_error *error)
 {
     const char *reply = NULL;
     TRY(stub_request(stub, &reply, error, "Hg%s", thread->id));
