@@ -1,6 +1,7 @@
 #include "inside/record/calls/returns.h"
 
 #include "core/arch/call_stubs.h"
+#include "core/arch/host.h"
 #include "core/base/error.h"
 #include "core/base/system.h"
 #include "core/image/own_module.h"
@@ -16,12 +17,13 @@
 enum {
     BATCH_SIZE = 64 << 10,
     MAX_PROBES = 512,
+    HANDLERS_STUB = RETURN_STUB_SIZE, /* an offset of 0 stands for none */
     FRAMES_ON_STACK = 256
 };
 
 struct module_ranges managed_code;
 
-static _Atomic uint32_t used = RETURN_STUB_SIZE;
+static _Atomic uint32_t used = HANDLERS_STUB + RETURN_STUB_SIZE;
 static _Atomic bool is_written[RETURN_POOL_SIZE / BATCH_SIZE];
 
 /* Aside, and then moved into place: other threads may be running in the batch, or doing the same. */
@@ -53,6 +55,24 @@ static uintptr_t *cell_of(uintptr_t stub)
     return (uintptr_t *)(ROUND_DOWN(stub, RETURN_STUB_SIZE) + RETURN_POOL_SIZE);
 }
 
+/* Where the signal trampoline has no unwind rules, the stub before it needs its own. */
+static bool needs_handlers_stub(uintptr_t return_address)
+{
+    const uint32_t *code = (const uint32_t *)(return_address & HOST_CPU.address_mask);
+    const uint64_t trampoline = HOST_CPU.signal_frame.code;
+    return !HOST_CPU.call_pushes && code[0] == (uint32_t)trampoline && code[1] == trampoline >> 32;
+}
+
+/* RETURN_POOL_SIZE or more if there is none. */
+static uint32_t take_stub(uintptr_t return_address)
+{
+    static _Atomic uintptr_t trampoline;
+    if (!needs_handlers_stub(return_address))
+        return atomic_fetch_add(&used, RETURN_STUB_SIZE);
+    atomic_compare_exchange_strong(&trampoline, &(uintptr_t){0}, return_address);
+    return trampoline == return_address ? HANDLERS_STUB : RETURN_POOL_SIZE;
+}
+
 /* Code that was made at run time belongs to a virtual machine, whose collector reads the return addresses. */
 uintptr_t return_stub_for(uintptr_t return_address)
 {
@@ -60,7 +80,7 @@ uintptr_t return_stub_for(uintptr_t return_address)
     if (used >= RETURN_POOL_SIZE || module_ranges_find(&managed_code, return_address) ||
         !own_module_find(return_address, &module))
         return 0;
-    uint32_t offset = atomic_fetch_add(&used, RETURN_STUB_SIZE);
+    uint32_t offset = take_stub(return_address);
     if (offset >= RETURN_POOL_SIZE || !(is_written[offset / BATCH_SIZE] || write_batch(offset / BATCH_SIZE)))
         return 0;
     uintptr_t stub = (uintptr_t)return_pool + offset;

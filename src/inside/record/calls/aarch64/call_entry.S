@@ -263,11 +263,17 @@ end call_said
         .hidden return_pool, return_index
         .p2align 16
 return_pool:
+        /* The stub of signal handlers. libgcc looks for the signal frame at the CFA, so that must be exact. */
+        .cfi_startproc simple
+        .cfi_def_cfa sp, 0
+        cfi_return_in_cell
+        .zero   2 * RETURN_STUB_SIZE
+        .cfi_endproc
         .cfi_startproc simple
         .cfi_def_cfa sp, 4
         .cfi_escape DW_CFA_val_expression, SP, 2, DW_OP_lit(4), DW_OP_minus
         cfi_return_in_cell
-        .zero   RETURN_POOL_SIZE
+        .zero   RETURN_POOL_SIZE - 2 * RETURN_STUB_SIZE
         .cfi_endproc
         .zero   RETURN_POOL_SIZE
 return_index:
