@@ -17,17 +17,17 @@ from roots import PROJECT
 pytestmark = pytest.mark.slow
 
 BUILD = PROJECT / "build/aarch64"
-# Whole files, but for the tests that have these words in their names.
+# Whole files, but for the tests that have these words in their names: they need other tools, or too much speed.
 FILES = {
     "e2e/test_attach.py": "",
     "e2e/test_bt_cores.py": "other_cpus",
     "e2e/test_bt_crashes.py": "",
     "e2e/test_bt_processes.py": "",
     "e2e/test_bt_remote.py": "qemu_user",
-    "e2e/test_processes.py": "",
+    "e2e/test_processes.py": "more_children",
     "e2e/test_shell.py": "bad_command bad_usage kernel_has a_guest",
     "e2e/test_shell_names.py": "",
-    "e2e/test_threads_live.py": "",
+    "e2e/test_threads_live.py": "burst",
     "safety/test_attaching.py": "any_step[churns]",
 }
 

@@ -5,9 +5,11 @@ import shutil
 import signal
 
 import pytest
-from harness import FOR_32_BITS, Grapnel, await_state, counts, need_namespaces, need_root
+from harness import CPU, FOR_32_BITS, Grapnel, await_state, counts, need_namespaces, need_root
 
 DROP = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
+
+LOADER = {"x86_64": "lib64/ld-linux-x86-64.so.2", "aarch64": "lib/ld-linux-aarch64.so.1"}[CPU]
 
 
 @pytest.fixture
@@ -70,7 +72,7 @@ def test_script_lists_only_images_with_threads(grapnel, program, tmp_path, first
 
 
 def test_program_run_through_the_loader(grapnel, program):
-    process = grapnel.watch("/lib64/ld-linux-x86-64.so.2", program, "leak", "1").process
+    process = grapnel.watch(f"/{LOADER}", program, "leak", "1").process
     assert (process["executable"], process["sites"][0]["start_routine"]["function"]) == (str(program), "finish")
 
 
@@ -183,8 +185,8 @@ def test_child_in_other_namespaces(grapnel, program, namespaces):
 
 def test_chroot_without_the_agent_is_quiet_and_listed(grapnel, compiled, tmp_path):
     need_root()
-    for path in ["lib64/ld-linux-x86-64.so.2", "lib/x86_64-linux-gnu/libc.so.6"]:
-        (tmp_path / path).parent.mkdir(parents=True)
+    for path in [LOADER, f"lib/{CPU}-linux-gnu/libc.so.6"]:
+        (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(f"/{path}", tmp_path / path)
     shutil.copy(compiled("hello.c"), tmp_path)
     run = grapnel.watch("sh", "-c", f"/usr/sbin/chroot {tmp_path} /hello 2>&1")

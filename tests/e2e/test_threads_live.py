@@ -207,7 +207,8 @@ def test_another_user_gets_no_recording(grapnel, service):
 def test_threads_of_a_bare_clone_are_listed_without_a_creator(grapnel, service):
     process = grapnel.start_until_ready(service, "0", "0", "bare", options=["--interval", "0.02"])
     await_sleep(grapnel.program_pid(process))
-    for report in interim_report(grapnel, 0.3), snapshot(grapnel, grapnel.program_pid(process)):
+    asleep = interim_report(grapnel, 0)["seconds"]
+    for report in interim_report(grapnel, asleep + 0.3), snapshot(grapnel, grapnel.program_pid(process)):
         (site,) = (site for site in report["processes"][0]["sites"] if not site["has_creator"])
         assert (site["running"], site["start_routine"], site["stack"]) == (2, None, [])
 
