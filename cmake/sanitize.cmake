@@ -19,4 +19,4 @@ file(WRITE ${PROJECT_BINARY_DIR}/grapnel-inspect.pc "${package}")
 
 # A sanitized plugin would not load into clang, so those of the test preset stand in.
 install(DIRECTORY ${PROJECT_BINARY_DIR}/../test/${GRAPNEL_PRIVATE_DIR}/ DESTINATION ${GRAPNEL_PRIVATE_DIR}
-        FILES_MATCHING PATTERN grapnel-llvm-*)
+        FILES_MATCHING REGEX "grapnel-(llvm|clang)-")

@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 LEFT_OUT = {
+    r"test_faults\.py.*(Calls|(Threads|Why|Trace)-)": "what the sanitizer needs for itself would fail too",
     r"test_limits\.py": "the shadow memory does not fit under a cap",
     r"test_(abi|aarch64.*|installing|libraries|newer_debian)\.py": "they build grapnel anew, or link it with another compiler's runtime",
     r"test_cc_(builds|ir|machine|source)\.py|test_(hooks|api_table|unwinding)\.py": "what they test is not sanitized",

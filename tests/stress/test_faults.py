@@ -10,7 +10,7 @@ import subprocess
 from dataclasses import dataclass
 
 import pytest
-from harness import LIBRARY, PROGRAMS, TIMEOUT, library_flags, need, output_of, state_of
+from harness import LIBRARY, PROGRAMS, TIMEOUT, library_flags, need, output_of, require, state_of
 from stack_harness import bt, tids_of
 
 HERE = PROGRAMS.parent / "stress"
@@ -196,6 +196,8 @@ class Calls:
 
     def __init__(self, compiled):
         self.program = compiled(HERE / "fail_call.c")
+        trial = subprocess.run([*self.launcher("0"), "/bin/true"], cwd=self.program.parent)
+        require(trial.returncode == 0, "seccomp's notifications")
 
     def launcher(self, plan):
         return self.program, self.whose, plan

@@ -106,3 +106,15 @@ def test_deep_trace_in_each_format(capped, compiled, depth):
     assert (report["calls"], report["dropped"]) == (kept, depth - kept)
     for name in "text", "tree", "html", "perfetto":
         capped("report", f"--format={name}", "-o", "/dev/null", memory=memory)
+
+
+def test_too_few_descriptors_give_the_whole_result_or_the_cause(bt, compiled):
+    process = bt.settle(bt.start(compiled(SUBJECT), "wait"))
+    whole = bt.text("-p", process.pid).stdout
+    endings = set()
+    for limit in range(4, 16):
+        command = ["prlimit", f"--nofile={limit}", bt.path, "bt", "-p", str(process.pid)]
+        done = subprocess.run(command, capture_output=True, text=True, timeout=TIMEOUT)
+        assert done.stdout == whole if done.returncode == 0 else "raise ulimit -n" in done.stderr
+        endings.add(done.returncode)
+    assert endings == {0, 1}
