@@ -213,6 +213,8 @@ class AgentCalls(Calls):
 def complaint_about(path, ending, right, can_speak):
     if path.is_harmed(ending):
         return "the program was harmed"
+    if re.search("Sanitizer|runtime error", ending.stderr):
+        return "a sanitizer's report: " + ending.stderr[:2000]
     if ending.status == 0:
         return None if path.result(ending) == right or path.admits_a_gap(ending) else "a wrong result passes as right"
     if ending.status != path.failure:

@@ -114,7 +114,8 @@ def test_too_few_descriptors_give_the_whole_result_or_the_cause(bt, compiled):
     endings = set()
     for limit in range(4, 16):
         command = ["prlimit", f"--nofile={limit}", bt.path, "bt", "-p", str(process.pid)]
-        done = subprocess.run(command, capture_output=True, text=True, timeout=TIMEOUT)
+        done = subprocess.run(command, cwd=bt.directory, capture_output=True, text=True, timeout=TIMEOUT)
+        assert "has ended" not in done.stderr
         assert done.stdout == whole if done.returncode == 0 else "raise ulimit -n" in done.stderr
         endings.add(done.returncode)
     assert endings == {0, 1}

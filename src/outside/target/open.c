@@ -1,5 +1,7 @@
 /* Tells which kind of target the options name. */
 #include "core/base/error.h"
+#include "outside/support/files.h"
+#include "outside/support/shortage.h"
 #include "outside/target/kernel/kernel.h"
 #include "outside/target/kinds.h"
 
@@ -39,6 +41,7 @@ enum grapnel_status target_open(const struct target_options *options, struct tar
     if (options->sysroot && (stat(options->sysroot, &root) != 0 || !S_ISDIR(root.st_mode)))
         return FAIL(error, GRAPNEL_NOT_FOUND, "there is no directory ", options->sysroot, "\n",
                     "give --sysroot the one that stands for the target's /");
+    uint64_t mark = shortage_mark();
     enum grapnel_status status = options->core     ? open_core(options, target, error)
                                  : options->remote ? open_remote(options, target, error)
                                  : options->file   ? file_target_open(options, target, error)
@@ -46,6 +49,10 @@ enum grapnel_status target_open(const struct target_options *options, struct tar
     if (status != GRAPNEL_OK) {
         target_close(*target);
         *target = NULL;
+        /* A file that did not open was taken for a process that has ended, or for damage. */
+        int shortage = shortage_since(mark);
+        if (shortage)
+            return FAIL(error, status_from_errno(shortage), "cannot read the target: ", strerror(shortage));
     } else if (!(*target)->is_kernel && !options->file && (options->vmlinux || options->lists_tasks)) {
         target_warn(*target, "this is a process, so --vmlinux and --tasks have no effect");
     }
