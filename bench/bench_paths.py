@@ -31,6 +31,10 @@ class Case:
     stdin: str = os.devnull
 
 
+def words(*command: str | Path) -> Command:
+    return command
+
+
 def milliseconds(command: Command, stdin: str = os.devnull) -> float:
     """With CLOCK=cpu, processor time: for tuning on a busy machine."""
 
@@ -78,7 +82,8 @@ def threads(grapnel: Path, programs: Path) -> Iterator[Case]:
         options = "--format", form, "-o", "out"
         yield Case(f"`threads`, {form}", "3,000 leaks", watch(3000, *options), sanitizer, bare, watch(30000, *options))
     Path("known").write_text("".join(f"frame:pool_{number}*\n" for number in range(100)))
-    run(watch(30000, "-o", "large.json")), run(watch(3000, "-o", "small.json"))
+    run(watch(3000, "-o", "small.json"))
+    run(watch(30000, "-o", "large.json"))
     gates = [
         watch(n, "--suppress", "known", "--baseline", f"{size}.json") for n, size in ((3000, "small"), (30000, "large"))
     ]
@@ -86,7 +91,7 @@ def threads(grapnel: Path, programs: Path) -> Iterator[Case]:
     larger: Command = [programs / "snapshots", "30000"]
     yield Case("`<grapnel/threads.h>`, `report.h`", "3,000 leaks", [larger[0], "3000"], sanitizer, bare, larger)
     with started([programs / "many_threads", "300"]) as few, started([programs / "many_threads", "3000"]) as many:
-        ours, more = ([grapnel, "threads", "-p", str(each.pid)] for each in (few, many))
+        ours, more = (words(grapnel, "threads", "-p", str(each.pid)) for each in (few, many))
         yield Case("`threads -p`", "300 threads", ours, {"eu-stack": ["eu-stack", "-p", str(few.pid)]}, (), more)
 
 
@@ -171,7 +176,7 @@ def traces(grapnel: Path, programs: Path) -> Iterator[Case]:
 
     for name, options in ("", ()), (" --last", ("--last", "1M")), (" --min-time", ("--min-time", "5us")):
         ours, more = (
-            [grapnel, "trace", *options, "-o", f"{n}{name[-4:]}.trace", "--", *work(n)] for n in (50_000, 500_000)
+            words(grapnel, "trace", *options, "-o", f"{n}{name[-4:]}.trace", "--", *work(n)) for n in (50_000, 500_000)
         )
         yield Case(
             f"`trace{name}`", "perl", ours, {"uftrace": [*uftrace, "-P", ".", *work(50_000)]}, work(50_000), more
@@ -179,7 +184,7 @@ def traces(grapnel: Path, programs: Path) -> Iterator[Case]:
     readers = {"text": "report", "json": "report", "tree": "replay", "perfetto": "dump --chrome"}
     readers |= {form: "dump --flame-graph" for form in ("folded", "pprof", "html")}
     for form, reader in readers.items():
-        ours, more = ([grapnel, "report", "--format", form, f"{n}.trace"] for n in (50_000, 500_000))
+        ours, more = (words(grapnel, "report", "--format", form, f"{n}.trace") for n in (50_000, 500_000))
         yield Case(
             f"`report`, {form}",
             "perl",
