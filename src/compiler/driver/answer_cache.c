@@ -169,8 +169,9 @@ static int open_slot(const struct question *question, int flags)
         return -1;
     int top = open(base, O_PATH | O_DIRECTORY | O_CLOEXEC);
     if (top < 0 && is_given) {
-        AUTO_FREE char *parent = strndup(base, (size_t)(text_file_name(base) - base));
-        top = parent ? enter(open(parent, O_PATH | O_DIRECTORY | O_CLOEXEC), text_file_name(base)) : -1;
+        char parent[PATH_MAX];
+        snprintf(parent, sizeof parent, "%.*s", (int)(text_file_name(base) - base), base);
+        top = enter(open(parent, O_PATH | O_DIRECTORY | O_CLOEXEC), text_file_name(base));
     }
     AUTO_CLOSE int directory = enter(enter(is_given ? top : enter(top, ".cache"), "grapnel"), "cc");
     struct stat status;

@@ -2,6 +2,10 @@
 #include <stdio.h>
 #include <string.h>
 
+#pragma GCC diagnostic ignored "-Wmissing-prototypes"
+#pragma GCC diagnostic ignored "-Wunused" /* what is declared makes the call */
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+
 struct wide {
     long at[5];
 };
