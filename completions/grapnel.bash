@@ -3,14 +3,19 @@
 # @suggest@
 
 _grapnel() {
-    local cur prev words cword split i command='' answer
+    local cur prev words cword split command='' answer whole last count own i
     _init_completion -s || return
-    for ((i = 2; i < COMP_CWORD; i++)); do
-        if [[ ${COMP_WORDS[i]} == -- ]]; then
-            _command_offset $((i + 1))
-            return
-        fi
-    done
+    _get_comp_words_by_ref -n '=:@' -w whole -i last
+    count=$(_grapnel_own_words "${1/#\~/$HOME}" "${whole[@]:1:last}")
+    if [[ $count ]]; then
+        # COMP_WORDS has the same text, but is also split at those characters.
+        printf -v own %s "${whole[@]:0:count}"
+        for ((i = 0; ${#own} && i < COMP_CWORD; i++)); do
+            own=${own:${#COMP_WORDS[i]}}
+        done
+        _command_offset "$i"
+        return
+    fi
     ((cword < 2)) || command=${words[1]}
     answer=$(_grapnel_suggest "${1/#\~/$HOME}" "$command" "$prev" "$cur")
     case $answer in

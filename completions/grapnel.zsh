@@ -3,7 +3,10 @@
 
 _grapnel() {
     local program=${(Q)words[1]/#\~/$HOME} command previous=$words[CURRENT-1] answer
-    if compset -N --; then
+    local -a typed=("${(@)words[2,CURRENT]}")
+    local count=$(emulate -L sh; _grapnel_own_words "$program" "${typed[@]}")
+    if [[ -n $count ]]; then
+        compset -n $((count + 1))
         _normal
         return
     fi

@@ -19,6 +19,50 @@ _grapnel_entries() {
         END { finish() }'
 }
 
+# The entries of the options in HELP.
+_grapnel_options() {
+    printf '%s\n' "$1" | _grapnel_entries '^  (-., |    )--[a-z]'
+}
+
+# _grapnel_value_of OPTIONS NAME
+_grapnel_value_of() {
+    printf '%s\n' "$1" | awk -F '\t' -v name="$2" '$1 == name { print $3 }'
+}
+
+# _grapnel_own_words GRAPNEL COMMAND WORD..., up to the word to complete. If that belongs to the program to run, prints
+# how many words come before the program.
+_grapnel_own_words() {
+    local help options count=2 operands=0
+    [ $# -gt 2 ] && help=$("$1" "$2" --help 2>/dev/null) || return
+    case $help in
+    *" LIB -- "*) operands=1 ;;
+    *" -- "*) ;;
+    *) return ;;
+    esac
+    options=$(_grapnel_options "$help")
+    shift 2
+    while [ $# -gt 0 ]; do
+        case $1 in
+        --)
+            [ $# -eq 1 ] || echo $((count + 1))
+            return
+            ;;
+        -* | "")
+            if [ $# -gt 1 ] && [ -n "$(_grapnel_value_of "$options" "$1")" ]; then
+                shift
+                count=$((count + 1))
+            fi
+            ;;
+        *)
+            [ $operands -gt 0 ] || { echo $count && return; }
+            operands=0
+            ;;
+        esac
+        shift
+        count=$((count + 1))
+    done
+}
+
 _grapnel_choices() {
     case "$1 $2" in
     "threads --format") echo text json matrix html pprof folded ;;
@@ -42,8 +86,8 @@ _grapnel_suggest() {
         return
     fi
     help=$("$1" "$2" --help 2>/dev/null) || return
-    options=$(printf '%s\n' "$help" | _grapnel_entries '^  (-., |    )--[a-z]')
-    case $(printf '%s\n' "$options" | awk -F '\t' -v name="$3" '$1 == name { print $3 }') in
+    options=$(_grapnel_options "$help")
+    case $(_grapnel_value_of "$options" "$3") in
     FILE | ADDRESS) echo files ;;
     DIR) echo directories ;;
     PID) echo pids ;;

@@ -29,6 +29,7 @@ def typed(request, prefix, tmp_path):
     shell, set_up = SHELLS[request.param]
     (tmp_path / "set-up").write_text(set_up)
     (tmp_path / "debug").mkdir()
+    (tmp_path / "app").touch(0o755)
     (tmp_path / "debian.trace").touch()
 
     def type_lines(*lines):
@@ -58,6 +59,12 @@ def test_tab_completes_each_kind_of_word(typed):
         "report --sl\t": "report --slowest",
         "sym --debug-dir deb\t": "sym --debug-dir debug",
         "threads --format=json -- grapnel-addr\t": "threads --format=json -- grapnel-addr2line",
+        "threads grapnel-addr\t": "threads grapnel-addr2line",
+        "threads ./ap\t": "threads ./app",
+        "bt -o a:b --format=json grapnel-addr\t": "bt -o a:b --format=json grapnel-addr2line",
+        "bt --wait cat debi\t": "bt --wait cat debian.trace",
+        "why debi\t": "why debian.trace",
+        "why lib.so --check grapnel-addr\t": "why lib.so --check grapnel-addr2line",
         "trace -- cat debi\t": "trace -- cat debian.trace",
     }
     assert [" ".join(words).rstrip("/") for words in typed(*expected)] == list(expected.values())
