@@ -109,6 +109,22 @@ def test_forked_child_is_left_out(attacher):
     ends_well(program)
 
 
+def test_children_are_not_observed_and_no_gate_passes(attacher, grapnel, tmp_path):
+    program = attacher.ready("sh", "-c", "exec 3<&0; cat <&3 & echo ready; echo $!; wait; read line")
+    child = int(program.stdout.readline())
+    await_state(lambda: Path(f"/proc/{child}/comm").read_text() == "cat\n")
+    (tmp_path / "known").write_text("program:cat\n")
+    for how in (), ("--duration", "0.01"):
+        run = grapnel.finish(attacher.begin(program.pid, *how, "--max-running", "0"))
+        assert run.status == 125 and [(each["pid"], each["observed"]) for each in run.processes[1:]] == [(child, False)]
+        assert f"use -p {child}" in run.processes[1]["unobserved_because"]
+        assert grapnel.finish(attacher.begin(program.pid, *how, "--max-running=0", "--suppress=known")).status == 0
+    command = attacher.attach(program.pid)
+    os.kill(child, signal.SIGKILL)
+    await_state(lambda: not Path(f"/proc/{child}").exists())
+    assert [each["pid"] for each in attacher.leave(command).processes] == [program.pid, child]
+
+
 def test_java_gives_its_own_stack_and_runs_on(attacher):
     need("java")
     program = attacher.ready("java", PROGRAMS / "Attached.java")

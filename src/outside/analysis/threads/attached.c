@@ -21,6 +21,7 @@ static enum grapnel_status record(struct attachment *attachment, struct monitor 
     list_process(attachment, &alive);
     if (alive.processes.count && !task_stats_read(alive.processes.items, &monitor->earlier))
         return FAIL_NO_MEMORY(error);
+    TRY(collector_note_descendants(&monitor->collector, attachment->pid, error));
     monitor->collector.recording = attachment->host.recording;
     monitor->collector.modules.root_pid = attachment->pid;
     monitor->list_alive = list_process;

@@ -162,13 +162,62 @@ static int compare_processes(const void *left, const void *right)
 
 #define NOT_UNDER_GRAPNEL "it was not started under grapnel, so creators and unjoined threads are unknown\n"
 
-static const char *why_only_listed(const char *link, const char *executable)
+static const char *why_only_listed(int proc_pid, const char *executable)
 {
+    char link[32];
+    snprintf(link, sizeof link, "/proc/%d/exe", proc_pid);
     enum program_kind kind = program_classify(AT_FDCWD, link);
     bool is_static = kind == PROGRAM_STATIC && !program_is_loader(executable);
     return is_static || kind == PROGRAM_FOREIGN_CPU || kind == PROGRAM_FOREIGN_LIBC
                ? NOT_UNDER_GRAPNEL "only a 64-bit program that is linked dynamically to glibc can be recorded"
                : NOT_UNDER_GRAPNEL "--duration SECONDS records them from now on";
+}
+
+/* NULL when out of memory. `name` stands in for an executable that may not be read. */
+static struct process *add_from_proc(struct thread_result *result, const struct proc_process *live, const char *name)
+{
+    char link[32];
+    char path[PATH_MAX];
+    snprintf(link, sizeof link, "/proc/%d/exe", live->proc_pid);
+    const char *executable =
+        arena_string(&result->arena, system_read_link(link, path, sizeof path) ? path : name, PATH_MAX);
+    struct process *process = arena_allocate(&result->arena, sizeof *process);
+    if (!executable || !process || !VECTOR_ADD(&result->processes, process))
+        return NULL;
+    *process = (struct process){.pid = live->inner_pid, .executable = executable, .live = *live};
+    return process;
+}
+
+static bool is_noted(const struct collector *collector, int proc_pid)
+{
+    VECTOR_FOR_EACH (process, &collector->ended.processes)
+        if ((*process)->live.proc_pid == proc_pid)
+            return true;
+    return false;
+}
+
+enum grapnel_status collector_note_descendants(struct collector *collector, int proc_pid, struct grapnel_error *error)
+{
+    CLEANUP(proc_list_free) struct proc_list tree;
+    if (!proc_list_read(&tree))
+        return FAIL_NO_MEMORY(error);
+    proc_list_keep_tree(&tree, proc_pid);
+    int own = proc_own_pid();
+    VECTOR_FOR_EACH (live, &tree.processes) {
+        if (live->proc_pid == proc_pid || live->proc_pid == own || is_noted(collector, live->proc_pid))
+            continue;
+        struct process *process = add_from_proc(&collector->ended, live, live->name);
+        if (!process)
+            return FAIL_NO_MEMORY(error);
+        process->serial = (uint32_t)live->proc_pid;
+        process->unobserved_because = arena_print(&collector->ended.arena,
+                                                  "it is a descendant, and -p covers one process\n"
+                                                  "use -p %d, or start the program under grapnel",
+                                                  live->proc_pid);
+        if (!process->unobserved_because)
+            return FAIL_NO_MEMORY(error);
+    }
+    return GRAPNEL_OK;
 }
 
 /* For the process of a snapshot that has no row: it has created no thread, or is not recorded at all. */
@@ -180,25 +229,15 @@ static enum grapnel_status add_unrecorded(const struct collector *collector, con
         live = each->proc_pid == result->pid ? each : live;
     if (!live)
         return FAIL(error, GRAPNEL_NOT_FOUND, "the process has ended\n", "give the pid of one that runs");
-    char link[32];
-    char path[PATH_MAX];
-    snprintf(link, sizeof link, "/proc/%d/exe", result->pid);
-    const char *executable = system_read_link(link, path, sizeof path) ? path : result->command[0];
-    struct process *process = arena_allocate(&result->arena, sizeof *process);
-    if (!process || !VECTOR_ADD(&result->processes, process))
+    struct process *process = add_from_proc(result, live, result->command[0]);
+    if (!process)
         return FAIL_NO_MEMORY(error);
-    *process = (struct process){
-        .pid = live->inner_pid,
-        .executable = arena_string(&result->arena, executable, PATH_MAX),
-        .is_command = true,
-        .is_alive = true,
-        .live = *live,
-        .has_agent = collector->recording != NULL,
-        .is_only_listed = !collector->recording,
-    };
+    process->is_command = process->is_alive = true;
+    process->has_agent = collector->recording != NULL;
+    process->is_only_listed = !collector->recording;
     if (process->is_only_listed)
-        process->unobserved_because = why_only_listed(link, executable);
-    return process->executable ? GRAPNEL_OK : FAIL_NO_MEMORY(error);
+        process->unobserved_because = why_only_listed(result->pid, process->executable);
+    return GRAPNEL_OK;
 }
 
 static bool has_command(const struct thread_result *result)
@@ -233,6 +272,8 @@ static enum grapnel_status take_rows(struct collector *collector, const struct p
 enum grapnel_status collector_take_all(struct collector *collector, const struct proc_list *alive, uint32_t last_serial,
                                        struct thread_result *result, struct grapnel_error *error)
 {
+    if (result->is_attached || (result->is_snapshot && !collector->recording))
+        TRY(collector_note_descendants(collector, result->pid, error));
     result->modules = &collector->modules;
     result->clean = collector->ended.clean;
     VECTOR_FOR_EACH (process, &collector->ended.processes) {

@@ -11,7 +11,7 @@ struct collector {
     bool keeps_clean_processes;
 
     struct module_set modules;
-    struct thread_result ended; /* the processes whose chunks have been freed */
+    struct thread_result ended; /* the processes whose chunks have been freed, or that have none */
     struct follower *followers[CHUNK_COUNT];
     struct history histories[CHUNK_COUNT];
     uint64_t sampled_at;
@@ -30,5 +30,8 @@ enum grapnel_status collector_sample(struct collector *collector, uint64_t now, 
  * began after the row with `last_serial`, or with 0 all that are under way. A snapshot gets only those in `alive`. */
 enum grapnel_status collector_take_all(struct collector *collector, const struct proc_list *alive, uint32_t last_serial,
                                        struct thread_result *result, struct grapnel_error *error);
+
+/* For a process whose descendants are not recorded: later results list those alive now as not observed. */
+enum grapnel_status collector_note_descendants(struct collector *collector, int proc_pid, struct grapnel_error *error);
 
 void collector_free(struct collector *collector);
