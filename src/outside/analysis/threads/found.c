@@ -80,6 +80,9 @@ bool found_thread_add(struct process *process, struct table *sites, const struct
     const struct frame *routine = start_routine_in(stack);
     const char *runtime =
         task->is_kernel_worker ? "the kernel" : runtime_of_found_thread(routine, stack, task->name, has_jvm(process));
+    /* Those of a bare clone stay listed: without cgo, a program has no others. */
+    if (stack_is_of_go_scheduler(stack) && !task_is_bare(&process->live, task))
+        runtime = GO_RUNTIME;
     /* All of a JVM's threads start in one function. */
     if (routine && routine->module && strcmp(routine->module->short_name, "libjvm") == 0)
         routine = NULL;

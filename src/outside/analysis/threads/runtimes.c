@@ -99,8 +99,17 @@ static bool is_from_java_program(const struct site *site)
     return passes_through(site, "JVM_StartThread") && !passes_through(site, "JNI_CreateJavaVM");
 }
 
+/* By its creator alone, which even a stripped program may export; the start routine is static. */
+static bool is_from_go_scheduler(const struct site *site)
+{
+    return site->depth && matches_any(ANY_OF("_cgo_try_pthread_create", "_cgo_sys_thread_start"),
+                                      frame_outermost(&site->stack[0])->function);
+}
+
 const char *runtime_of_site(const struct site *site)
 {
+    if (is_from_go_scheduler(site))
+        return GO_RUNTIME;
     if (holds_callbacks(site) || is_from_java_program(site))
         return NULL;
     for (size_t i = 0; i < LENGTH_OF(runtimes); i++)
@@ -129,6 +138,19 @@ const char *runtime_of_found_thread(const struct frame *routine, const struct st
         if (lies_in(runtime, routine) && (runtime != jvm || !runs_java_code(stack)))
             return runtime->name;
     return NULL;
+}
+
+bool stack_is_of_go_scheduler(const struct stack_group *stack)
+{
+    bool is_in_go = false;
+    for (size_t i = 0; stack && i < stack->frame_count; i++) {
+        const char *name = frame_outermost(stack->frames[i])->function;
+        /* A thread of C's may be visiting. */
+        if (matches_any(ANY_OF("runtime.cgocallback*"), name))
+            return false;
+        is_in_go |= matches_any(ANY_OF("runtime.*"), name);
+    }
+    return is_in_go;
 }
 
 bool frame_is_plumbing(const struct module *module, const struct grapnel_location *location)

@@ -3,12 +3,16 @@
 
 #include "outside/analysis/threads/result.h"
 
+#define GO_RUNTIME "Go"
+
 /* The runtime that a named site's threads belong to, or NULL if they are the program's. */
 const char *runtime_of_site(const struct site *site);
 
 /* The same for a thread with no known creator. `routine` is a frame of `stack`, or NULL. */
 const char *runtime_of_found_thread(const struct frame *routine, const struct stack_group *stack, const char *name,
                                     bool is_in_jvm);
+/* `stack` may be NULL. */
+bool stack_is_of_go_scheduler(const struct stack_group *stack);
 
 /* Whether this is a standard library's own way to start a program or a thread, and so says nothing of the program. */
 bool frame_is_plumbing(const struct module *module, const struct grapnel_location *location);
