@@ -236,6 +236,18 @@ def test_go_without_cgo_is_not_called_clean_at_the_end(grapnel, tmp_path):
     assert grapnel.watch("sh", "-c", "./attached </dev/null").processes[-1]["observed"]
 
 
+@pytest.mark.parametrize("flags", ["", "-s -w"], ids=["whole", "stripped"])
+def test_gos_scheduler_is_a_runtime_and_its_c_code_is_not(grapnel, tmp_path, bare_start, flags):
+    need("go")
+    output_of("go", "build", "-ldflags", flags, PROGRAMS / "attached.go", cwd=tmp_path)
+    process = grapnel.watch("sh", "-c", "echo | ./attached", options=["--max-running", "1"]).processes[-1]
+    assert [site["running"] for site in process["sites"] if not site["runtime"]] == [1] and process["running"] > 1
+    if not flags:
+        pid = bare_start(tmp_path / "attached").pid
+        await_sleep(pid)
+        assert snapshot(grapnel, pid, "--max-running", "0")["processes"][0]["running"]
+
+
 def test_a_snapshot_sees_into_a_pid_namespace(grapnel, service):
     need_namespaces()
     process = grapnel.start_until_ready("unshare", "--pid", "--fork", service, AT_ONCE, "3")
@@ -286,6 +298,32 @@ def test_the_page_shows_sites_growth_and_creators(grapnel, service, tmp_path):
         assert {"accept_client", "start_pool"} <= set(browser.evaluate("[...graph.children].map(b => b.textContent)"))
         if path := os.environ.get("GRAPNEL_TEST_SCREENSHOTS"):
             browser.screenshot(Path(path) / "threads.png")
+
+
+def test_the_page_tells_pools_and_workers_apart_and_invents_no_routine(grapnel, tmp_path):
+    (tmp_path / "workers.py").write_text(
+        """import concurrent.futures as futures, os, sys, time
+def feed(name): futures.ThreadPoolExecutor(1, name).submit(time.sleep, 99)
+reader, writer = os.pipe()
+child = os.fork()
+for name in "orders", "billing": feed(name)
+feed("orders")
+print("ready", flush=True) if child and os.read(reader, 1) else os.write(writer, b".")
+sys.stdin.read()
+os._exit(child and os.wait()[1])"""
+    )
+    process = grapnel.start_until_ready("/usr/bin/python3", "workers.py", options=["--interval=0.1"])
+    await_state(
+        lambda: sum(bool(s["history"]) for p in interim_report(grapnel, 0)["processes"] for s in p["sites"]) == 6
+    )
+    inspect(grapnel, grapnel.program_pid(process), "-o", tmp_path / "page.html")
+    pids = [each["pid"] for each in grapnel.finish(process).processes]
+    with Browser(tmp_path) as browser:
+        browser.open((tmp_path / "page.html").as_uri())
+        legend = browser.evaluate("[...legend.children].map(entry => entry.textContent)")
+        assert len(set(legend)) == 6 and all(any(f"(billing_0), pid {pid}" in each for each in legend) for pid in pids)
+        assert "<module>" not in browser.evaluate("rows.textContent")
+        assert browser.evaluate("rows.firstChild.click(), document.getElementById('search').value") == "feed"
 
 
 def test_folded_and_pprof_count_the_threads_that_are_left(grapnel, service, tmp_path):

@@ -1,6 +1,7 @@
 /* The formats that show leaked threads by the path that created them. */
 #include "core/base/macros.h"
 #include "core/base/text.h"
+#include "outside/analysis/threads/runtimes.h"
 #include "outside/report/profile_builder.h"
 #include "outside/report/profile_formats.h"
 #include "outside/report/safe_text.h"
@@ -92,7 +93,13 @@ static json_t *printed_lines(struct printed *printed)
     return lines;
 }
 
-static json_t *origin_of(const struct site *site, const char *routine)
+static const char *thread_label(const struct site *site)
+{
+    return site->threads.count ? site->threads.items[0].name : site->pool ? site->pool : "";
+}
+
+/* `thread` and `pid` are left out if empty or 0, as `routine` is. */
+static json_t *origin_of(const struct site *site, const char *routine, const char *thread, int pid)
 {
     struct printed printed;
     if (!printed_open(&printed))
@@ -100,30 +107,51 @@ static json_t *origin_of(const struct site *site, const char *routine)
     safe_print(printed.page.stream, routine);
     fputs(*routine ? ", from " : "", printed.page.stream);
     threads_print_origin(&printed.page, site);
+    if (*thread) {
+        fputs(" (", printed.page.stream);
+        safe_print(printed.page.stream, thread);
+        fputc(')', printed.page.stream);
+    }
+    if (pid)
+        fprintf(printed.page.stream, ", pid %d", pid);
     json_auto_t *lines = printed_lines(&printed);
     return json_incref(json_array_get(lines, 0));
+}
+
+/* Under a managed stack, every site has the same one, and what it goes on to run is not known. */
+static const char *routine_label(const struct site *site)
+{
+    const char *routine = site->routine.location->function;
+    return routine && !site->managed_depth ? routine : "";
 }
 
 /* What a click on its row searches the graph for. */
 static const char *search_word(const struct site *site)
 {
-    const char *routine = site->routine.location->function;
-    return site->managed_depth ? site->managed_stack[site->managed_depth - 1].function : routine ? routine : "";
+    if (!site->managed_depth)
+        return routine_label(site);
+    return site->managed_stack[LESSER(site_first_own_managed_frame(site), site->managed_depth - 1)].function;
 }
 
-/* Under a managed stack, every site has the same one. */
-static const char *site_routine_label(const struct site *site)
+static json_t *id_of(const struct site *site)
 {
-    return site->managed_depth ? "" : search_word(site);
+    return json_sprintf("%016" PRIx64, site->id);
 }
 
 static json_t *row_of(const struct process *process, const struct site *site)
 {
     const char *trend = site->runtime ? site->runtime : trend_name(site->trend.kind);
-    return json_pack("[o III s o o I o]", safe_json(search_word(site)), (json_int_t)site->counts.running,
+    return json_pack("[o III s o o I o o]", safe_json(routine_label(site)), (json_int_t)site->counts.running,
                      (json_int_t)site->counts.unjoined, (json_int_t)site->counts.created, trend ? trend : "",
-                     origin_of(site, ""), safe_json(site->threads.count ? site->threads.items[0].name : ""),
-                     (json_int_t)process->pid, json_sprintf("%016" PRIx64, site->id));
+                     origin_of(site, "", "", 0), safe_json(thread_label(site)), (json_int_t)process->pid, id_of(site),
+                     safe_json(search_word(site)));
+}
+
+static json_t *curve_of(const struct thread_result *result, const struct process *process, const struct site *site)
+{
+    int pid = result->processes.count > 1 ? process->pid : 0;
+    return json_pack("{so so so}", "name", origin_of(site, routine_label(site), thread_label(site), pid), "site",
+                     id_of(site), "points", threads_json_history(result, site));
 }
 
 static json_t *page_of(const struct thread_result *result)
@@ -139,9 +167,7 @@ static json_t *page_of(const struct thread_result *result)
         VECTOR_FOR_EACH (site, &(*process)->sites) {
             has_failed |= json_array_append_new(rows, row_of(*process, *site));
             if ((*site)->sample_count && !(*site)->runtime && json_array_size(curves) < MAX_CURVES)
-                has_failed |= json_array_append_new(curves, json_pack("{so so}", "name",
-                                                                      origin_of(*site, site_routine_label(*site)),
-                                                                      "points", threads_json_history(result, *site)));
+                has_failed |= json_array_append_new(curves, curve_of(result, *process, *site));
         }
     }
     struct printed printed;
