@@ -73,8 +73,8 @@ static void print_difference(struct page *page, const struct site *site)
     if (comparison->is_new)
         fprintf(page->stream, ": site %016" PRIx64 " is new", site->id);
     else
-        fprintf(page->stream, ": site %016" PRIx64 " grew from %" PRIu64 " to %" PRIu64, site->id, comparison->before,
-                comparison->now);
+        fprintf(page->stream, ": site %016" PRIx64 " grew from %" PRIu64 " to %" PRIu64, site->id,
+                comparison->own_before, comparison->own_now);
 }
 
 static void print_culprits(struct page *page, const struct process *process, uint64_t (*count_of)(const struct site *))

@@ -1,6 +1,7 @@
 #include "outside/analysis/threads/baseline.h"
 
 #include "core/base/error.h"
+#include "core/base/hash.h"
 #include "core/base/macros.h"
 #include "outside/support/files.h"
 #include "outside/support/json_place.h"
@@ -9,6 +10,56 @@
 #include <jansson.h>
 
 #define REMEDY "make one with `grapnel threads -o FILE.json -- CMD`"
+
+/* Only the id decides whether the gate fails. The finer keys, which an edit may change, say which of its sites grew. */
+enum {
+    BY_ID,
+    BY_POOL,
+    BY_PLACE,
+    KEY_COUNT
+};
+
+struct keys {
+    uint64_t at[KEY_COUNT];
+};
+
+static struct keys keys_begin(uint64_t id, const char *pool)
+{
+    uint64_t of_pool = hash_string(pool ? pool : "", id);
+    return (struct keys){{id, of_pool, of_pool + 1}};
+}
+
+static void keys_add_place(struct keys *keys, uint64_t place)
+{
+    keys->at[BY_PLACE] = hash_bytes(&place, sizeof place, keys->at[BY_PLACE]);
+}
+
+static struct keys keys_of_site(const struct site *site)
+{
+    struct keys keys = keys_begin(site->id, site->pool);
+    for (size_t i = 0; i < site->managed_depth; i++)
+        keys_add_place(&keys, site->managed_stack[i].line);
+    for (size_t i = 0; i < site->depth; i++)
+        if (site->stack[i].module)
+            keys_add_place(&keys, site->stack[i].module_offset);
+    return keys;
+}
+
+static struct keys keys_of_json(uint64_t id, const json_t *site)
+{
+    struct keys keys = keys_begin(id, json_string_value(json_object_get(site, "pool")));
+    size_t i;
+    const json_t *frame;
+    json_array_foreach(json_object_get(site, "managed_stack"), i, frame)
+        keys_add_place(&keys, (uint64_t)json_integer_value(json_object_get(frame, "line")));
+    json_array_foreach(json_object_get(site, "stack"), i, frame)
+    {
+        const char *offset = json_string_value(json_object_get(frame, "module_offset"));
+        if (offset && !json_is_true(json_object_get(frame, "inlined")))
+            keys_add_place(&keys, strtoull(offset, NULL, 16));
+    }
+    return keys;
+}
 
 static void sums_free(struct table *sums)
 {
@@ -79,12 +130,15 @@ static enum grapnel_status read_process(struct baseline *baseline, const json_t 
             return fail_at(source, json_place_of_member(json_place_of_element(place_of_sites(source, index), i), key),
                            cause, error);
         }
-        uint64_t *sum = sum_for(&sums, id);
-        uint64_t *most = sum_for(&baseline->held, id);
-        if (!sum || !most)
-            return FAIL_NO_MEMORY(error);
-        *sum += held;
-        *most = GREATER(*most, *sum);
+        struct keys keys = keys_of_json(id, json_array_get(sites, i));
+        for (size_t level = 0; level < KEY_COUNT; level++) {
+            uint64_t *sum = sum_for(&sums, keys.at[level]);
+            uint64_t *most = sum_for(&baseline->held, keys.at[level]);
+            if (!sum || !most)
+                return FAIL_NO_MEMORY(error);
+            *sum += held;
+            *most = GREATER(*most, *sum);
+        }
     }
     return GRAPNEL_OK;
 }
@@ -114,20 +168,52 @@ enum grapnel_status baseline_read(struct baseline *baseline, FILE *stream, const
     return GRAPNEL_OK;
 }
 
+static uint64_t sum_of(const struct table *sums, uint64_t key)
+{
+    const uint64_t *sum = table_find(sums, key);
+    return sum ? *sum : 0;
+}
+
+/* `explained` is not 0 for a key where one of the next finer ones grew. Elsewhere all of its sites share the blame. */
+static struct site_comparison compare_site(const struct table *held, const struct table *sums,
+                                           const struct table *explained, struct keys keys)
+{
+    struct site_comparison comparison = {.is_made = true,
+                                         .is_new = !table_find(held, keys.at[BY_ID]),
+                                         .before = sum_of(held, keys.at[BY_ID]),
+                                         .now = sum_of(sums, keys.at[BY_ID]),
+                                         .is_to_blame = true};
+    for (size_t level = 0; level < KEY_COUNT; level++) {
+        uint64_t before = sum_of(held, keys.at[level]);
+        uint64_t now = sum_of(sums, keys.at[level]);
+        if (now <= before && (level == BY_ID || sum_of(explained, keys.at[level - 1])))
+            comparison.is_to_blame = false;
+        if (now > before && table_find(held, keys.at[level])) {
+            comparison.own_before = before;
+            comparison.own_now = now;
+        }
+    }
+    return comparison;
+}
+
 bool baseline_compare(const struct baseline *baseline, struct process *process)
 {
     CLEANUP(sums_free) struct table sums = {0};
+    CLEANUP(sums_free) struct table explained = {0};
     VECTOR_FOR_EACH (site, &process->sites) {
-        uint64_t *sum = sum_for(&sums, (*site)->id);
-        if (!sum)
-            return false;
-        *sum += leak_count((*site)->counts);
+        struct keys keys = keys_of_site(*site);
+        for (size_t level = 0; level < KEY_COUNT; level++) {
+            uint64_t *sum = sum_for(&sums, keys.at[level]);
+            uint64_t *grown = level == BY_ID ? NULL : sum_for(&explained, keys.at[level - 1]);
+            if (!sum || (level != BY_ID && !grown))
+                return false;
+            *sum += leak_count((*site)->counts);
+            if (grown)
+                *grown += *sum > sum_of(&baseline->held, keys.at[level]);
+        }
     }
-    VECTOR_FOR_EACH (site, &process->sites) {
-        const uint64_t *before = table_find(&baseline->held, (*site)->id);
-        const uint64_t *now = table_find(&sums, (*site)->id);
-        (*site)->comparison = (struct site_comparison){true, !before, before ? *before : 0, *now};
-    }
+    VECTOR_FOR_EACH (site, &process->sites)
+        (*site)->comparison = compare_site(&baseline->held, &sums, &explained, keys_of_site(*site));
     return true;
 }
 

@@ -6,7 +6,7 @@
 #include <stdio.h>
 
 struct baseline {
-    struct table held; /* by site id */
+    struct table held; /* by site id, and by the finer keys that tell the sites of one id apart */
 };
 
 /* `path` is for messages. Free the baseline also after a failure. */

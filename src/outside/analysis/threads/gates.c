@@ -10,7 +10,7 @@ uint64_t site_unreleased(const struct site *site)
 
 bool site_is_beyond_baseline(const struct site *site)
 {
-    return site->threads.count && !site->runtime && site->comparison.now > site->comparison.before;
+    return site->threads.count && !site->runtime && site->comparison.is_to_blame;
 }
 
 struct gate_breach gates_apply(const struct gates *gates, const struct process *process)

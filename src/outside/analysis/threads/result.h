@@ -40,6 +40,9 @@ struct thread_counts {
 struct site_comparison {
     bool is_made, is_new;
     uint64_t before, now;
+    /* Of this site, as far as the baseline tells it from the others. */
+    bool is_to_blame;
+    uint64_t own_before, own_now;
 };
 
 struct site {
