@@ -83,6 +83,37 @@ def test_ids_hold_when_lines_move_and_under_another_interpreter(grapnel, python,
     assert ids(moved) == ids(grapnel.watch(python, SCRIPT, "pools_and_threads").process)
 
 
+def test_ids_tell_scripts_apart(grapnel, python, tmp_path):
+    for name in "a.py", "b.py":
+        (tmp_path / name).write_text("import os, threading\nthreading.Timer(99, print).start()\nos._exit(0)")
+    assert ids(grapnel.watch(python, "a.py").process) != ids(grapnel.watch(python, "b.py").process)
+
+
+@pytest.mark.parametrize("moved", ["", "\n"], ids=["in place", "moved"])
+def test_a_baseline_names_only_the_pool_that_grew(grapnel, python, tmp_path, moved):
+    script = """import concurrent.futures as futures, os, sys, time
+for name, size in ("orders", 2), ("billing", int(sys.argv[1])):
+    pool = futures.ThreadPoolExecutor(size, name)
+    for _ in range(size): pool.submit(time.sleep, 99)
+os._exit(0)"""
+    (tmp_path / "pools.py").write_text(script)
+    grapnel.watch(python, "pools.py", "3")
+    grapnel.report_path.rename(tmp_path / "baseline.json")
+    (tmp_path / "pools.py").write_text(moved + script)
+    run = grapnel.watch(python, "pools.py", "4", options=["--baseline", "baseline.json"], status=66)
+    assert [site["pool"] for site in run.process["sites"] if site["baseline"]["exceeded"]] == ["billing"]
+    assert "grew from 3 to 4" in run.stderr and "orders" not in run.stderr
+
+
+def test_a_baseline_names_only_the_line_that_grew(grapnel, python, tmp_path):
+    loop = "for _ in range(int(sys.argv[{}])): threading.Timer(99, print).start()\n"
+    script = "import os, sys, threading\n" + loop.format(1) + loop.format(2) + "os._exit(0)"
+    grapnel.watch(python, "-c", script, "2", "3")
+    grapnel.report_path.rename(tmp_path / "baseline.json")
+    said = grapnel.watch(python, "-c", script, "2", "4", options=["--baseline", "baseline.json"], status=66).stderr
+    assert "grew from 3 to 4" in said and "has 1 new or grown site\n" in said
+
+
 def test_a_deep_stack_is_cut_and_says_so(grapnel, python):
     (site,) = grapnel.watch(python, SCRIPT, "deep").process["sites"]
     assert len(site["managed_stack"]) == DEEPEST_STACK and site["stack_truncated"]

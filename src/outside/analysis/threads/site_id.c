@@ -92,9 +92,15 @@ static uint64_t managed_site_id(const struct site *site)
         if (!module_is_interpreter(site->stack[i].module))
             add_frame(&hasher, &site->stack[i], true);
     bool has_own_frame = site_first_own_managed_frame(site) < site->managed_depth;
-    for (size_t i = 0; i < site->managed_depth; i++)
-        if (!has_own_frame || !managed_frame_is_plumbing(site, &site->managed_stack[i]))
-            add_managed_name(&hasher, site->managed_stack[i].function);
+    for (size_t i = 0; i < site->managed_depth; i++) {
+        const struct managed_frame *frame = &site->managed_stack[i];
+        bool is_own = !managed_frame_is_plumbing(site, frame);
+        if (is_own || !has_own_frame)
+            add_managed_name(&hasher, frame->function);
+        /* Java's names have their class, but every script has a <module>, and many a main. */
+        if (is_own && frame->file && !site_is_java(site))
+            hasher.hash = hash_string(text_file_name(frame->file), hasher.hash + 1);
+    }
     return hasher.hash;
 }
 
