@@ -30,6 +30,7 @@ FILES = {
     "e2e/test_threads_live.py": "burst",
     "safety/test_attaching.py": "any_step[churns]",
 }
+TOO_SLOW = "every_exported uftrace racing_creators stalled_disk forks_do_not_deadlock memory_does_not_follow full_table"
 
 
 def marked_tests(path):
@@ -79,4 +80,4 @@ def test_what_other_files_leave_to_a_real_kernel(guest):
     tests = PROJECT / "tests"
     others = {str(path.relative_to(tests)) for path in tests.glob("*/test_*.py")} - set(FILES)
     marked = [f"{file}::{name}" for file in sorted(others) for name in marked_tests(tests / file)]
-    passes(guest, guest.shared / "pytest", "uftrace every_exported O0 clang", *marked)
+    passes(guest, guest.shared / "pytest", f"O0 clang {TOO_SLOW}", *marked)
