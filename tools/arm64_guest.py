@@ -14,13 +14,13 @@ VIRTIOFSD = "/usr/lib/qemu/virtiofsd"
 TOOLS = ("qemu-system-aarch64", VIRTIOFSD, "mke2fs", "mmdebstrap", "aarch64-linux-gnu-gcc")
 PACKAGES = """
     linux-image-cloud-arm64 kmod mount iproute2 bash coreutils dash findutils grep sed libc-bin procps util-linux base-passwd
-    libdeflate0 libdw1 libedit2 libjansson4 ncurses-base pkgconf zstd
+    libdeflate-dev libdw-dev libedit2 libjansson-dev liblzma-dev libzstd-dev ncurses-base pkgconf zstd
     python3-pytest binutils elfutils gdb gdbserver strace libasan8 libatomic1 libgomp1 libjemalloc2 perl-base xz-utils libc6-dbg memcached redis-server
 """.split()
 MODULES = "virtio virtio_ring virtio_pci_legacy_dev virtio_pci_modern_dev virtio_pci fuse virtiofs".split()
 # Under emulation a compiler takes many seconds, so the guest has the host run these, on the folder that they share.
 HOST_COMMANDS = {
-    "gcc": ["aarch64-linux-gnu-gcc"],
+    "gcc": ["aarch64-linux-gnu-gcc", "-Wl,--allow-shlib-undefined"],  # it lacks what grapnel's libraries need
     "g++": ["aarch64-linux-gnu-g++"],
     "clang": ["clang", "--target=aarch64-linux-gnu"],
     "clang++": ["clang++", "--target=aarch64-linux-gnu"],

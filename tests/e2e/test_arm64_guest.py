@@ -57,7 +57,7 @@ def guest():
 def passes(guest, folder, left_out, *tests):
     """Each test's own directory is made in `folder`."""
     options = ["--build", str(BUILD), f"--basetemp={folder}", "-m", "not slow", "-vv", "--tb=short", "--color=no"]
-    options += ["-k", " and ".join(f"not {word}" for word in left_out.split()), "--durations=10"]
+    options += ["-k", " and ".join(f"not {word}" for word in left_out.split()), "--show-capture=no"]
     script = Path(tempfile.mkdtemp(dir=guest.shared), "run")  # the console takes only short lines
     script.write_text(shlex.join(["python3", "-m", "pytest", *options, *tests]))
     text = guest.run(f"cd {guest.shared}/tests; sh {script} </dev/null")

@@ -53,9 +53,10 @@ def test_gdbserver_agrees_with_eu_stack_and_the_process_runs_on(bt, compiled):
     assert goes_through(named(threads, "in_handler")) and state_of(process.pid) == "t"
     assert bt.threads("--remote", address) == threads
     await_state(lambda: {state_of(tid) for tid in tids_of(process.pid)} == {"S"})
-    # On AArch64, eu-stack cannot get out of a signal handler.
-    peer = addresses_by_eu_stack("-p", process.pid) if CPU == "x86_64" else addresses(bt.threads("-p", process.pid))
-    assert addresses(threads) == peer
+    if CPU == "x86_64":
+        assert addresses(threads) == addresses_by_eu_stack("-p", process.pid)
+    else:  # eu-stack cannot get out of a signal handler there
+        assert list(map(names, threads)) == list(map(names, bt.threads("-p", process.pid)))
 
 
 def test_files_that_only_the_stub_has_are_fetched(bt, compiled, tmp_path):

@@ -75,7 +75,10 @@ def test_library_constructor_before_main(grapnel, compiled):
 @pytest.mark.parametrize("build_id", ["sha1", "none"])
 def test_unloaded_libraries_at_one_address_stay_apart(grapnel, compiled, build_id):
     need_real_kernel()
-    one, two = (compiled("plugin.c", *LIBRARY, f"-DSTARTER={n}", f"-Wl,--build-id={build_id}") for n in ("one", "two"))
+    one, two = (
+        compiled("plugin.c", *LIBRARY, f"-DSTARTER={n}", f"-Wl,--build-id={build_id},-z,max-page-size=4096")
+        for n in ("one", "two")
+    )
     run = grapnel.watch(compiled("origins.c"), "plugins", one, two, one, two, one, two, two)
     addresses = run.stdout.split()[:-1]
     assert set(addresses[0:6:2]) & set(addresses[1:6:2]), "the scenario needs an address to be reused"
