@@ -51,7 +51,7 @@ static enum code_kind find_only_entry(struct unwind_target *target, uint64_t add
     return address >= entry->start && address < entry->end ? CODE_WITH_RULES : CODE_IN_NO_MODULE;
 }
 
-/* The plugin's one function has 256 bytes of locals. Each word of the stack here holds its own offset. */
+/* The plugin's one function has 256 bytes of locals. Each word of the stack here holds its own offset, plus 1. */
 TEST(debug_frame_steps_with_only_the_pc_and_stack_pointer)
 {
     const uint64_t bias = 0x7000000;
@@ -62,7 +62,7 @@ TEST(debug_frame_steps_with_only_the_pc_and_stack_pointer)
 
     uint64_t words[64];
     for (size_t i = 0; i < 64; i++)
-        words[i] = i * sizeof *words;
+        words[i] = i * sizeof *words + 1;
     struct buffer_memory stack = buffer_memory_over(words, sizeof words, 0);
     struct unwind_target target = {&HOST_CPU, &stack.memory, &stack.memory, find_only_entry};
     struct unwind_frame frame = {.registers.pc = (only_entry.start + only_entry.end) / 2};
@@ -70,7 +70,7 @@ TEST(debug_frame_steps_with_only_the_pc_and_stack_pointer)
     assert_int_equal(unwind_to_caller(&target, &frame), STEP_OK);
     assert_in_range(frame.registers.value[HOST_CPU.sp], 256 + 8, 256 + 32);
     /* gcc saves a link register below the locals. */
-    assert_int_equal(frame.registers.pc, HOST_CPU.call_pushes ? frame.registers.value[HOST_CPU.sp] - 8 : 0);
+    assert_int_equal(frame.registers.pc - 1, HOST_CPU.call_pushes ? frame.registers.value[HOST_CPU.sp] - 8 : 0);
 }
 
 int main(void)
