@@ -21,7 +21,7 @@ TRIPLE = "aarch64-linux-gnu"
 LIBRARIES = """libbpf-dev libc6-dev libcmocka-dev libdebuginfod-dev libdeflate-dev libdw-dev libedit-dev libelf-dev
     libiberty-dev libjansson-dev libkdumpfile-dev liblzma-dev libxxhash-dev libzstd-dev""".split()
 FOR_TESTS = """bash coreutils dash libatomic1 libbz2-dev libc6-dbg libeatmydata1 libfaketime libgomp1 libjemalloc2
-    libstdc++6 perl-base python3.11 sqlite3 util-linux xz-utils""".split()
+    libpython3.11 libstdc++6 perl-base python3.11 sqlite3 util-linux xz-utils""".split()
 FOR_DEBIAN_13 = "dash libdeflate0 libdw1t64 libjansson4 libjemalloc2 libstdc++6 perl-base".split()
 # An ELF header of a program for AArch64, and the bits of it that count. P keeps the program's own argv[0].
 MAGIC = r"\x7fELF\x02\x01\x01" + r"\x00" * 9 + r"\x02\x00\xb7\x00"
