@@ -73,7 +73,7 @@ def test_file(guest, file):
 
 
 def test_extensions_of_aarch64(guest):
-    passes(guest, guest.shared / "pytest", "operands 64_kib", "e2e/test_aarch64.py")
+    passes(guest, guest.shared / "pytest", "operands 64_kib lld", "e2e/test_aarch64.py")
 
 
 def test_what_other_files_leave_to_a_real_kernel(guest):
