@@ -82,7 +82,8 @@ static enum grapnel_status inspect_process(struct threads_request *request, stru
                     "leave out --duration for a snapshot of what it runs");
     running->output_path = running->output_path ? running->output_path : "-";
     TRY(prepare_output(request, inspected.command[0], inspected.pid, error));
-    progress_show(request->duration_ms ? "recording" : "taking a snapshot");
+    if (getsid(inspected.pid) != getsid(0)) /* or it may be writing to this terminal */
+        progress_show(request->duration_ms ? "recording" : "taking a snapshot");
     if (request->duration_ms)
         return threads_attach(&inspected, &(struct attach_options){request->duration_ms, cli_complain},
                               &request->reports, error);

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import signal
 import socket
 from pathlib import Path
@@ -75,18 +76,28 @@ def test_bad_argument_does_not_hide_a_later_limit(grapnel, program):
 @pytest.mark.parametrize(
     "make_ends", [os.pipe, lambda: map(socket.socket.detach, socket.socketpair())], ids=["pipe", "socket"]
 )
-def test_full_stderr_holds_up_no_signal(grapnel, program, make_ends):
+@pytest.mark.parametrize("options", [(), ("-o", "/dev/stderr", "--interval", "0.1")], ids=["notice", "reports"])
+def test_full_stderr_holds_up_no_signal(grapnel, program, make_ends, options):
     reader, writer = make_ends()
     os.set_blocking(writer, False)
     with contextlib.suppress(BlockingIOError):
         while os.write(writer, b"\n" * 4096):
             pass
     os.set_blocking(writer, True)
-    started = grapnel.start_until_ready(program, "address_space", "wait", stderr=writer)
+    started = grapnel.start_until_ready(
+        program, "address_space", "wait", stderr=writer, options=options, to_file=not options
+    )
     os.close(writer)
     pid = grapnel.program_pid(started)
+    if options:  # until it has got past a report, which nothing else shows
+        slept = lambda: int(
+            re.search(r"^voluntary\S+\s+(\d+)", Path(f"/proc/{started.pid}/status").read_text(), re.M)[1]
+        )
+        before = slept()
+        await_state(lambda: slept() > before + 3)
     started.terminate()
     await_state(lambda: not Path(f"/proc/{pid}").exists())
     with open(reader) as rest:
-        assert rest.read().count("failed to create a thread") == 1
+        notices = rest.read().count("failed to create a thread")
+    assert notices == 1 or (options and notices)
     assert started.wait() == 128 + signal.SIGTERM

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from harness import (
+    IS_EMULATED,
     LIBRARY,
     PROGRAMS,
     counts,
@@ -184,7 +185,8 @@ def test_libpython_may_be_loaded_privately_restarted_and_unloaded(grapnel, pytho
     library = next(Path(directory).glob(name), None) or next(Path(directory).glob(f"*/{name}"), None)
     require(library, name)
     script = "import os, threading\ndef embedded():\n  t = threading.Thread(); t.start(); t.join()\nembedded()\n"
-    script += "while len(os.listdir('/proc/self/task')) > 1: pass"  # or it would be unloaded under the ending thread
+    # Or it would be unloaded under the ending thread. qemu-user has one of its own.
+    script += f"while len(os.listdir('/proc/self/task')) > {1 + IS_EMULATED}: pass"
     home = output_of(python, "-c", "import sys; print(sys.base_prefix)").strip()
     process = grapnel.watch(compiled("python_host.c"), library, script, env={"PYTHONHOME": home}).process
     assert [(site["created"], frames_in(site, "<string>")) for site in own_sites(process)] == [

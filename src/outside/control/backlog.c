@@ -28,8 +28,10 @@ static ssize_t write_without_waiting(const void *bytes, size_t size)
 {
     if (backlog.is_socket)
         return send(STDERR_FILENO, bytes, size, MSG_DONTWAIT | MSG_NOSIGNAL);
+    if (backlog.own_end >= 0)
+        return write(backlog.own_end, bytes, size);
     /* A pipe with any room has room for this much, unless the program takes it first. */
-    return write(backlog.own_end >= 0 ? backlog.own_end : STDERR_FILENO, bytes, LESSER(size, (size_t)PIPE_BUF));
+    return write(STDERR_FILENO, bytes, LESSER(size, (size_t)PIPE_BUF));
 }
 
 /* Waits until no more than `most` bytes are left. */
@@ -63,6 +65,8 @@ void backlog_open(void)
     FILE *stream = fopencookie(NULL, "w", (cookie_io_functions_t){.write = add});
     if (!stream)
         return;
+    static char buffer[1 << 16]; /* so that the program's lines seldom land inside a report */
+    setvbuf(stream, buffer, _IOFBF, sizeof buffer);
     fflush(stderr);
     backlog.original = stderr;
     backlog.is_socket = S_ISSOCK(file.st_mode);
@@ -70,9 +74,12 @@ void backlog_open(void)
     stderr = stream;
 }
 
-bool backlog_is_open(void)
+bool backlog_serves(int fd)
 {
-    return backlog.original;
+    struct stat ours;
+    struct stat other;
+    return backlog.original && fstat(STDERR_FILENO, &ours) == 0 && fstat(fd, &other) == 0 &&
+           ours.st_dev == other.st_dev && ours.st_ino == other.st_ino;
 }
 
 int backlog_descriptor(void)

@@ -6,7 +6,8 @@
 
 /* Does nothing if stderr is a terminal or a file. */
 void backlog_open(void);
-bool backlog_is_open(void);
+/* Whether it is open, and `fd` leads where stderr does. */
+bool backlog_serves(int fd);
 
 /* To poll for POLLOUT, or -1 if nothing waits. */
 int backlog_descriptor(void);

@@ -132,7 +132,7 @@ enum grapnel_status output_prepare(struct output *output, const char *path_patte
 
 bool output_to_descriptor(int fd, report_writer *write, const void *result)
 {
-    if (fd == STDERR_FILENO && backlog_is_open())
+    if (backlog_serves(fd))
         return write(stderr, result) && fflush(stderr) == 0;
     struct stat file;
     if (fstat(fd, &file) != 0 || !S_ISREG(file.st_mode))

@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -25,15 +26,27 @@ void progress_allow(void)
     progress.is_allowed = isatty(STDERR_FILENO) && !(terminal && !strcmp(terminal, "dumb"));
 }
 
+/* A line's width of blanks wraps only if the program has left a part of a line there. */
+static void start_fresh_line(void)
+{
+    struct winsize size = {0};
+    ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
+    dprintf(STDERR_FILENO, "%*s", size.ws_col, "");
+}
+
 /* On a thread of its own, since most long work is one call of a library. */
 static void *draw(void *unused)
 {
     struct timespec next;
     clock_gettime(CLOCK_MONOTONIC, &next);
     bool has_drawn = false;
-    for (unsigned seconds = 1; next.tv_sec++, sem_clockwait(&progress.end, CLOCK_MONOTONIC, &next) != 0; seconds++)
-        if (tcgetpgrp(STDERR_FILENO) == getpgrp())
-            has_drawn |= dprintf(STDERR_FILENO, WIPE_LINE "grapnel: %s, %u s ", progress.work, seconds) > 0;
+    for (unsigned seconds = 1; next.tv_sec++, sem_clockwait(&progress.end, CLOCK_MONOTONIC, &next) != 0; seconds++) {
+        if (tcgetpgrp(STDERR_FILENO) != getpgrp())
+            continue;
+        if (!has_drawn)
+            start_fresh_line();
+        has_drawn |= dprintf(STDERR_FILENO, WIPE_LINE "grapnel: %s, %u s ", progress.work, seconds) > 0;
+    }
     if (has_drawn)
         dprintf(STDERR_FILENO, WIPE_LINE);
     return unused;

@@ -8,8 +8,9 @@
 
 _Thread_local bool shortage_would_crash;
 
-static _Atomic uint64_t count;
-static _Atomic int latest;
+static _Thread_local uint64_t count = 1;
+static _Thread_local int latest;
+static _Atomic int latest_of_process;
 
 static const char *remedy_for(int number)
 {
@@ -24,7 +25,7 @@ void shortage_note(int number)
 {
     if (!remedy_for(number))
         return;
-    latest = number;
+    latest_of_process = latest = number;
     count++;
 }
 
@@ -35,7 +36,7 @@ uint64_t shortage_mark(void)
 
 int shortage_since(uint64_t mark)
 {
-    return count == mark ? 0 : latest;
+    return !mark ? latest_of_process : count == mark ? 0 : latest;
 }
 
 int shortage_keep(int *kept, uint64_t mark)

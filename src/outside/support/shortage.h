@@ -1,6 +1,6 @@
 /* Remembers that the machine was short of memory or descriptors, or could not read its disk. Much code takes a file
  * that does not open for one that is absent, and goes on without it. So whoever hands a result to the user asks here
- * whether it can be trusted. One record serves the process; any thread may call these. */
+ * whether it can be trusted. Any thread may call these. */
 #pragma once
 
 #include <grapnel/error.h>
@@ -24,7 +24,8 @@ void shortage_note(int number);
 /* Set around a library that crashes when an allocation fails. The command then ends with the error instead. */
 extern _Thread_local bool shortage_would_crash;
 
-/* 0 stands for the start of the process. */
+/* A mark is of the calling thread, so that one handle does not fail for another. 0 is the start of the whole process.
+ */
 uint64_t shortage_mark(void);
 /* The errno value of the latest one after `mark`, or 0. */
 int shortage_since(uint64_t mark);

@@ -142,6 +142,7 @@ static void *trace(void *argument)
 {
     struct tracer *tracer = argument;
     const struct capture_request *request = tracer->request;
+    uint64_t mark = shortage_mark();
     if (!request->are_our_tracees)
         prctl(PR_SET_TIMERSLACK, 1L);
     for (size_t i = 0; i < request->count; i++) {
@@ -155,7 +156,7 @@ static void *trace(void *argument)
             progress = system_milliseconds();
         idle = system_milliseconds() - progress;
     }
-    return NULL;
+    return (void *)(intptr_t)shortage_since(mark);
 }
 
 /* A thread that never stops cannot be detached from. It is let go when its tracer ends, so that is a thread too. */
@@ -168,8 +169,10 @@ static void trace_on_own_thread(struct tracer *tracer)
     pthread_t thread;
     bool has_started = pthread_create(&thread, NULL, trace, tracer) == 0;
     pthread_sigmask(SIG_SETMASK, &before, NULL);
+    void *shortage = NULL;
     if (has_started)
-        pthread_join(thread, NULL);
+        pthread_join(thread, &shortage);
+    shortage_note((int)(intptr_t)shortage);
 }
 
 void capture_threads(const struct capture_request *request)
