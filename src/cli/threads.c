@@ -8,6 +8,8 @@
 #include "outside/report/progress.h"
 #include "outside/report/threads_formats.h"
 
+#include <unistd.h>
+
 static void on_failure(const struct process *process, const struct creation_failure *failure)
 {
     threads_print_failure(stderr, process, failure);
