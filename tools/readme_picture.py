@@ -17,7 +17,7 @@ def main(build: Path) -> None:
         subprocess.run(["cc", *flags, "examples/service.c", "-o", f"{scratch}/service"], cwd=ROOT, check=True)
         service = ["./service", "10"]
         subprocess.run([build / "bin/grapnel", "threads", "-o", page, "--", *service], cwd=scratch, check=True)
-        options = ["--headless", "--disable-gpu", "--no-sandbox", "--hide-scrollbars", "--window-size=1200,580"]
+        options = ["--headless", "--disable-gpu", "--no-sandbox", "--hide-scrollbars", "--window-size=1200,780"]
         files = [f"--user-data-dir={scratch}/browser", f"--screenshot={PICTURE}", page.as_uri()]
         subprocess.run(["chromium", *options, *OFFLINE, *files], check=True, stderr=subprocess.DEVNULL)
 
