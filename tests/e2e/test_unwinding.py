@@ -5,7 +5,7 @@ import signal
 import subprocess
 
 import pytest
-from harness import BRANCH_PROTECTION, LIBRARY, PROGRAMS, TIMEOUT, library_flags, need, need_cpu, output_of
+from harness import BRANCH_PROTECTION, CPU, LIBRARY, PROGRAMS, TIMEOUT, library_flags, need, need_cpu, output_of
 
 BUILDS = [
     ("gcc", "-O2"),
@@ -45,9 +45,11 @@ def test_stack_is_right_at_every_instruction(compiled, linking, plugins, build, 
 
 def sample(compiled, linking, *command, share_complete=1):
     sampler = compiled("sampled.c", *LIBRARY, *linking)
+    # On AArch64 the rules of glibc's lazy resolver leave out what the PLT pushed, and libgcc follows them astray.
+    binding = {"LD_BIND_NOW": "1"} if CPU == "aarch64" else {}
     run = subprocess.run(
         command,
-        env={**os.environ, "LD_PRELOAD": sampler},
+        env={**os.environ, **binding, "LD_PRELOAD": sampler},
         stdout=subprocess.DEVNULL,
         stderr=subprocess.PIPE,
         text=True,
