@@ -19,7 +19,7 @@ fuzz_target(code_fuzz 100000 -max_len=256)
 fuzz_target(image_fuzz 100000 -seed_inputs=${seed})
 fuzz_target(patch_fuzz 300000 -max_len=256)
 fuzz_target(program_fuzz 50000 -seed_inputs=${seed})
-fuzz_target(recording_fuzz 20000 -max_len=96)
+fuzz_target(recording_fuzz 20000 -max_len=96 -seed_inputs=${CMAKE_CURRENT_SOURCE_DIR}/site_without_frames.bin)
 
 file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/words_seed "12\n4K\n1.5ms\nexported+0x4/0x20\n-flto=thin\n-masm=intel\n-o\napp\nconftest.c\n")
 fuzz_target(words_fuzz 30000 -max_len=128 -seed_inputs=${CMAKE_CURRENT_BINARY_DIR}/words_seed)

@@ -115,7 +115,7 @@ static json_t *origin_of(const struct site *site, const char *routine, const cha
     if (pid)
         fprintf(printed.page.stream, ", pid %d", pid);
     json_auto_t *lines = printed_lines(&printed);
-    return json_incref(json_array_get(lines, 0));
+    return lines && !json_array_size(lines) ? json_string("") : json_incref(json_array_get(lines, 0));
 }
 
 /* Under a managed stack, every site has the same one, and what it goes on to run is not known. */
