@@ -42,3 +42,15 @@
         .cfi_endproc
         .size   \name, . - \name
 .endm
+
+/* Lets `symbol` be found with no export: a note of grapnel's that holds the distance to it. */
+.macro  note_of symbol, type
+        .section .note.grapnel, "a", %note
+        .p2align 2
+        .long   8       /* the name's size */
+        .long   4       /* the content's size */
+        .long   \type
+        .asciz  "grapnel"
+        .hidden \symbol
+        .long   \symbol - .
+.endm

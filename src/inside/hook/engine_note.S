@@ -1,11 +1,4 @@
-/* Lets other copies of the hook engine find this one, with no exported symbol: a note that holds the distance to it. */
+/* Lets other copies of the hook engine find this one. */
 #include "core/arch/assembly.inc"
 
-        .section .note.grapnel, "a", %note
-        .p2align 2
-        .long   8       /* the name's size */
-        .long   4       /* the content's size */
-        .long   1       /* NOTE_OF_ENGINE */
-        .asciz  "grapnel"
-        .hidden own_engine
-        .long   own_engine - .
+        note_of own_engine, 1 /* NOTE_OF_ENGINE */
