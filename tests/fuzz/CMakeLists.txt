@@ -29,6 +29,9 @@ if(GRAPNEL_FUZZ)
   target_sources(words_fuzz PRIVATE ${src}/cli/quantities.c ${src}/compiler/driver/clang_line.c ${src}/compiler/driver/child.c)
 endif()
 
+fuzz_target(proc_fuzz 20000 -max_len=2048 -seed_inputs=${CMAKE_CURRENT_SOURCE_DIR}/proc_seed.txt)
+target_link_options(proc_fuzz PRIVATE LINKER:--wrap=fopen,--wrap=directory_next_number)
+
 set(symbol_seeds ${CMAKE_CURRENT_BINARY_DIR}/symbol_seeds)
 set(elf_seeds gcc5 gcc3 clang5 zlib zdebug zstd mini package4 package5 object dwz)
 list(TRANSFORM elf_seeds PREPEND ${symbol_seeds}/)

@@ -16,7 +16,6 @@
 
 enum {
     DEATH_PATIENCE_MS = 200,
-    FLAGS_FIELD = 7, /* of /proc/PID/stat, counted from the name */
     DUMPED_CORE = 0x200,
     KILLED_BY_SIGNAL = 0x400,
     KILLED_BY_SECCOMP = 3 /* as its mode */
@@ -107,11 +106,8 @@ static void report_crash(struct traced_stops *stops, int tid, int signal)
 
 static unsigned long flags_of(int tid)
 {
-    AUTO_FREE char *line = file_read("/proc/%d/task/%d/stat", tid, tid);
-    const char *at = line ? strrchr(line, ')') : NULL;
-    for (int i = 0; at && i < FLAGS_FIELD; i++)
-        at = strchr(at + 1, ' ');
-    return at ? strtoul(at, NULL, 10) : 0;
+    AUTO_FREE char *stat = file_read("/proc/%d/task/%d/stat", tid, tid);
+    return stat ? proc_stat_number(stat, STAT_FLAGS) : 0;
 }
 
 static int *find_reported(const struct traced_stops *stops, int pid)

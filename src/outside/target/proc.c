@@ -9,31 +9,21 @@
 #include <stdio.h>
 #include <string.h>
 
-enum {
-    MAX_NAMESPACES = 33
-};
-
 int proc_own_pid(void)
 {
     char pid[16];
     return system_read_link("/proc/self", pid, sizeof pid) ? (int)proc_number(pid, 0) : 0;
 }
 
-/* From the namespace of /proc inward. */
-static size_t read_pids(const char *status, int pids[MAX_NAMESPACES])
+static size_t read_pids(const char *status, int pids[PROC_MAX_NAMESPACES])
 {
-    size_t count = 0;
-    const char *at = proc_field(status, "NSpid:");
-    at = at ? at : proc_field(status, "Pid:");
-    for (; count < MAX_NAMESPACES && (pids[count] = (int)proc_number(at, 0)); count++)
-        at = at + strspn(at, "0123456789") + strspn(at + strspn(at, "0123456789"), " \t");
-    return count;
+    return proc_pids(proc_field(status, "NSpid:") ?: proc_field(status, "Pid:"), pids);
 }
 
 static bool read_process(int proc_pid, size_t own_depth, struct proc_process *process)
 {
     AUTO_FREE char *status = file_read("/proc/%d/status", proc_pid);
-    int pids[MAX_NAMESPACES];
+    int pids[PROC_MAX_NAMESPACES];
     size_t depth = read_pids(status, pids);
     const char *state = proc_field(status, "State:");
     const char *name = proc_field(status, "Name:");
@@ -62,7 +52,7 @@ static int compare_pids(const void *left, const void *right)
 static size_t own_namespace_depth(void)
 {
     AUTO_FREE char *own_status = file_read("/proc/self/status");
-    int own_pids[MAX_NAMESPACES];
+    int own_pids[PROC_MAX_NAMESPACES];
     return read_pids(own_status, own_pids);
 }
 

@@ -22,7 +22,7 @@ uint64_t proc_number(const char *text, uint64_t otherwise)
     return text && isdigit((unsigned char)*text) ? strtoull(text, NULL, 10) : otherwise;
 }
 
-uint64_t proc_signals(const char *status, const char *label)
+uint64_t proc_set(const char *status, const char *label)
 {
     const char *set = proc_field(status, label);
     return set ? strtoull(set, NULL, 16) : 0;
@@ -30,5 +30,32 @@ uint64_t proc_signals(const char *status, const char *label)
 
 bool proc_has_signal(const char *status, const char *label, int signal)
 {
-    return proc_signals(status, label) >> (signal - 1) & 1;
+    return proc_set(status, label) >> (signal - 1) & 1;
+}
+
+size_t proc_pids(const char *field, int pids[PROC_MAX_NAMESPACES])
+{
+    size_t count = 0;
+    const char *at = field;
+    for (; count < PROC_MAX_NAMESPACES && (pids[count] = (int)proc_number(at, 0)); count++) {
+        at += strspn(at, "0123456789");
+        at += strspn(at, " \t");
+    }
+    return count;
+}
+
+int proc_inner_pid(const char *field)
+{
+    int pids[PROC_MAX_NAMESPACES];
+    size_t count = proc_pids(field, pids);
+    return count ? pids[count - 1] : 0;
+}
+
+uint64_t proc_stat_number(const char *stat, enum stat_field field)
+{
+    /* The second field is the name, which may hold blanks and brackets. */
+    const char *at = stat ? strrchr(stat, ')') : NULL;
+    for (unsigned passed = 2; at && passed < field; passed++)
+        at = strchr(at + 1, ' ');
+    return at ? proc_number(at + 1, 0) : 0;
 }

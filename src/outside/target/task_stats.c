@@ -11,47 +11,34 @@
 #include <string.h>
 #include <unistd.h>
 
-/* Of the fields in /proc/PID/stat that follow the name, and of the flags among them. */
+/* Of STAT_FLAGS. */
 enum {
-    FIELD_FLAGS = 6,
-    FIELD_USER_TIME = 11,
-    FIELD_SYSTEM_TIME = 12,
     FLAG_EXITING = 0x4,
     FLAG_IO_WORKER = 0x10,
 };
 
-static uint64_t field(const char *fields, int index)
-{
-    for (; fields && index >= 0; index--)
-        fields = (fields = strchr(fields, ' ')) ? fields + 1 : NULL;
-    return proc_number(fields, 0);
-}
-
 static int inner_tid(const struct proc_process *process, int proc_tid)
 {
     AUTO_FREE char *status = file_read("/proc/%d/task/%d/status", process->proc_pid, proc_tid);
-    int tid = 0;
-    for (char *ids = (char *)proc_field(status, "NSpid:"); proc_number(ids, 0); ids += strspn(ids, " \t"))
-        tid = (int)strtol(ids, &ids, 10);
-    return tid;
+    return proc_inner_pid(proc_field(status, "NSpid:")); /* NOLINT(clang-analyzer-unix.Malloc): AUTO_FREE */
 }
 
 static bool read_task(const struct proc_process *process, int proc_tid, struct task_stats *task)
 {
     AUTO_FREE char *stat = file_read("/proc/%d/task/%d/stat", process->proc_pid, proc_tid);
     const char *name = stat ? strchr(stat, '(') : NULL;
-    const char *fields = name ? strrchr(name, ')') : NULL;
-    if (!fields || (field(fields, FIELD_FLAGS) & FLAG_EXITING))
+    const char *name_end = name ? strrchr(name, ')') : NULL;
+    if (!name_end || (proc_stat_number(stat, STAT_FLAGS) & FLAG_EXITING))
         return false;
-    uint64_t ticks = field(fields, FIELD_USER_TIME) + field(fields, FIELD_SYSTEM_TIME);
+    uint64_t ticks = proc_stat_number(stat, STAT_USER_TIME) + proc_stat_number(stat, STAT_SYSTEM_TIME);
     *task = (struct task_stats){
         .tid = process->inner_pid == process->proc_pid ? proc_tid : inner_tid(process, proc_tid),
         .proc_tid = proc_tid,
         .cpu_ms = ticks * 1000 / (uint64_t)sysconf(_SC_CLK_TCK),
-        .is_kernel_worker = field(fields, FIELD_FLAGS) & FLAG_IO_WORKER,
+        .is_kernel_worker = proc_stat_number(stat, STAT_FLAGS) & FLAG_IO_WORKER,
     };
     struct text text = TEXT_IN(task->name);
-    text_add_bytes(&text, name + 1, (size_t)(fields - name - 1));
+    text_add_bytes(&text, name + 1, (size_t)(name_end - name - 1));
     return task->tid != 0;
 }
 

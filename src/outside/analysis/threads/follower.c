@@ -30,7 +30,7 @@ bool follower_read_modules(struct follower *follower, struct module_set *modules
         } copy = {.terminated = ""};
         memcpy(&copy, bytes.data, bytes.left);
         struct build_id id = build_id_from(copy.record.build_id, copy.record.build_id_size);
-        struct loaded_module *loaded = arena_allocate(&follower->arena, sizeof *loaded);
+        struct followed_module *loaded = arena_allocate(&follower->arena, sizeof *loaded);
         if (!loaded || !(loaded->module = module_set_add(modules, copy.record.path, &id, row->pid)) ||
             !table_add(&follower->modules, offset, loaded))
             return false;

@@ -6,7 +6,7 @@
 #include "outside/analysis/threads/result.h"
 #include "outside/analysis/threads/timeline.h"
 
-struct loaded_module {
+struct followed_module {
     struct module *module;
     uint64_t bias;
 };
@@ -16,7 +16,7 @@ struct follower {
     uint32_t chunk;             /* of the process's row */
     const struct pattern *name; /* NULL to keep every thread */
 
-    struct table modules;         /* struct loaded_module, by the offset of its record */
+    struct table modules;         /* struct followed_module, by the offset of its record */
     struct table released_counts; /* uint64_t, by the offset of a site's record */
     struct timeline timeline;
     size_t compacted_size;

@@ -71,7 +71,7 @@ static bool read_header(struct reader *reader, const struct process_row *row)
 
 static struct frame frame_from(const struct follower *follower, struct recorded_frame recorded)
 {
-    const struct loaded_module *loaded = table_find(&follower->modules, recorded.module);
+    const struct followed_module *loaded = table_find(&follower->modules, recorded.module);
     if (!loaded)
         return (struct frame){.address = recorded.address};
     return (struct frame){recorded.address, loaded->module, recorded.address - loaded->bias, NULL};

@@ -14,12 +14,6 @@ enum {
     MAY_TRACE = 1 << 19 /* CAP_SYS_PTRACE */
 };
 
-static uint64_t capabilities(const char *status, const char *label)
-{
-    const char *field = proc_field(status, label);
-    return field ? strtoull(field, NULL, 16) : 0;
-}
-
 /* Whether its real, effective and saved ids are all `own`. */
 static bool has_only_id(const char *field, unsigned own)
 {
@@ -41,13 +35,13 @@ static const char *obstacle(int pid, const char *status)
     if (scope >= YAMA_NOBODY)
         return "kernel.yama.ptrace_scope is 3\nthat holds until the next boot; have the process dump core, and use "
                "--core";
-    if (capabilities(own, "CapEff:") & MAY_TRACE)
+    if (proc_set(own, "CapEff:") & MAY_TRACE)
         return "a security module, or a user namespace, forbids it\nsee the audit log, or run grapnel on the host";
     if (!has_only_id(proc_field(status, "Uid:"), geteuid()) || !has_only_id(proc_field(status, "Gid:"), getegid()))
         return "it runs as another user or group\nrun grapnel as that user, or as root with CAP_SYS_PTRACE";
     if (stat(path, &memory) == 0 && memory.st_uid != geteuid())
         return "it is not dumpable (PR_SET_DUMPABLE), as after changing its user\nrun grapnel as root";
-    if (capabilities(status, "CapPrm:") & ~capabilities(own, "CapEff:"))
+    if (proc_set(status, "CapPrm:") & ~proc_set(own, "CapEff:"))
         return "it has capabilities that grapnel lacks\nrun grapnel with CAP_SYS_PTRACE; in Docker, "
                "--cap-add=SYS_PTRACE";
     if (scope > YAMA_DESCENDANTS_ONLY)

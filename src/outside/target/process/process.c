@@ -227,9 +227,8 @@ static enum grapnel_status open_process(const struct target_options *options, bo
         return FAIL_NO_MEMORY(error);
     struct target *target = *opened = &process->user.target;
     target->cpu = &HOST_CPU;
-    target->pid = process->inner_pid = (int)proc_number(proc_field(status, "Tgid:"), (uint64_t)options->pid);
-    for (char *ids = (char *)proc_field(status, "NStgid:"); ids && *ids && *ids != '\n';)
-        process->inner_pid = (int)strtol(ids, &ids, 10);
+    target->pid = (int)proc_number(proc_field(status, "Tgid:"), (uint64_t)options->pid);
+    process->inner_pid = proc_inner_pid(proc_field(status, "NStgid:")) ?: target->pid;
     process->memory = -1;
     process->tasks = open_in_proc(target->pid, "task", O_DIRECTORY);
     process->is_our_tracee = is_our_tracee;

@@ -2,9 +2,9 @@
 
 #include "core/base/system.h"
 #include "outside/support/files.h"
+#include "outside/target/proc_fields.h"
 #include "outside/target/system_calls.h"
 
-#include <string.h>
 #include <time.h>
 
 enum {
@@ -25,15 +25,8 @@ bool stop_risk_is_shown(const struct task_view *view)
 /* Or has had too little time to tell. A writer whose reader keeps up is, and it seldom sleeps. */
 static bool is_mostly_in_kernel(int tid)
 {
-    enum {
-        USER_TIME_FIELD = 12 /* counted from the name */
-    };
-    AUTO_FREE char *line = file_read("/proc/%d/task/%d/stat", tid, tid);
-    char *at = line ? strrchr(line, ')') : NULL;
-    for (int i = 0; at && i < USER_TIME_FIELD; i++)
-        at = strchr(at + 1, ' ');
-    uint64_t user_time = at ? strtoull(at, &at, 10) : 0;
-    return at && strtoull(at, NULL, 10) >= user_time;
+    AUTO_FREE char *stat = file_read("/proc/%d/task/%d/stat", tid, tid);
+    return stat && proc_stat_number(stat, STAT_SYSTEM_TIME) >= proc_stat_number(stat, STAT_USER_TIME);
 }
 
 static void look_again(int tasks, struct stop_risk *risk)

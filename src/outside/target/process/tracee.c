@@ -91,9 +91,8 @@ bool tracee_reads_endless_source(int tid, const struct stopped_call *call)
 static bool is_handler_due(int tid, int signal)
 {
     AUTO_FREE char *status = file_read("/proc/%d/status", tid);
-    uint64_t due =
-        (proc_signals(status, "SigPnd:") | proc_signals(status, "ShdPnd:")) & ~proc_signals(status, "SigBlk:");
-    return (due | (signal ? 1ULL << (signal - 1) : 0)) & proc_signals(status, "SigCgt:");
+    uint64_t due = (proc_set(status, "SigPnd:") | proc_set(status, "ShdPnd:")) & ~proc_set(status, "SigBlk:");
+    return (due | (signal ? 1ULL << (signal - 1) : 0)) & proc_set(status, "SigCgt:");
 }
 
 void tracee_undo_interruption(int tid, const struct stopped_call *call, int signal)
