@@ -13,15 +13,16 @@ enum {
     FIRST_NON_LETTER = 128
 };
 
-static void list_letters(const struct syntax *syntax, struct text *letters)
+static void list_letters(const struct syntax *syntax, char letters[FIRST_NON_LETTER])
 {
-    text_add(letters, syntax->mixes_operands ? ":" : "+:");
-    text_add(letters, syntax->more_letters ?: "");
+    struct text text = text_in(letters, FIRST_NON_LETTER);
+    text_add(&text, syntax->mixes_operands ? ":" : "+:");
+    text_add(&text, syntax->more_letters ?: "");
     for (const struct option *option = syntax->options; option->name; option++) {
         if (option->val >= FIRST_NON_LETTER)
             continue;
-        text_add_bytes(letters, &(char){(char)option->val}, 1);
-        text_add(letters, option->has_arg == required_argument ? ":" : "");
+        text_add_bytes(&text, &(char){(char)option->val}, 1);
+        text_add(&text, option->has_arg == required_argument ? ":" : "");
     }
 }
 
@@ -50,8 +51,7 @@ enum grapnel_status options_read(const struct syntax *syntax, int count, char **
                                  struct grapnel_error *error)
 {
     char letters[FIRST_NON_LETTER];
-    struct text text = TEXT_IN(letters);
-    list_letters(syntax, &text);
+    list_letters(syntax, letters);
     for (int option, at = optind; (option = getopt_long(count, arguments, letters, syntax->options, NULL)) != -1;
          at = optind) {
         while (arguments[at][0] != '-' || !arguments[at][1])
@@ -66,6 +66,17 @@ enum grapnel_status options_read(const struct syntax *syntax, int count, char **
         TRY(syntax->apply(option, context, error));
     }
     return GRAPNEL_OK;
+}
+
+bool options_include(const struct syntax *syntax, int count, char **arguments, char letter)
+{
+    char letters[FIRST_NON_LETTER];
+    list_letters(syntax, letters);
+    optind = 0;
+    for (int option; (option = getopt_long(count, arguments, letters, syntax->options, NULL)) != -1;)
+        if ((option == ':' ? optopt : option) == letter)
+            return true;
+    return false;
 }
 
 enum grapnel_status options_take_pattern(const char *option, const char **pattern, struct grapnel_error *error)

@@ -23,5 +23,8 @@ struct syntax {
 enum grapnel_status options_read(const struct syntax *syntax, int count, char **arguments, void *context,
                                  struct grapnel_error *error);
 
+/* Whether the option with that letter is given, even if it or one before it is wrong. Starts getopt afresh. */
+bool options_include(const struct syntax *syntax, int count, char **arguments, char letter);
+
 /* Takes `optarg` for an option that has room for one pattern, and checks it. */
 enum grapnel_status options_take_pattern(const char *option, const char **pattern, struct grapnel_error *error);

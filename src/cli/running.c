@@ -2,7 +2,6 @@
 
 #include "cli/cli.h"
 #include "core/base/error.h"
-#include "core/base/text.h"
 
 #include <string.h>
 #include <sys/wait.h>
@@ -48,10 +47,15 @@ static enum grapnel_status spare_terminal(const struct running_command *command,
     return GRAPNEL_OK;
 }
 
+static struct syntax syntax_of(const struct running_command *command)
+{
+    return (struct syntax){.name = command->name, .options = command->options, .apply = apply_option};
+}
+
 static enum grapnel_status parse(struct parser *parser, int count, char **arguments, struct grapnel_error *error)
 {
     const struct running_command *command = parser->command;
-    const struct syntax syntax = {.name = command->name, .options = command->options, .apply = apply_option};
+    const struct syntax syntax = syntax_of(command);
     struct running *running = parser->running;
     TRY(options_read(&syntax, count, arguments, parser, error));
     if (command->operand && strcmp(arguments[optind - 1], "--") != 0 && optind < count) {
@@ -63,18 +67,6 @@ static enum grapnel_status parse(struct parser *parser, int count, char **argume
     return spare_terminal(command, running, error);
 }
 
-/* It looks at the words, since reading may have failed before it got to that one. */
-static bool names_process(const struct running_command *command, char **arguments)
-{
-    const struct option *option = command->options;
-    while (option->name && option->val != 'p')
-        option++;
-    for (; option->name && *arguments && strcmp(*arguments, "--") != 0; arguments++)
-        if (text_after(*arguments, "-p") || text_after(*arguments, "--pid"))
-            return true;
-    return false;
-}
-
 bool running_parse(const struct running_command *command, int count, char **arguments, void *context,
                    struct running *running, int *status)
 {
@@ -83,7 +75,8 @@ bool running_parse(const struct running_command *command, int count, char **argu
     struct grapnel_error error;
     if (parse(&parser, count, arguments, &error) != GRAPNEL_OK) {
         cli_complain(&error);
-        *status = names_process(command, arguments) ? EXIT_USAGE : *status;
+        const struct syntax syntax = syntax_of(command);
+        *status = options_include(&syntax, count, arguments, 'p') ? EXIT_USAGE : *status;
         return false;
     }
     if (parser.wants_help)

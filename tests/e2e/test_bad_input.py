@@ -95,6 +95,21 @@ def test_bad_options(grapnel, options, cause):
     assert cause in refused(grapnel, "echo", "ran", options=options, status=125)
 
 
+@pytest.mark.parametrize(
+    "words, status",
+    [
+        ("threads --bogus mkdir -p x", 125),
+        ("threads --name -plain --bogus -- true", 125),
+        ("trace --bogus mkdir --pid x", 125),
+        ("threads --bogus -p 1", 2),
+        ("threads --bogus --pid=1", 2),
+        ("threads -p", 2),
+    ],
+)
+def test_bad_usage_has_the_status_of_its_form(prefix, words, status):
+    assert subprocess.run([prefix / "bin/grapnel", *words.split()], capture_output=True).returncode == status
+
+
 def test_no_command(grapnel):
     assert "no program" in refused(grapnel, status=125)
 
