@@ -45,6 +45,12 @@ bool own_module_image(const struct own_module *module, struct image *image)
            (system_is_readable(bias) && image_from_header(image, &own_memory, bias, bias));
 }
 
+bool own_image_at(uintptr_t address, struct image *image)
+{
+    struct own_module module;
+    return own_module_find(address, &module) && own_module_image(&module, image);
+}
+
 /* dlopen adds to the end of the list. The loader's own entry is there from the start, so nothing before it changes. */
 bool own_module_is_permanent(const struct own_module *module)
 {
@@ -59,18 +65,23 @@ bool own_module_is_permanent(const struct own_module *module)
     return false;
 }
 
+grapnel_fn own_module_export(const struct own_module *module, const char *name)
+{
+    struct image image;
+    struct dynamic dynamic;
+    struct dynamic_symbol symbol;
+    if (!own_module_image(module, &image) || !dynamic_open(&image, &dynamic) ||
+        !dynamic_find_export(&dynamic, name, dynamic_hash(name), NULL, &symbol))
+        return NULL;
+    return (grapnel_fn)(image.bias + symbol.entry.st_value);
+}
+
 grapnel_fn own_libc_function(const char *name)
 {
     /* The address of a function could be a PLT stub's or an interposer's; this string is libc's for certain. */
     struct own_module libc;
-    struct image image;
-    struct dynamic dynamic;
-    struct dynamic_symbol symbol;
-    if (!gnu_get_libc_version || !own_module_find((uintptr_t)gnu_get_libc_version(), &libc) ||
-        !own_module_image(&libc, &image) || !dynamic_open(&image, &dynamic) ||
-        !dynamic_find_export(&dynamic, name, dynamic_hash(name), NULL, &symbol))
-        return NULL;
-    return (grapnel_fn)(image.bias + symbol.entry.st_value);
+    bool is_found = gnu_get_libc_version && own_module_find((uintptr_t)gnu_get_libc_version(), &libc);
+    return is_found ? own_module_export(&libc, name) : NULL;
 }
 
 struct held_work {

@@ -14,6 +14,15 @@ struct own_module {
 
 bool own_module_find(uintptr_t address, struct own_module *module);
 bool own_module_image(const struct own_module *module, struct image *image);
+/* Of the module that holds `address`. */
+bool own_image_at(uintptr_t address, struct image *image);
+/* Without dlsym. NULL if the module does not define it. */
+grapnel_fn own_module_export(const struct own_module *module, const char *name);
+
+static inline bool own_module_holds(const struct own_module *module, uintptr_t address)
+{
+    return address - module->start < module->end - module->start;
+}
 
 bool own_module_is_executable(const struct own_module *module);
 bool own_module_is_vdso(const struct own_module *module);

@@ -6,9 +6,8 @@
 static enum code_kind find_own_rules(struct unwind_target *target, uint64_t address, struct frame_entry *entry)
 {
     (void)target;
-    struct own_module module;
     struct image image;
-    if (!own_module_find(address, &module) || !own_module_image(&module, &image))
+    if (!own_image_at(address, &image))
         return CODE_IN_NO_MODULE;
     return unwind_find_in_image(&image, address, entry);
 }

@@ -36,11 +36,8 @@ static bool is_in_place(const struct entry_patch *patch)
 /* Another library may have the same first instructions at the same address, and other callers. */
 static uint64_t stamp_of(const struct patch_function *function)
 {
-    struct own_module module;
     struct image image;
-    struct cursor id = own_module_find(function->code.address, &module) && own_module_image(&module, &image)
-                           ? image_build_id(&image)
-                           : cursor_over(NULL, 0, 0);
+    struct cursor id = own_image_at(function->code.address, &image) ? image_build_id(&image) : cursor_over(NULL, 0, 0);
     return id.left ? hash_bytes(id.data, id.left, 0)
                    : hash_bytes(function->code.data, function->size, function->code.left);
 }

@@ -29,16 +29,10 @@ static void describe_previous(const struct image *image, struct patch_function *
     }
 }
 
-static bool find_image(uintptr_t address, struct image *image)
-{
-    struct own_module module;
-    return own_module_find(address, &module) && own_module_image(&module, image);
-}
-
 static bool is_jumped_into(uint64_t address, uint64_t size)
 {
     struct image image;
-    return !find_image(address, &image) || branch_leads_to(&image, address, size, false);
+    return !own_image_at(address, &image) || branch_leads_to(&image, address, size, false);
 }
 
 static void describe_others(const struct image *image, struct patch_function *function)
@@ -57,15 +51,15 @@ static struct cursor bytes_from(struct patch_module *module, uint64_t address)
 {
     (void)module;
     struct image image;
-    return find_image(address, &image) ? system_readable_part(image_bytes_from(&image, address), LONGEST_TABLE)
-                                       : cursor_over(NULL, 0, address);
+    return own_image_at(address, &image) ? system_readable_part(image_bytes_from(&image, address), LONGEST_TABLE)
+                                         : cursor_over(NULL, 0, address);
 }
 
 static bool points_to(struct patch_module *module, uint64_t address)
 {
     (void)module;
     struct image image;
-    return !find_image(address, &image) || pointer_leads_to(&image, address);
+    return !own_image_at(address, &image) || pointer_leads_to(&image, address);
 }
 
 static struct patch_module loaded_module = {bytes_from, points_to};

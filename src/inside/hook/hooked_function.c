@@ -74,9 +74,8 @@ static bool is_still_exported(const struct hooked_function *function, const stru
 
 bool hooked_function_open(struct hooked_function *function, struct image *image, struct dynamic *dynamic)
 {
-    struct own_module module;
-    if (!function->is_gone && own_module_find(function->symbol_address, &module) && own_module_image(&module, image) &&
-        image->bias == function->bias && dynamic_open(image, dynamic) && is_still_exported(function, dynamic))
+    if (!function->is_gone && own_image_at(function->symbol_address, image) && image->bias == function->bias &&
+        dynamic_open(image, dynamic) && is_still_exported(function, dynamic))
         return true;
     function->is_gone = true;
     return false;

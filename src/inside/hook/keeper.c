@@ -126,9 +126,8 @@ static void choose(struct relay *relay, struct relay_call *call)
 enum grapnel_status keeper_insert(const struct patch_function *function, unsigned knowledge, _Atomic uintptr_t **slot,
                                   struct grapnel_error *error)
 {
-    struct own_module module;
     struct module_code code = {.source = {function_at, code_at}, .function = function};
-    if (!own_module_find(function->code.address, &module) || !own_module_image(&module, &code.image))
+    if (!own_image_at(function->code.address, &code.image))
         return GRAPNEL_OK;
     struct clobbers clobbers = clobbers_of(&code.source, function->code.address, function->size);
     if (clobbers.is_open || !((knowledge & HOOK_OF_DIRECT_CALLS) || is_called_directly(&code.image, function)))

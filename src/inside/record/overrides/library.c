@@ -10,18 +10,11 @@
 
 struct preloaded preloaded;
 
-static void find_image(uintptr_t address, struct image *image)
-{
-    struct own_module module;
-    if (own_module_find(address, &module))
-        own_module_image(&module, image);
-}
-
 void preloaded_find(void)
 {
-    find_image((uintptr_t)own_libc_function("pthread_self"), &preloaded.libc);
-    find_image(_r_debug.r_brk, &preloaded.loader);
-    find_image((uintptr_t)preloaded_find, &preloaded.agent);
+    own_image_at((uintptr_t)own_libc_function("pthread_self"), &preloaded.libc);
+    own_image_at(_r_debug.r_brk, &preloaded.loader);
+    own_image_at((uintptr_t)preloaded_find, &preloaded.agent);
     const char *wanted = recorder.library;
     bool was_searched_for = !*text_find(wanted, '/');
     const struct link_map *map = own_modules_first();

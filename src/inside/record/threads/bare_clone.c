@@ -1,9 +1,10 @@
 #include "inside/record/threads/bare_clone.h"
 
 #include "core/arch/host.h"
+#include "core/image/dynamic.h"
+#include "core/image/own_module.h"
 #include "inside/record/libc_hook.h"
 #include "inside/record/recorder.h"
-#include "inside/record/threads/exports.h"
 
 #include <sched.h>
 #include <stdarg.h>
@@ -47,7 +48,7 @@ static int on_clone(int (*routine)(void *), void *stack, int flags, void *argume
     va_end(list);
     struct own_module module;
     if (flags & CLONE_THREAD &&
-        !(own_module_find((uintptr_t)routine, &module) && module_export(&module, "gnu_get_libc_version")))
+        !(own_module_find((uintptr_t)routine, &module) && own_module_export(&module, "gnu_get_libc_version")))
         note_gap();
     return next_clone(routine, stack, flags, argument, parent_tid, storage, child_tid);
 }

@@ -2,9 +2,9 @@
 
 #include "core/base/macros.h"
 #include "core/base/text.h"
+#include "core/image/own_module.h"
 #include "inside/record/libc_hook.h"
 #include "inside/record/recorder.h"
-#include "inside/record/threads/exports.h"
 #include "inside/record/threads/java_quick_walk.h"
 #include "inside/record/threads/java_reader.h"
 #include "inside/record/threads/thread_local.h"
@@ -79,7 +79,7 @@ static void on_set_name(struct java_interface *jni, struct java_object *thread, 
 
 bool java_is_in(const struct own_module *module)
 {
-    return module_export(module, "JVM_StartThread") != NULL;
+    return own_module_export(module, "JVM_StartThread") != NULL;
 }
 
 void java_hook(const struct own_module *module, bool has_run_java)
@@ -117,7 +117,7 @@ void java_unhook(void)
 bool java_is_starting(uintptr_t routine)
 {
     /* An allocator may start a thread of its own meanwhile. */
-    return starting && starting->generation == recorder.generation && module_holds(&jvm, routine);
+    return starting && starting->generation == recorder.generation && own_module_holds(&jvm, routine);
 }
 
 bool java_origin(const uintptr_t *addresses, size_t *count, struct managed_origin *origin)
@@ -128,9 +128,9 @@ bool java_origin(const uintptr_t *addresses, size_t *count, struct managed_origi
     origin->only_runtime_renames = true;
     text_copy(origin->name, sizeof origin->name, starting->origin.name);
     size_t kept = 1;
-    while (kept < *count && !module_holds(&jvm, addresses[kept]))
+    while (kept < *count && !own_module_holds(&jvm, addresses[kept]))
         kept++;
-    while (kept < *count && module_holds(&jvm, addresses[kept]))
+    while (kept < *count && own_module_holds(&jvm, addresses[kept]))
         kept++;
     *count = kept;
     return true;

@@ -2,7 +2,7 @@
 
 #include "core/base/hash.h"
 #include "core/base/macros.h"
-#include "inside/record/threads/exports.h"
+#include "core/image/own_module.h"
 
 #include <pthread.h>
 #include <ucontext.h>
@@ -32,7 +32,7 @@ static _Atomic uint64_t trusted[TRUSTED_STACKS];
 
 void java_quick_walk_start(const struct own_module *jvm)
 {
-    get_call_trace = (call_trace_function *)module_export(jvm, "AsyncGetCallTrace");
+    get_call_trace = (call_trace_function *)own_module_export(jvm, "AsyncGetCallTrace");
 }
 
 void java_quick_walk_stop(void)

@@ -36,7 +36,7 @@ static bool release_recording(void)
     if (only.recording && !recorder_stop(STOP_PATIENCE_MS))
         return false;
     if (only.recording)
-        SYSCALL(munmap, only.recording, RECORDING_SIZE);
+        system_free(only.recording, RECORDING_SIZE);
     only.recording = NULL;
     return true;
 }
@@ -156,5 +156,5 @@ const void *grapnel_threads_snapshot_bytes(const struct grapnel_threads_snapshot
 void grapnel_threads_snapshot_free(struct grapnel_threads_snapshot *snapshot)
 {
     if (snapshot)
-        SYSCALL(munmap, snapshot, offsetof(struct grapnel_threads_snapshot, head) + snapshot->size);
+        system_free(snapshot, offsetof(struct grapnel_threads_snapshot, head) + snapshot->size);
 }

@@ -2,9 +2,9 @@
 
 #include "core/base/system.h"
 #include "core/base/text.h"
+#include "core/image/own_module.h"
 #include "inside/record/modules.h"
 #include "inside/record/recorder.h"
-#include "inside/record/threads/exports.h"
 #include "inside/record/threads/python_reader.h"
 
 struct interpreter {
@@ -37,7 +37,7 @@ bool python_adopt(const struct own_module *module)
 static size_t find_interpreter(const struct interpreter *python, const uintptr_t *addresses, size_t count)
 {
     size_t first = 1;
-    while (first < count && !module_holds(&python->module, addresses[first]))
+    while (first < count && !own_module_holds(&python->module, addresses[first]))
         first++;
     struct own_module module;
     bool is_there =
@@ -49,7 +49,7 @@ static size_t find_interpreter(const struct interpreter *python, const uintptr_t
 static bool is_in_allocator(uintptr_t routine)
 {
     struct own_module module;
-    return own_module_find(routine, &module) && module_export(&module, "malloc");
+    return own_module_find(routine, &module) && own_module_export(&module, "malloc");
 }
 
 void python_origin(struct process_row *row, const uintptr_t *addresses, size_t *count, struct managed_origin *origin)
@@ -58,7 +58,7 @@ void python_origin(struct process_row *row, const uintptr_t *addresses, size_t *
     size_t first = python ? find_interpreter(python, addresses, *count) : 0;
     if (!first)
         return;
-    bool is_own_routine = module_holds(&python->module, addresses[0]);
+    bool is_own_routine = own_module_holds(&python->module, addresses[0]);
     if (!is_own_routine && is_in_allocator(addresses[0]))
         return;
     python_read_origin(&python->reader, row, origin);

@@ -2,15 +2,15 @@
 
 #include "core/base/macros.h"
 #include "core/base/text.h"
-#include "inside/record/threads/exports.h"
+#include "core/image/own_module.h"
 
 bool python_reader_open(struct python_reader *python, const struct own_module *module)
 {
-#define FIND(field, name) (python->field = (__typeof__(python->field))module_export(module, name))
+#define FIND(field, name) (python->field = (__typeof__(python->field))own_module_export(module, name))
 #define REQUIRE(type, name, ...) &&FIND(name, #name)
     if (!(true PYTHON_FUNCTIONS(REQUIRE)))
         return false;
-    bool is_before_3_12 = !module_export(module, "PyFrame_GetVar");
+    bool is_before_3_12 = !own_module_export(module, "PyFrame_GetVar");
     if (is_before_3_12 && FIND(PyGC_Enable, "PyGC_Enable"))
         FIND(PyGC_Disable, "PyGC_Disable");
     return FIND(running_thread, "PyThreadState_GetUnchecked") || FIND(running_thread, "_PyThreadState_UncheckedGet");

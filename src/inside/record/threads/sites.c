@@ -3,9 +3,9 @@
 #include "core/base/error.h"
 #include "core/base/hash.h"
 #include "core/base/macros.h"
+#include "core/image/own_module.h"
 #include "inside/record/modules.h"
 #include "inside/record/recorder.h"
-#include "inside/record/threads/exports.h"
 #include "inside/record/threads/java.h"
 #include "inside/record/threads/known_records.h"
 #include "inside/record/threads/managed.h"
@@ -39,7 +39,7 @@ enum grapnel_status sites_start(struct grapnel_error *error)
 static bool enters_module(const uintptr_t *addresses, size_t index, struct own_module *module)
 {
     uintptr_t address = addresses[index] - (index > 0);
-    if (module_holds(module, address))
+    if (own_module_holds(module, address))
         return false;
     if (!own_module_find(address, module))
         *module = (struct own_module){0};
