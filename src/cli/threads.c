@@ -7,6 +7,7 @@
 #include "outside/analysis/threads/watch.h"
 #include "outside/report/progress.h"
 #include "outside/report/threads_formats.h"
+#include "outside/support/files.h"
 
 #include <unistd.h>
 
@@ -79,7 +80,7 @@ static enum grapnel_status inspect_process(struct threads_request *request, stru
     TRY(inspected_find(request->pid, &inspected, error));
     char executable[32];
     snprintf(executable, sizeof executable, "/proc/%d/exe", inspected.pid);
-    if (request->duration_ms && output_is_same_file(executable, "/proc/self/exe"))
+    if (request->duration_ms && file_is_same(executable, "/proc/self/exe"))
         return FAIL(error, GRAPNEL_INVALID_ARGUMENT, "that process is grapnel itself\n",
                     "leave out --duration for a snapshot of what it runs");
     running->output_path = running->output_path ? running->output_path : "-";

@@ -24,7 +24,7 @@ static const char *const search_variables[] = {"CPATH", "C_INCLUDE_PATH", "CPLUS
 
 static uint64_t hash_text(const char *text, uint64_t seed)
 {
-    return hash_bytes(text ? text : "", text ? strlen(text) : 0, seed);
+    return hash_string(text ? text : "", seed);
 }
 
 static uint64_t stamp_in(int directory, const char *path, uint64_t seed)

@@ -7,7 +7,6 @@
 #include "outside/support/files.h"
 
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 /* The options that say what to compile for, and where the headers are. The program's warnings, language standard and
@@ -81,20 +80,12 @@ static enum grapnel_status compile(struct words *command, const char *source, st
     return GRAPNEL_OK;
 }
 
-static bool is_same_file(const char *first, const char *second)
-{
-    struct stat one;
-    struct stat other;
-    return stat(first, &one) == 0 && stat(second, &other) == 0 && one.st_dev == other.st_dev &&
-           one.st_ino == other.st_ino;
-}
-
 enum grapnel_status callee_object_build(const struct clang_line *line, const char *source,
                                         const struct plugin_files *files, struct settings settings, int *object,
                                         struct grapnel_error *error)
 {
     for (char *const *at = line->expanded; *at; at++)
-        if (**at != '-' && is_same_file(*at, source))
+        if (**at != '-' && file_is_same(*at, source))
             return FAIL(error, GRAPNEL_INVALID_ARGUMENT, *at, " is the file of --with, and would be linked twice\n",
                         "take it off clang's command line");
     CLEANUP(words_free) struct words command = {0};

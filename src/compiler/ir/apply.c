@@ -85,7 +85,7 @@ static bool matches_call(const struct visit *visit, const struct rule *rule, con
 
 static enum grapnel_status visit_instruction(struct visit *visit, LLVMValueRef instruction)
 {
-    bool is_call = LLVMIsACallInst(instruction) || LLVMIsAInvokeInst(instruction);
+    bool is_call = as_call(instruction);
     if (is_call && is_annotation(instruction))
         return GRAPNEL_OK;
     const char *symbol = is_call ? called_symbol(visit->job, instruction) : NULL;
@@ -113,8 +113,7 @@ static enum grapnel_status visit_body(struct visit *visit)
     bool wants_all = visit->places & 1U << PLACE_INSTRUCTION;
     FOR_EACH_BLOCK (block, visit->function)
         FOR_EACH_INSTRUCTION (instruction, block)
-            if ((wants_all || LLVMIsACallInst(instruction) || LLVMIsAInvokeInst(instruction)) &&
-                !coroutine_is_plumbing(instruction))
+            if ((wants_all || as_call(instruction)) && !coroutine_is_plumbing(instruction))
                 ENSURE(VECTOR_ADD(&originals.list, instruction));
     VECTOR_FOR_EACH (instruction, &originals.list)
         TRY(visit_instruction(visit, *instruction));

@@ -12,11 +12,6 @@ struct passed {
     LLVMAttributeIndex index;
 };
 
-static LLVMValueRef as_call(LLVMValueRef instruction)
-{
-    return LLVMIsACallInst(instruction) || LLVMIsAInvokeInst(instruction) ? instruction : NULL;
-}
-
 static bool is_at_boundary(const struct ir_site *at)
 {
     return at->site.rule->place == PLACE_ENTRY || at->site.rule->place == PLACE_EXIT;

@@ -7,7 +7,7 @@
 
 static bool calls(LLVMValueRef value, const char *prefix)
 {
-    LLVMValueRef global = LLVMIsACallInst(value) || LLVMIsAInvokeInst(value) ? llvm_called_global(value) : NULL;
+    LLVMValueRef global = as_call(value) ? llvm_called_global(value) : NULL;
     return global && text_after(symbol_of(global), prefix);
 }
 

@@ -1,6 +1,7 @@
 #include "compiler/ir/effects.h"
 
 #include "compiler/pass/attributes.h"
+#include "compiler/pass/job.h"
 #include "core/base/macros.h"
 
 static void clear_promises(LLVMValueRef holder)
@@ -25,7 +26,7 @@ void effects_forget(LLVMValueRef function)
     clear_promises(function);
     FOR_EACH_USE (use, function) {
         LLVMValueRef user = LLVMGetUser(use);
-        if ((LLVMIsACallInst(user) || LLVMIsAInvokeInst(user)) && LLVMGetCalledValue(user) == function)
+        if (as_call(user) && LLVMGetCalledValue(user) == function)
             clear_promises(user);
     }
 }

@@ -2,6 +2,7 @@
 
 #include "compiler/pass/attributes.h"
 #include "compiler/pass/source_names.h"
+#include "core/base/macros.h"
 #include "core/base/text.h"
 #include "outside/symbols/demangle.h"
 
@@ -121,10 +122,10 @@ static bool is_scalar_name(const char *name, const char *end)
 {
     static const char *const starts[] = {"unsigned ", "signed ", "long ", "..."};
     static const char *const names[] = {"bool", "char", "short", "int", "long", "float", "double", "wchar_t"};
-    for (size_t i = 0; i < sizeof starts / sizeof *starts; i++)
+    for (size_t i = 0; i < LENGTH_OF(starts); i++)
         if (text_after(name, starts[i]))
             return true;
-    for (size_t i = 0; i < sizeof names / sizeof *names; i++)
+    for (size_t i = 0; i < LENGTH_OF(names); i++)
         if (text_after(name, names[i]) == end)
             return true;
     return end[-1] == '*' || end[-1] == '&' || end[-1] == ')';
@@ -243,7 +244,7 @@ void numbering_record(struct job *job)
         record(job, function, (unsigned)most);
         FOR_EACH_BLOCK (block, function)
             FOR_EACH_INSTRUCTION (call, block)
-                if ((LLVMIsACallInst(call) || LLVMIsAInvokeInst(call)) && !LLVMIsAIntrinsicInst(call))
+                if (as_call(call) && !LLVMIsAIntrinsicInst(call))
                     record(job, call, (unsigned)most);
     }
 }

@@ -162,8 +162,7 @@ void function_spare(LLVMValueRef function)
     attribute_set_text(function, WHOLE_FUNCTION, SPARED, "");
     FOR_EACH_BLOCK (block, function) {
         FOR_EACH_INSTRUCTION (instruction, block) {
-            bool calls = LLVMIsACallInst(instruction) || LLVMIsAInvokeInst(instruction);
-            LLVMValueRef helper = calls ? LLVMIsAFunction(llvm_called_global(instruction)) : NULL;
+            LLVMValueRef helper = as_call(instruction) ? LLVMIsAFunction(llvm_called_global(instruction)) : NULL;
             bool is_local = helper && (LLVMGetLinkage(helper) == LLVMInternalLinkage || is_shared_copy(helper));
             if (is_local && !is_spared(helper) && serves_only_spared(helper)) {
                 make_private_copy(helper);

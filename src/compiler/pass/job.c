@@ -55,7 +55,7 @@ const char *job_source_name(const struct job *job)
 
 const char *job_demangle(struct job *job, const char *symbol)
 {
-    uint64_t key = hash_bytes(symbol, strlen(symbol), 0);
+    uint64_t key = hash_string(symbol, 0);
     const char *name = table_find(&job->demangled, key);
     return name ? name
                 : ENSURE(table_add(&job->demangled, key,

@@ -32,6 +32,12 @@ void job_complain(struct job *job);
         ensured;                                                                                                       \
     })
 
+/* The value if it is a call or an invoke, or else NULL. */
+static inline LLVMValueRef as_call(LLVMValueRef value)
+{
+    return LLVMIsACallInst(value) || LLVMIsAInvokeInst(value) ? value : NULL;
+}
+
 const char *symbol_of(LLVMValueRef global);
 const char *job_source_name(const struct job *job);
 const char *job_demangle(struct job *job, const char *symbol);

@@ -46,16 +46,11 @@ static const char *file_of(struct job *job, const struct site *site)
     return path ? path : ENSURE(table_add(&job->files, (uintptr_t)file, (void *)path_of(job, file)));
 }
 
-static uint64_t hash_text(const char *text, uint64_t seed)
-{
-    return hash_bytes(text, strlen(text), seed);
-}
-
 /* Files are compiled apart, so only a hash can keep their sites apart. */
 static int next_number(struct job *job, const struct site *site)
 {
-    uint64_t hash = hash_text(job_source_name(job), site->rule->inserted);
-    hash = hash_text(site->rule->text, hash_text(symbol_of(site->function), hash));
+    uint64_t hash = hash_string(job_source_name(job), site->rule->inserted);
+    hash = hash_string(site->rule->text, hash_string(symbol_of(site->function), hash));
     while (table_find(&job->site_numbers, hash & INT_MAX))
         hash++;
     ENSURE(table_add(&job->site_numbers, hash & INT_MAX, site->rule));

@@ -16,7 +16,7 @@ static const char large_files[] =
 static const char *cut(struct arena *arena, const char *name, const char *suffix)
 {
     size_t length = strlen(name);
-    if (length <= strlen(suffix) || strcmp(name + length - strlen(suffix), suffix) != 0)
+    if (length <= strlen(suffix) || !text_ends_with(name, length, suffix))
         return NULL;
     return arena_string(arena, name, length - strlen(suffix));
 }

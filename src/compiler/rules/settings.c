@@ -64,6 +64,6 @@ uint64_t settings_hash(const struct settings *settings)
 {
     uint64_t hash = 0;
     for (enum setting i = 0; i <= SETTING_PROTOTYPES; i++)
-        hash = hash_bytes(text_of(settings, i), strlen(text_of(settings, i)), hash);
+        hash = hash_string(text_of(settings, i), hash);
     return hash;
 }

@@ -45,6 +45,11 @@ const char *text_after(const char *string, const char *prefix)
     return string;
 }
 
+bool text_ends_with(const char *string, size_t length, const char *ending)
+{
+    return length >= strlen(ending) && text_after(string + length - strlen(ending), ending);
+}
+
 const char *text_find(const char *string, char byte)
 {
     while (*string && *string != byte)

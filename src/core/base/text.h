@@ -23,6 +23,8 @@ void text_add_number(struct text *text, uint64_t value, unsigned base);
 void text_copy(char *buffer, size_t capacity, const char *string);
 /* What follows `prefix`, or NULL if `string` does not begin with it. */
 const char *text_after(const char *string, const char *prefix);
+/* Whether the first `length` bytes of `string` do. */
+bool text_ends_with(const char *string, size_t length, const char *ending);
 /* The first `byte` in `string`, or its end. */
 const char *text_find(const char *string, char byte);
 /* The last part of a path. */

@@ -2,14 +2,10 @@
 
 #include <string.h>
 
-static bool ends_with(const char *entry, size_t length, const char *ending)
-{
-    return length >= strlen(ending) && text_after(entry + length - strlen(ending), ending);
-}
-
 static bool is_agent(const char *entry, size_t length)
 {
-    return ends_with(entry, length, "/" AGENT_FILE_NAME) || ends_with(entry, length, "/" TRACING_AGENT_FILE_NAME);
+    return text_ends_with(entry, length, "/" AGENT_FILE_NAME) ||
+           text_ends_with(entry, length, "/" TRACING_AGENT_FILE_NAME);
 }
 
 /* Moves `*list` past its next entry, which may be empty. */

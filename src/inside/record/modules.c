@@ -34,7 +34,7 @@ uint64_t module_identity(const struct own_module *module)
     if (own_module_is_permanent(module))
         return identity;
     struct cursor id = build_id_of(module);
-    return hash_bytes(id.data, id.left, hash_bytes(module->map->l_name, strlen(module->map->l_name), identity));
+    return hash_bytes(id.data, id.left, hash_string(module->map->l_name, identity));
 }
 
 /* The loader keeps a name as it was given, and the directory that it was relative to may have changed since. */

@@ -85,5 +85,5 @@ bool symbol_walk_next(struct symbol_walk *walk)
 
 uint64_t name_key(const char *name)
 {
-    return hash_bytes(name, strlen(name), 0);
+    return hash_string(name, 0);
 }

@@ -13,7 +13,6 @@
 #include "outside/target/registers.h"
 
 #include <ctype.h>
-#include <errno.h>
 
 enum {
     MAX_ADDRESS_TEXT = 1 << 16
@@ -21,18 +20,14 @@ enum {
 
 bool typed_place_number(const char *text, uint64_t *number)
 {
-    char *end = NULL;
-    errno = 0;
-    *number = strtoull(text, &end, strncasecmp(text, "0x", 2) == 0 ? 16 : 10);
-    return isdigit((unsigned char)text[0]) && !errno && !*end;
+    const char *rest = typed_number(text, number);
+    return rest && !*rest;
 }
 
 static bool find_register(struct target *target, struct target_thread *thread, const char *name, uint64_t *value)
 {
     name += name[0] == '@' || name[0] == '$';
-    unsigned number = 0;
-    while (number < REGISTER_COUNT && strcmp(register_name(target->cpu, number) ?: " ", name) != 0)
-        number++;
+    unsigned number = register_number(target->cpu, name);
     bool is_pc = !strcmp(name, register_pc_name(target->cpu));
     if ((!is_pc && number == REGISTER_COUNT) || target_read_registers(target, thread, NULL) != GRAPNEL_OK ||
         !registers_know(&thread->registers, is_pc ? target->cpu->sp : number))

@@ -62,12 +62,6 @@ void handout_send(int client, int fd)
     sendmsg(client, &message.header, MSG_NOSIGNAL);
 }
 
-static int parent_of(int pid)
-{
-    AUTO_FREE char *status = file_read("/proc/%d/status", pid);
-    return (int)proc_number(proc_field(status, "PPid:"), 0); /* NOLINT(clang-analyzer-unix.Malloc): AUTO_FREE */
-}
-
 /* Anyone can take a socket's name, so it must be that process's own. */
 static int connect_to(const char *topic, int pid)
 {
@@ -85,7 +79,7 @@ static int connect_to(const char *topic, int pid)
 int handout_connect(const char *topic, int pid)
 {
     int connection = -1;
-    for (int each = pid; each > 0 && connection < 0; each = parent_of(each))
+    for (int each = pid; each > 0 && connection < 0; each = proc_status_number(each, "PPid:"))
         connection = connect_to(topic, each);
     return connection;
 }

@@ -38,12 +38,6 @@ static void list_threads(int tid, struct tid_list *list)
     tasks_list(tasks, list);
 }
 
-static int status_number(int tid, const char *label)
-{
-    AUTO_FREE char *status = file_read("/proc/%d/status", tid);
-    return status ? (int)proc_number(proc_field(status, label), 0) : 0;
-}
-
 /* Any of them could end the process while we read it. Returns one of them, or 0. */
 static int stop_other_threads(int tid)
 {
@@ -71,7 +65,7 @@ static void mark_faulting_thread(struct target *target, int tid, const siginfo_t
 static void report(struct traced_stops *stops, int tid, const siginfo_t *info)
 {
     const struct crash_watch_options *options = stops->options;
-    (void)VECTOR_ADD(&stops->reported, status_number(tid, "Tgid:"));
+    (void)VECTOR_ADD(&stops->reported, proc_status_number(tid, "Tgid:"));
     struct target_options target_options = options->target;
     target_options.pid = tid;
     struct target *target = NULL;
@@ -123,13 +117,13 @@ static int *find_reported(const struct traced_stops *stops, int pid)
 static void report_unseen_crash(struct traced_stops *stops, int tid, int status)
 {
     if (!WIFSIGNALED(status) || !fault_is_crash(WTERMSIG(status)) || !(flags_of(tid) & KILLED_BY_SIGNAL) ||
-        find_reported(stops, status_number(tid, "Tgid:")))
+        find_reported(stops, proc_status_number(tid, "Tgid:")))
         return;
     siginfo_t info = {.si_signo = WTERMSIG(status)};
     CLEANUP(tid_list_free) struct tid_list list;
     list_threads(tid, &list);
     VECTOR_FOR_EACH (other, &list.tids) {
-        bool is_forbidden = status_number(*other, "Seccomp:") == KILLED_BY_SECCOMP;
+        bool is_forbidden = proc_status_number(*other, "Seccomp:") == KILLED_BY_SECCOMP;
         if (is_forbidden)
             info.si_code = FAULT_SECCOMP;
         if (is_forbidden || flags_of(*other) & DUMPED_CORE)

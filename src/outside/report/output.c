@@ -35,14 +35,6 @@ void output_name(const struct output *output, int pid, char path[PATH_MAX])
     }
 }
 
-bool output_is_same_file(const char *path, const char *other_path)
-{
-    struct stat file;
-    struct stat other;
-    return stat(path, &file) == 0 && stat(other_path, &other) == 0 && S_ISREG(file.st_mode) &&
-           file.st_dev == other.st_dev && file.st_ino == other.st_ino;
-}
-
 static enum grapnel_status refuse(const char *path, const char *what, struct grapnel_error *error)
 {
     return FAIL(error, GRAPNEL_INVALID_ARGUMENT, "cannot write ", path, ": it is ", what, "\n", "give -o another path");
@@ -53,7 +45,7 @@ enum grapnel_status output_spare(const struct output *output, int pid, const cha
 {
     char path[PATH_MAX];
     output_name(output, pid, path);
-    return input && output_is_same_file(path, input) ? refuse(path, what, error) : GRAPNEL_OK;
+    return input && file_is_same(path, input) ? refuse(path, what, error) : GRAPNEL_OK;
 }
 
 /* Programs, libraries and debug files are read without being named, and no report is one. */
@@ -75,9 +67,9 @@ static int share_for_writing(int fd)
 /* The descriptor that `path` stands for, or -1. The program shares it, so its file must not be replaced. */
 static int named_descriptor(const char *path)
 {
-    if (!strcmp(path, "-") || !strcmp(path, "/dev/stdout") || output_is_same_file(path, "/dev/stdout"))
+    if (!strcmp(path, "-") || !strcmp(path, "/dev/stdout") || file_is_same(path, "/dev/stdout"))
         return STDOUT_FILENO;
-    if (!strcmp(path, "/dev/stderr") || output_is_same_file(path, "/dev/stderr"))
+    if (!strcmp(path, "/dev/stderr") || file_is_same(path, "/dev/stderr"))
         return STDERR_FILENO;
     const char *number = text_after(path, "/dev/fd/");
     return (int)proc_number(number ? number : text_after(path, "/proc/self/fd/"), (uint64_t)-1);

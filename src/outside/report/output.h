@@ -23,7 +23,6 @@ enum grapnel_status output_write(struct output *output, int pid, report_writer *
 int output_open(const struct output *output, int pid);
 
 void output_name(const struct output *output, int pid, char path[PATH_MAX]);
-bool output_is_same_file(const char *path, const char *other_path);
 /* Fails if the report would replace `input`, which may be NULL. `what` is such as "the trace itself". */
 enum grapnel_status output_spare(const struct output *output, int pid, const char *input, const char *what,
                                  struct grapnel_error *error);

@@ -6,6 +6,7 @@
 #include <grapnel/error.h>
 
 #include <dirent.h>
+#include <stdbool.h>
 #include <stdlib.h>
 
 static inline void free_at(void *pointer)
@@ -24,6 +25,9 @@ __attribute__((format(printf, 1, 2))) char *file_read(const char *path_format, .
 
 /* Opens for reading, unless it is a device, a FIFO or the like: the path may come from a target. -1 with errno. */
 int file_open_regular(const char *path);
+
+/* Whether both paths lead to one regular file. */
+bool file_is_same(const char *path, const char *other_path);
 
 /* For large scratch data: in TMPDIR or /var/tmp, or failing that in memory. -1 with errno. */
 int file_open_nameless(void);

@@ -1,9 +1,9 @@
 #include "outside/support/json_place.h"
 
+#include "outside/support/typed_text.h"
+
 #include <jansson.h>
 #include <string.h>
-
-#define BLANKS " \t\r\n"
 
 static const char *skip_blanks(const char *at)
 {

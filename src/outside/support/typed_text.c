@@ -80,3 +80,11 @@ const char *typed_hex(const char *text, uint64_t *value)
     }
     return at == text ? NULL : at;
 }
+
+const char *typed_number(const char *text, uint64_t *value)
+{
+    char *end = NULL;
+    errno = 0;
+    *value = strtoull(text, &end, strncasecmp(text, "0x", 2) == 0 ? 16 : 10);
+    return isdigit((unsigned char)text[0]) && !errno ? end : NULL;
+}

@@ -25,3 +25,5 @@ char *typed_trim(char *line);
 /* A hex number in either case, with or without 0x, and with or without the backtick that WinDbg puts in the middle.
  * Gives what follows it; NULL if there is no number, or it needs more than 64 bits. */
 const char *typed_hex(const char *text, uint64_t *value);
+/* The same for a number that is decimal unless it begins with 0x. */
+const char *typed_number(const char *text, uint64_t *value);

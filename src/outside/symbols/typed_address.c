@@ -6,16 +6,12 @@
 #include "outside/symbols/symbols.h"
 
 #include <ctype.h>
-#include <errno.h>
 #include <string.h>
 
 static bool read_offset(const char *text, uint64_t *offset)
 {
-    const char *digits = text + 1 + strspn(text + 1, BLANKS);
-    char *end = NULL;
-    errno = 0;
-    *offset = strtoull(digits, &end, strncasecmp(digits, "0x", 2) == 0 ? 16 : 10);
-    return isdigit((unsigned char)digits[0]) && !errno && (!*end || *end == '/');
+    const char *end = typed_number(text + 1 + strspn(text + 1, BLANKS), offset);
+    return end && (!*end || *end == '/');
 }
 
 enum grapnel_status typed_address(struct grapnel_symbols *symbols, const char *text, uint64_t *address, bool *is_symbol,

@@ -15,6 +15,12 @@ int proc_own_pid(void)
     return system_read_link("/proc/self", pid, sizeof pid) ? (int)proc_number(pid, 0) : 0;
 }
 
+int proc_status_number(int proc_pid, const char *label)
+{
+    AUTO_FREE char *status = file_read("/proc/%d/status", proc_pid);
+    return status ? (int)proc_number(proc_field(status, label), 0) : 0;
+}
+
 static size_t read_pids(const char *status, int pids[PROC_MAX_NAMESPACES])
 {
     return proc_pids(proc_field(status, "NSpid:") ?: proc_field(status, "Pid:"), pids);

@@ -24,6 +24,9 @@ struct proc_list {
 /* Our own pid in /proc; 0 if there is no /proc. */
 int proc_own_pid(void);
 
+/* A number in the `status` of a process or a thread, such as "Tgid:"; 0 if that has gone. */
+int proc_status_number(int proc_pid, const char *label);
+
 /* False if there is no such process. */
 bool proc_process_read(int proc_pid, struct proc_process *process);
 

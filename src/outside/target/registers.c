@@ -67,9 +67,9 @@ size_t register_linux_index(const struct cpu *cpu, unsigned number)
     return index;
 }
 
-/* REGISTER_COUNT if it has none. */
-static unsigned number_of(const struct register_table *table, const char *name)
+unsigned register_number(const struct cpu *cpu, const char *name)
 {
+    const struct register_table *table = table_of(cpu);
     for (unsigned number = 0; number < REGISTER_COUNT; number++) {
         const char *known = table->by_number[number];
         if (known && known[0] == name[0] && known[1] == name[1] && !strcmp(known, name))
@@ -89,7 +89,7 @@ void registers_from_named(const struct cpu *cpu, const struct named_register *na
     thread->other_registers = other;
     thread->registers = (struct registers){0};
     for (; named->name; named++) {
-        unsigned number = number_of(table, named->name);
+        unsigned number = register_number(cpu, named->name);
         if (number < REGISTER_COUNT)
             registers_set(&thread->registers, number, named->value);
         else if (!strcmp(named->name, table->pc))
@@ -143,7 +143,7 @@ bool registers_named(const struct cpu *cpu, const struct target_thread *thread, 
 {
     const struct register_table *table = table_of(cpu);
     bool is_pc = !strcmp(name, "pc") || !strcmp(name, table->pc);
-    unsigned number = is_pc || !strcmp(name, "sp") ? cpu->sp : number_of(table, name);
+    unsigned number = is_pc || !strcmp(name, "sp") ? cpu->sp : register_number(cpu, name);
     if (!registers_know(&thread->registers, number))
         return registers_other(thread, name, value);
     *value = is_pc ? thread->registers.pc : thread->registers.value[number];

@@ -5,6 +5,8 @@
 
 /* As gdb calls it. NULL if there is no register of that DWARF number. */
 const char *register_name(const struct cpu *cpu, unsigned number);
+/* The other way. REGISTER_COUNT if no register of that name has a DWARF number. */
+unsigned register_number(const struct cpu *cpu, const char *name);
 const char *register_pc_name(const struct cpu *cpu);
 const char *register_thread_pointer_name(const struct cpu *cpu);
 /* Which word of a user_regs_struct holds it. */

@@ -24,7 +24,7 @@ static void walked_free(struct walked *walked)
 const struct raw_stack *target_keep_stack(struct target *target, const struct stack_entry *entries, size_t count,
                                           const char *stopped_because)
 {
-    uint64_t key = stopped_because ? hash_bytes(stopped_because, strlen(stopped_because), 0) : 0;
+    uint64_t key = hash_string(stopped_because, 0);
     for (size_t i = 0; i < count; i++)
         key = hash_bytes(&entries[i].pc, sizeof entries[i].pc, key + entries[i].interrupted);
     struct raw_stack *stack = table_find(&target->stacks, key);

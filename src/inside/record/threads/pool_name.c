@@ -12,7 +12,7 @@ bool function_starts_worker(const char *function)
                                        "_adjust_thread_count"};
     size_t length = strlen(function);
     for (size_t i = 0; i < LENGTH_OF(ends); i++)
-        if (length >= strlen(ends[i]) && strcmp(function + length - strlen(ends[i]), ends[i]) == 0)
+        if (text_ends_with(function, length, ends[i]))
             return true;
     return false;
 }

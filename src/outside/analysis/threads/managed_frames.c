@@ -42,8 +42,8 @@ uint64_t managed_frames_hash(const struct managed_frame *frames, size_t depth, u
 {
     for (size_t i = 0; i < depth; i++) {
         const char *file = frames[i].file ? frames[i].file : "";
-        seed = hash_bytes(frames[i].function, strlen(frames[i].function), seed + frames[i].line);
-        seed = hash_bytes(file, strlen(file), seed);
+        seed = hash_string(frames[i].function, seed + frames[i].line);
+        seed = hash_string(file, seed);
     }
     return seed;
 }

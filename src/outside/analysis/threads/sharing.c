@@ -16,8 +16,7 @@ struct history_head {
 
 static struct history_head head_of(const struct monitor *monitor)
 {
-    const char *name = monitor->options->name;
-    return (struct history_head){monitor->started, name ? hash_bytes(name, strlen(name), 0) : 0};
+    return (struct history_head){monitor->started, hash_string(monitor->options->name, 0)};
 }
 
 void sharing_answer(int listener, int recording_fd, const struct monitor *monitor)

@@ -110,14 +110,14 @@ bool user_add_module(struct user_target *user, const char *path, const struct mo
         return true;
     size_t length = strnlen(path, PATH_MAX);
     const char *id = shape->loaded.build_id.hex;
-    uint64_t key = hash_bytes(path, length, hash_bytes(id, strlen(id), shape->start));
+    uint64_t key = hash_bytes(path, length, hash_string(id, shape->start));
     struct loaded_module *loaded = table_find(&user->loaded, key);
     if (!loaded) {
         if (!(loaded = table_add(&user->loaded, key, arena_allocate(&target->arena, sizeof *loaded))))
             return false;
         *loaded = shape->loaded;
         loaded->entry = shape->entry;
-        loaded->is_deleted = length > strlen(deleted) && !strcmp(path + length - strlen(deleted), deleted);
+        loaded->is_deleted = text_ends_with(path, length, deleted);
         loaded->is_program = user->auxiliary.entry - shape->start < shape->end - shape->start;
     }
     const char *kept = arena_string(&target->moment, path, length - (loaded->is_deleted ? strlen(deleted) : 0));
