@@ -52,7 +52,8 @@ static enum grapnel_status start(struct watch *watch, const char *path, struct g
     close_at(&ends[1]);
     watch->channel = ends[0];
     if (watch->family.pid < 0)
-        return FAIL(error, GRAPNEL_SYSTEM_ERROR, "cannot start ", name, ": ", strerror(errno));
+        return FAIL(error, GRAPNEL_SYSTEM_ERROR, "cannot start ", name, ": ", strerror(errno), "\n",
+                    "check ulimit -a and pids.max");
     if (ptrace(PTRACE_SEIZE, watch->family.pid, NULL, following) != 0 || send(watch->channel, "", 1, MSG_NOSIGNAL) != 1)
         return FAIL(
             error, GRAPNEL_UNSUPPORTED, "cannot watch ", name, ": ptrace is refused\n",

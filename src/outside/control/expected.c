@@ -30,7 +30,7 @@ const char *row_why_expected(const struct process_row *row)
         return "grapnel's agent cannot be read from where it runs, as in a chroot";
     if (row->invitation_dropped)
         return "it was started without LD_PRELOAD or " INVITATION_VARIABLE ", as in an emptied environment";
-    return "grapnel's agent never started in it: it ended while loading, could not reach the recording, or had no 44 "
+    return "grapnel's agent never started in it: it ended while loading, could not reach the recording, or had no 45 "
            "MiB of address space for it";
 }
 

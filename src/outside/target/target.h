@@ -42,7 +42,7 @@ struct target_thread {
     const char *state;       /* such as "sleeping" */
     const char *system_call; /* that it waits in */
     int signal;              /* that it is dying of */
-    const char *fault;       /* more about that, such as "address 0x0 is not mapped" */
+    const char *fault;       /* more about that, such as "nothing is mapped at 0x0" */
 
     struct registers registers;                   /* a walk needs the pc and the stack pointer */
     bool pc_is_return_address;                    /* as for a task that is switched out */

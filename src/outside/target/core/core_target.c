@@ -119,7 +119,7 @@ static enum grapnel_status read_modules(struct core_target *dumped, struct grapn
     if (vector)
         user_read_auxiliary(&dumped->user, vector->content);
     if (!files)
-        return user_modules_from_loader(&dumped->user, NULL, error);
+        return user_modules_from_loader(&dumped->user, error);
     CLEANUP(mappings_free) struct mapping_list list = {0};
     if (!mappings_from_note(&list, files->content))
         return FAIL_NO_MEMORY(error);

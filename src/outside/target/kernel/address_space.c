@@ -35,11 +35,11 @@ static bool is_canonical(uint64_t address, unsigned bits)
     return address >> (bits - 1) == 0 || ~address >> (bits - 1) == 0;
 }
 
-struct mapping address_space_map(struct address_space *space, uint64_t address)
+struct translation address_space_translate(struct address_space *space, uint64_t address)
 {
     unsigned bits = PAGE_BITS + BITS_PER_LEVEL * (space->root.has_five_levels ? 5 : 4);
     if (!is_canonical(address, bits))
-        return (struct mapping){.size = KERNEL_PAGE};
+        return (struct translation){.size = KERNEL_PAGE};
     bool is_executable = true;
     for (uint64_t table = space->root.address;;) {
         bits -= BITS_PER_LEVEL;
@@ -49,20 +49,21 @@ struct mapping address_space_map(struct address_space *space, uint64_t address)
         uint64_t entry = cursor_unsigned(&slot, 8);
         uint64_t offset = address % reach;
         if (!(entry & ENTRY_PRESENT))
-            return (struct mapping){.size = reach - offset};
+            return (struct translation){.size = reach - offset};
         is_executable &= !(entry & ENTRY_NO_EXECUTE);
         table = entry & ENTRY_ADDRESS;
         if (bits == PAGE_BITS || (bits <= LARGEST_PAGE_BITS && (entry & ENTRY_LARGE)))
-            return (struct mapping){true, is_executable, ROUND_DOWN(table, reach) + offset, reach - offset};
+            return (struct translation){true, is_executable, ROUND_DOWN(table, reach) + offset, reach - offset};
     }
 }
 
 bool address_space_read(struct address_space *space, uint64_t address, void *into, size_t size)
 {
     for (size_t done = 0; done < size;) {
-        struct mapping mapping = address_space_map(space, address + done);
-        size_t part = LESSER(mapping.size, size - done);
-        if (!mapping.is_present || !space->machine->read(space->machine, mapping.physical, (char *)into + done, part))
+        struct translation translation = address_space_translate(space, address + done);
+        size_t part = LESSER(translation.size, size - done);
+        if (!translation.is_present ||
+            !space->machine->read(space->machine, translation.physical, (char *)into + done, part))
             return false;
         done += part;
     }
@@ -73,8 +74,8 @@ static const void *view(struct memory *memory, uint64_t address, size_t size)
 {
     struct address_space *space = (struct address_space *)memory;
     if (size <= KERNEL_PAGE - address % KERNEL_PAGE) {
-        struct mapping mapping = address_space_map(space, address);
-        return mapping.is_present ? physical_view(space, mapping.physical) : NULL;
+        struct translation translation = address_space_translate(space, address);
+        return translation.is_present ? physical_view(space, translation.physical) : NULL;
     }
     void *copy = size <= MAX_VIEW ? arena_allocate(&space->arena, size) : NULL;
     return copy && address_space_read(space, address, copy, size) ? copy : NULL;

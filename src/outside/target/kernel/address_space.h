@@ -14,14 +14,14 @@ struct address_space {
     struct arena arena;
 };
 
-struct mapping {
+struct translation {
     bool is_present, is_executable;
     uint64_t physical;
     uint64_t size; /* from the address to the end of its page, or of the hole */
 };
 
 struct address_space address_space_of(struct machine *machine);
-struct mapping address_space_map(struct address_space *space, uint64_t address);
+struct translation address_space_translate(struct address_space *space, uint64_t address);
 /* Keeps no copy, unlike a view. */
 bool address_space_read(struct address_space *space, uint64_t address, void *into, size_t size);
 void address_space_free(struct address_space *space);

@@ -90,10 +90,10 @@ static struct build_id build_id_in_memory(struct kernel *kernel)
 static uint64_t next_page(struct kernel *kernel, uint64_t address, bool wants_data)
 {
     while (address >= KERNEL_MAP_START && address < KERNEL_MAP_END) {
-        struct mapping mapping = address_space_map(&kernel->space, address);
-        if (mapping.is_present && !(wants_data && mapping.is_executable))
+        struct translation translation = address_space_translate(&kernel->space, address);
+        if (translation.is_present && !(wants_data && translation.is_executable))
             return address;
-        address += mapping.size;
+        address += translation.size;
     }
     return 0;
 }
@@ -188,7 +188,7 @@ enum grapnel_status kernel_find_image(struct kernel *kernel, struct grapnel_erro
         return FAIL(error, GRAPNEL_NOT_FOUND, "found no 64-bit Linux kernel in ", kernel->machine->name, "\n",
                     "let it boot first; if it has no kallsyms, give its own vmlinux with --vmlinux");
     /* A CPU's root may be that of a process that is ending. */
-    struct mapping own_root = address_space_map(&kernel->space, kernel_address_of(kernel, "init_top_pgt"));
+    struct translation own_root = address_space_translate(&kernel->space, kernel_address_of(kernel, "init_top_pgt"));
     if (own_root.is_present && own_root.physical)
         kernel->space.root.address = ROUND_DOWN(own_root.physical, KERNEL_PAGE);
 

@@ -179,8 +179,7 @@ enum grapnel_status kernel_find_copy(struct target *target, const struct target_
         *address >= kernel_address_of(kernel, "__per_cpu_end"))
         return GRAPNEL_OK;
     uint64_t areas = strcmp(target_thread_kind(thread), "CPU") ? 0 : kernel_address_of(kernel, "__per_cpu_offset");
-    uint64_t area =
-        areas ? number_at(&kernel->space.memory, areas + (uint64_t)thread->tid * sizeof area, sizeof area) : 0;
+    uint64_t area = areas ? pointer_at(&kernel->space.memory, areas + (uint64_t)thread->tid * sizeof area) : 0;
     if (!area)
         return FAIL(error, GRAPNEL_NOT_FOUND, "each CPU has a copy of that variable, and this thread's is not known\n",
                     "switch to a CPU with `~N`");

@@ -3,7 +3,7 @@
 #include "core/base/error.h"
 #include "core/base/text.h"
 #include "outside/support/files.h"
-#include "outside/target/proc.h"
+#include "outside/target/proc_fields.h"
 #include "outside/target/registers.h"
 #include "outside/target/remote/xml.h"
 

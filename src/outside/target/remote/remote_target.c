@@ -94,7 +94,7 @@ static enum grapnel_status list_modules(struct target *target, struct grapnel_er
     /* Only gdbserver has this object. An emulator's mappings would be its own. */
     AUTO_FREE char *maps = stub_supports(stub, "qXfer:osdata:read") ? stub_read_file(stub, path, &size) : NULL;
     if (!maps || !size)
-        return user_modules_from_loader(user, NULL, error);
+        return user_modules_from_loader(user, error);
     const char *reply = NULL;
     stub_request(stub, &reply, NULL, "vFile:setfs:%x", (unsigned)stub->stop_tid);
     CLEANUP(mappings_free) struct mapping_list list = {0};
@@ -157,7 +157,7 @@ enum grapnel_status remote_target_open(const struct target_options *options, str
                                                         .open_module = user_open_module};
     struct remote_target *remote = target_create(sizeof *remote, &operations, options);
     if (!remote) {
-        stub_close(stub, true);
+        stub_close(stub, !options->keeps_stopped);
         return FAIL_NO_MEMORY(error);
     }
     *target = &remote->user.target;

@@ -32,8 +32,8 @@ struct stub {
     VECTOR(struct stub_thread) threads;     /* from stub_list_threads */
     int stop_signal, stop_pid, stop_tid;    /* from the last stop; the signal has Linux's number */
     unsigned signal_to_pass;                /* in gdb's numbers */
-    bool announced_stop; /* unasked, when we connected: QEMU before 8.1 does, if the guest was running */
-    bool is_machine;     /* QEMU's system emulator */
+    bool announced_stop;                    /* unasked, when we connected: QEMU 7 does, if the guest was running */
+    bool is_machine;                        /* QEMU's system emulator */
     struct arena arena, thread_arena;
 };
 

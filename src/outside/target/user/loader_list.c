@@ -31,14 +31,13 @@ static bool add_library(struct user_target *user, const struct link_entry *link)
     return !path[0] || shape.start >= shape.end || user_add_module(user, path, &shape);
 }
 
-enum grapnel_status user_modules_from_loader(struct user_target *user, const char *program, struct grapnel_error *error)
+enum grapnel_status user_modules_from_loader(struct user_target *user, struct grapnel_error *error)
 {
     struct target *target = &user->target;
     target->modules.count = 0;
     char path[PATH_MAX];
     user_read_path(user, user->auxiliary.file_name, path);
-    const char *given = target->options.executable;
-    program = program ? program : given ? given : path;
+    const char *program = target->options.executable ? target->options.executable : path;
     struct module_shape shape;
     if (!shape_of_program(user, program, &shape)) {
         target->is_partial = true;

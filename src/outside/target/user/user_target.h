@@ -40,11 +40,10 @@ void user_read_auxiliary(struct user_target *user, struct cursor vector);
 void user_read_path(struct user_target *user, uint64_t address, char path[PATH_MAX]);
 
 /* Each replaces the target's modules. The second is for a target that has no list of mappings: it reads the loader's
- * own list. `program` is the executable's path, or NULL. */
+ * own list. */
 enum grapnel_status user_modules_from_mappings(struct user_target *user, const struct mapping_list *list,
                                                struct grapnel_error *error);
-enum grapnel_status user_modules_from_loader(struct user_target *user, const char *program,
-                                             struct grapnel_error *error);
+enum grapnel_status user_modules_from_loader(struct user_target *user, struct grapnel_error *error);
 
 /* For those two. Where a module lies and which build it is, from its header at `start`, or else from its file. */
 struct module_shape {
