@@ -21,6 +21,14 @@ def test_the_example_fails_only_if_a_thread_leaks(compiled, prefix, tmp_path, sa
     assert (site["start_routine"]["function"], functions(site)[:2]) == ("flush_cache", ["close_cache", "main"])
 
 
+def test_a_report_heeds_the_umask_without_ever_changing_it(compiled, prefix, tmp_path):
+    (library,) = prefix.rglob("libgrapnel-inspect.so")
+    assert " umask@" not in output_of("nm", "-D", "--undefined-only", library)
+    program = compiled(EXAMPLE, "-O0", *library_flags(prefix, "--cflags", "--libs"))
+    subprocess.run([program, "leak"], cwd=tmp_path, capture_output=True, timeout=TIMEOUT, umask=0o027)
+    assert (tmp_path / "leaks.json").stat().st_mode & 0o777 == 0o640
+
+
 @pytest.mark.parametrize("is_static", [False, True])
 def test_a_program_that_tracks_itself_also_runs_under_grapnel(grapnel, compiled, prefix, tmp_path, is_static):
     flags = library_flags(prefix, "--cflags", "--libs")

@@ -1,6 +1,7 @@
 #include "outside/report/output.h"
 
 #include "core/base/error.h"
+#include "core/base/system.h"
 #include "core/base/text.h"
 #include "outside/control/backlog.h"
 #include "outside/report/progress.h"
@@ -10,8 +11,10 @@
 #include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <limits.h>
 #include <string.h>
+#include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -75,6 +78,15 @@ static int named_descriptor(const char *path)
     return (int)proc_number(number ? number : text_after(path, "/proc/self/fd/"), (uint64_t)-1);
 }
 
+/* mkostemp takes no mode, and the umask cannot be asked for without changing it under the other threads. */
+static int create_beside(const char *target, mode_t mode, char temporary[PATH_MAX])
+{
+    uint64_t salt = system_milliseconds() << 32 | (uint32_t)gettid();
+    (void)!getrandom(&salt, sizeof salt, GRND_NONBLOCK);
+    snprintf(temporary, PATH_MAX, "%.*s.grapnel-%" PRIx64, (int)(text_file_name(target) - target), target, salt);
+    return open(temporary, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+}
+
 /* Beside the file that `path` leads to, with the rights that it has or would get. -1 with errno set. */
 static int open_temporary(const struct output *output, const char *path, char target[PATH_MAX],
                           char temporary[PATH_MAX])
@@ -83,16 +95,10 @@ static int open_temporary(const struct output *output, const char *path, char ta
         text_copy(target, PATH_MAX, path);
     struct stat existing;
     if (stat(target, &existing) != 0) {
-        if (errno != ENOENT || !text_file_name(target)[0])
-            return -1;
-        mode_t mask = umask(0);
-        umask(mask);
-        existing = (struct stat){.st_mode = 0666 & ~mask, .st_uid = (uid_t)-1, .st_gid = (gid_t)-1};
-    } else if (faccessat(AT_FDCWD, target, W_OK, AT_EACCESS) != 0) {
-        return -1;
+        bool is_new = errno == ENOENT && text_file_name(target)[0];
+        return is_new ? create_beside(target, output->is_private ? 0600 : 0666, temporary) : -1;
     }
-    snprintf(temporary, PATH_MAX, "%.*s.grapnel-XXXXXX", (int)(text_file_name(target) - target), target);
-    int fd = mkostemp(temporary, O_CLOEXEC);
+    int fd = faccessat(AT_FDCWD, target, W_OK, AT_EACCESS) == 0 ? create_beside(target, 0600, temporary) : -1;
     /* Only root may give a file away, and to anyone else that is no error. */
     if (fd >= 0 && (fchown(fd, existing.st_uid, existing.st_gid) == 0 || errno == EPERM || errno == EINVAL))
         fchmod(fd, existing.st_mode & (output->is_private ? S_IRWXU : ACCESSPERMS));
