@@ -89,15 +89,7 @@ int frame_name_width(const struct frame *frame)
     return (int)text.length;
 }
 
-void page_frame_name(struct page *page, const struct frame *frame)
-{
-    char name[NAME_MAX + 2 * MAX_FRAME_NAME];
-    struct text text = TEXT_IN(name);
-    spell_frame(frame, &text);
-    safe_print(page->stream, name);
-}
-
-void page_frame_source(struct page *page, const struct frame *frame)
+static void print_source(struct page *page, const struct frame *frame)
 {
     const char *below = page->directory[0] ? text_after(frame->location->file, page->directory) : NULL;
     set_style(page, STYLE_STRONG);
@@ -105,4 +97,16 @@ void page_frame_source(struct page *page, const struct frame *frame)
     if (frame->location->line)
         fprintf(page->stream, ":%u", frame->location->line);
     set_style(page, STYLE_PLAIN);
+}
+
+void page_frame(struct page *page, const struct frame *frame, int column)
+{
+    char name[NAME_MAX + 2 * MAX_FRAME_NAME];
+    struct text text = TEXT_IN(name);
+    spell_frame(frame, &text);
+    safe_print(page->stream, name);
+    if (frame->location->file) {
+        page_pad(page, (int)text.length, column);
+        print_source(page, frame);
+    }
 }

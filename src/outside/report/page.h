@@ -32,8 +32,6 @@ void page_label(struct page *page, const char *label);
 /* Pads from column `width` to `column`, with at least two spaces. */
 void page_pad(struct page *page, int width, int column);
 
-/* `module!function+0xoffset`, or `module+0xoffset` with no name. */
-void page_frame_name(struct page *page, const struct frame *frame);
+/* `module!function+0xoffset`, or `module+0xoffset` with no name; then, padded to `column`, any `file:line`. */
+void page_frame(struct page *page, const struct frame *frame, int column);
 int frame_name_width(const struct frame *frame);
-/* `file:line`. The frame's file must be known. */
-void page_frame_source(struct page *page, const struct frame *frame);

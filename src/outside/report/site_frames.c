@@ -57,11 +57,7 @@ static void choose_frames(const struct site *site, bool fold, struct shown_frame
 
 static void print_frame(struct page *page, const struct frame *frame, int name_width)
 {
-    page_frame_name(page, frame);
-    if (frame->location->file) {
-        page_pad(page, frame_name_width(frame), name_width + 2);
-        page_frame_source(page, frame);
-    }
+    page_frame(page, frame, name_width + 2);
 }
 
 /* Which of the standard library's functions the program called, since that tells a pool from a timer or a thread. */

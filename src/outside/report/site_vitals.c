@@ -39,11 +39,7 @@ static void print_stack(struct page *page, const struct stack_group *stack)
             if (frame_is_plumbing(frame.module, frame.location) || shown++ >= MAX_STACK_FRAMES)
                 continue;
             page_label(page, "");
-            page_frame_name(page, &frame);
-            if (frame.location->file) {
-                page_pad(page, frame_name_width(&frame), NAME_COLUMN);
-                page_frame_source(page, &frame);
-            }
+            page_frame(page, &frame, NAME_COLUMN);
             fputc('\n', page->stream);
         }
     }

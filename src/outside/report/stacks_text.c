@@ -152,11 +152,7 @@ static size_t print_frame(struct page *page, struct frame frame, size_t number, 
     size_t lines = 0;
     for (; frame.location; frame.location = frame.location->outer) {
         page_print(page, STYLE_FAINT, "  #%-3zu ", number + lines++);
-        page_frame_name(page, &frame);
-        if (frame.location->file) {
-            page_pad(page, frame_name_width(&frame), column);
-            page_frame_source(page, &frame);
-        }
+        page_frame(page, &frame, column);
         fputc('\n', page->stream);
     }
     return lines;

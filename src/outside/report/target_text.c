@@ -50,11 +50,7 @@ void page_place(struct page *page, const struct frame *frame)
 {
     for (struct frame at = *frame; at.location; at.location = at.location->outer) {
         page_address(page, at.address);
-        page_frame_name(page, &at);
-        if (at.location->file) {
-            fputs("  ", page->stream);
-            page_frame_source(page, &at);
-        }
+        page_frame(page, &at, 0);
         fputc('\n', page->stream);
     }
 }
