@@ -25,7 +25,7 @@ struct amount_text duration_text(uint64_t ns)
     struct amount_text amount;
     size_t unit = 0;
     uint64_t hundredths = (ns + 5) / 10;
-    for (; hundredths >= 100000 && unit + 1 < sizeof units / sizeof *units; unit++)
+    for (; hundredths >= 100000 && unit + 1 < LENGTH_OF(units); unit++)
         hundredths = (hundredths + 500) / 1000;
     if (ns < 1000)
         snprintf(amount.text, sizeof amount.text, "%" PRIu64 " ns", ns);

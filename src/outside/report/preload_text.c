@@ -1,4 +1,5 @@
 /* The report for people: the answer first, then each override that falls short, with its fix. */
+#include "core/base/macros.h"
 #include "core/base/text.h"
 #include "outside/report/preload_formats.h"
 #include "outside/report/run_report.h"
@@ -143,7 +144,7 @@ static void print_summary(struct page *page, const struct preload_result *result
     page_print(page, result->problems.count ? STYLE_BAD : STYLE_PLAIN, " was loaded%s",
                result->problems.count ? ", with problems" : "");
     const char *noun = "override";
-    for (size_t i = 0; i < sizeof parts / sizeof *parts; i++) {
+    for (size_t i = 0; i < LENGTH_OF(parts); i++) {
         if (!parts[i].count)
             continue;
         fputs(noun ? ": " : ", ", page->stream);

@@ -3,7 +3,6 @@
 #include "core/base/hash.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 void profile_builder_free(struct profile_builder *builder)
 {
@@ -18,7 +17,7 @@ static void descend(struct profile_builder *builder, struct profile_frame frame)
     builder->has_failed |= !frame.name;
     if (builder->has_failed)
         return;
-    uint64_t key = hash_bytes(frame.name, strlen(frame.name), hash_bytes(frame.module, strlen(frame.module), 0));
+    uint64_t key = hash_string(frame.name, hash_string(frame.module, 0));
     uintptr_t number = (uintptr_t)table_find(&builder->frames, key);
     frame.symbol = frame.symbol ? frame.symbol : frame.name;
     if (!number && VECTOR_ADD(&profile->frames, frame))

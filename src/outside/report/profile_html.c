@@ -1,3 +1,4 @@
+#include "core/base/macros.h"
 #include "outside/report/profile_formats.h"
 #include "outside/report/safe_text.h"
 
@@ -40,7 +41,7 @@ static bool add_graph(json_t *page, const struct profile *profile)
             indexes[node->frame] = json_array_size(names);
         }
         const uint64_t numbers[] = {depth, indexes[node->frame] - 1, node->count, node->total};
-        for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++)
+        for (size_t i = 0; i < LENGTH_OF(numbers); i++)
             has_failed |= json_array_append_new(nodes, json_integer((json_int_t)numbers[i]));
     }
     free(indexes);

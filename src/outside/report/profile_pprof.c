@@ -7,7 +7,6 @@
 #include "outside/support/files.h"
 
 #include <libdeflate.h>
-#include <string.h>
 
 /* The numbers of the fields, in each message. */
 // clang-format off
@@ -72,8 +71,7 @@ static void add_sample_type(struct encoder *encoder, const char *name, const cha
 
 static uint64_t mapping_for(struct encoder *encoder, const struct profile_frame *frame)
 {
-    uint64_t key =
-        hash_bytes(frame->module, strlen(frame->module), hash_bytes(frame->build_id, strlen(frame->build_id), 0));
+    uint64_t key = hash_string(frame->module, hash_string(frame->build_id, 0));
     uintptr_t id = (uintptr_t)table_find(&encoder->mappings, key);
     if (id)
         return id;

@@ -42,7 +42,7 @@ static struct group *group_for(struct groups *groups, const struct site *site)
     uint64_t hash = managed_frames_hash(site->managed_stack, site->managed_depth, 0);
     for (size_t i = 0; i < site->depth; i++) {
         const char *path = site->stack[i].module ? site->stack[i].module->path : "";
-        hash = hash_bytes(path, strlen(path), hash ^ offset_of(&site->stack[i]));
+        hash = hash_string(path, hash ^ offset_of(&site->stack[i]));
     }
     struct group *group = table_find(&groups->by_hash, hash);
     if (group)

@@ -1,5 +1,6 @@
 #include "outside/symbols/demangle.h"
 
+#include "core/base/macros.h"
 #include "core/base/text.h"
 
 #include <setjmp.h>
@@ -95,7 +96,7 @@ const char *demangle_function(struct arena *arena, const char *symbol)
     /* Other languages have dots of their own, as in Go's main.run. */
     static const char *const suffixes[] = {".constprop.", ".isra.",      ".part.",        ".cold",   ".lto_priv.",
                                            ".llvm.",      ".localalias", ".specialized.", ".__uniq."};
-    for (size_t i = 0; i < sizeof suffixes / sizeof *suffixes; i++) {
+    for (size_t i = 0; i < LENGTH_OF(suffixes); i++) {
         char *suffix = strstr(bare, suffixes[i]);
         if (suffix && suffix != bare)
             *suffix = '\0';

@@ -1,5 +1,7 @@
 #include "core/arch/x86_64/results.h"
 
+#include "core/base/macros.h"
+
 /* Where each opcode puts its result. A capital is the same for a byte.
  *   r  ModRM's register      a  rax              v  ModRM's register, a vector
  *   m  ModRM's other one     d  rdx              w  ModRM's other one, a vector
@@ -204,7 +206,7 @@ unsigned x86_written_results(const struct x86_instruction *instruction)
 {
     static unsigned (*const by_map[])(const struct x86_instruction *) = {one_byte_results, two_byte_results,
                                                                          results_after_38, results_after_3a};
-    if (instruction->vector_prefix == X86_EVEX || instruction->map >= sizeof by_map / sizeof *by_map)
+    if (instruction->vector_prefix == X86_EVEX || instruction->map >= LENGTH_OF(by_map))
         return ALL_RESULTS;
     return by_map[instruction->map](instruction);
 }

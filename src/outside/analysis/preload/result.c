@@ -5,7 +5,6 @@
 
 #include <stdarg.h>
 #include <stdio.h>
-#include <string.h>
 
 const char *cause_name(enum cause cause)
 {
@@ -62,7 +61,7 @@ const char *result_print(struct preload_result *result, const char *format, ...)
 
 bool result_is_news(struct preload_result *result, const void *list, unsigned kind, const char *topic)
 {
-    uint64_t key = hash_bytes(topic, strlen(topic), (uintptr_t)list << 8 | kind);
+    uint64_t key = hash_string(topic, (uintptr_t)list << 8 | kind);
     if (table_find(&result->said, key))
         return false;
     result->is_out_of_memory |= !table_add(&result->said, key, result);

@@ -2,6 +2,7 @@
  * is first called, under a new number: those are small, and most functions are never called. */
 #pragma once
 
+#include "core/base/macros.h"
 #include "outside/analysis/trace/sink.h"
 #include "outside/support/arena.h"
 #include "outside/support/vector.h"
@@ -53,8 +54,7 @@ struct function_code catalogue_learn(struct catalogue *catalogue, uint32_t numbe
 
 static inline struct function_code catalogue_code(struct catalogue *catalogue, uint32_t number)
 {
-    return __builtin_expect(catalogue->codes[number].is_known, 1) ? catalogue->codes[number]
-                                                                  : catalogue_learn(catalogue, number);
+    return LIKELY(catalogue->codes[number].is_known) ? catalogue->codes[number] : catalogue_learn(catalogue, number);
 }
 
 /* Before any block of calls: writes the functions that it may mention. */

@@ -150,12 +150,12 @@ static void free_ring(struct drainer *drainer, uint32_t index)
 }
 
 /* After an exec the same ids go on, in another program. */
-static void retire_earlier_images(struct drainer *drainer, const struct drained_ring *new)
+static void retire_earlier_images(struct drainer *drainer, const struct drained_ring *newer)
 {
-    for (uint32_t i = 0; new->stream.pid == new->stream.tid &&i < ring_limit(drainer); i++) {
+    for (uint32_t i = 0; newer->stream.pid == newer->stream.tid && i < ring_limit(drainer); i++) {
         const struct drained_ring *old = drainer->drained[i];
-        if (old && old->stream.pid == new->stream.pid && old->pid_namespace == new->pid_namespace &&
-            (int32_t)(old->stream.generation - new->stream.generation) < 0)
+        if (old && old->stream.pid == newer->stream.pid && old->pid_namespace == newer->pid_namespace &&
+            (int32_t)(old->stream.generation - newer->stream.generation) < 0)
             free_ring(drainer, i);
     }
 }

@@ -39,7 +39,7 @@ static void note_unobserved(const struct process_row *row, void *context)
 {
     struct recorder *recorder = context;
     recorder->result->has_agent &= !row->is_command;
-    uint64_t key = hash_bytes(row->executable, strlen(row->executable), 0);
+    uint64_t key = hash_string(row->executable, 0);
     if (row_died_loading(row) || table_find(&recorder->unobserved, key) ||
         !table_add(&recorder->unobserved, key, recorder))
         return;

@@ -1,6 +1,7 @@
 /* One thread's calls on their way into the file. Its blocks each stand alone, so any may be dropped. */
 #pragma once
 
+#include "core/base/macros.h"
 #include "core/layout/thread_rows.h"
 #include "outside/analysis/trace/catalogue.h"
 #include "outside/support/table.h"
@@ -61,7 +62,7 @@ bool stream_begin_block(struct stream *stream);
 static inline void stream_put(struct stream *stream, uint64_t tick, bool has_code, uint32_t code)
 {
     struct bytes *body = &stream->body;
-    if (__builtin_expect(body->capacity - body->size < (size_t)3 * MAX_NUMBER_SIZE || !body->size, 0) &&
+    if (UNLIKELY(body->capacity - body->size < (size_t)3 * MAX_NUMBER_SIZE || !body->size) &&
         !stream_begin_block(stream))
         return;
     uint8_t *at = number_encode(body->data + body->size, (tick - stream->written_tick) << 1 | has_code);

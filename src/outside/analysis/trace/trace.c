@@ -3,6 +3,7 @@
 #include "core/base/cursor.h"
 #include "core/base/error.h"
 #include "core/base/hash.h"
+#include "core/base/macros.h"
 #include "core/base/text.h"
 #include "core/layout/call_rings.h"
 #include "outside/support/files.h"
@@ -202,7 +203,7 @@ static bool tell_overloads_apart(struct trace *trace)
     struct table by_name = {0};
     bool is_whole = true;
     VECTOR_FOR_EACH (function, &trace->functions) {
-        uint64_t key = hash_bytes(function->name, strlen(function->name), 0);
+        uint64_t key = hash_string(function->name, 0);
         struct traced_function *first = text_after(function->symbol, "_Z") ? table_find(&by_name, key) : function;
         struct traced_function *pair[] = {first, function};
         is_whole &= first || table_add(&by_name, key, function);
@@ -221,7 +222,7 @@ static bool find_namesakes(struct trace *trace)
     struct table by_label = {0};
     bool is_whole = true;
     VECTOR_FOR_EACH (function, &trace->functions) {
-        uint64_t key = hash_bytes(function->label, strlen(function->label), (uintptr_t)function->module);
+        uint64_t key = hash_string(function->label, (uintptr_t)function->module);
         struct traced_function *first = table_find(&by_label, key);
         is_whole &= first || table_add(&by_label, key, function);
         if (first && first->offset != function->offset)

@@ -115,7 +115,7 @@ static struct dwarf_unit *find_in_package(struct dwarf_unit *skeleton, struct sp
 /* Reads each file once. NULL when out of memory. */
 static struct split_object *object_at(struct dwarf_module *module, struct split_files *files, const char *path)
 {
-    uint64_t key = hash_bytes(path, strlen(path), 0);
+    uint64_t key = hash_string(path, 0);
     struct split_object *object = table_find(&files->objects, key);
     if (object)
         return object;
