@@ -30,6 +30,11 @@ class Attacher:
     def scenario(self, *arguments, flags=(), **options):
         return self.ready(self.compiled("attached.c", *flags), *arguments, **options)
 
+    def preloaded(self, library, *arguments):
+        program = self.scenario(*arguments, env={"LD_PRELOAD": library})
+        require(library in Path(f"/proc/{program.pid}/maps").read_text(), library)
+        return program
+
     def begin(self, pid, *options, launcher=()):
         self.grapnel.report_path.unlink(missing_ok=True)
         output = ("-o", self.grapnel.report_path)

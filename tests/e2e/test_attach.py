@@ -196,6 +196,7 @@ def is_refused_unharmed(attacher, program, cause, **options):
     "arguments, cause",
     [
         (["stays_in_handler"], "in a signal handler"),
+        (["has_thread_in_handler"], "may have interrupted malloc"),
         (["stays_in_callback"], "in dl_iterate_phdr"),
         (["waits_for_all"], "a system call that a stop could harm"),
         (["has_two_libcs"], "more than one libc"),
@@ -211,6 +212,29 @@ def test_refuses_unsafe_state(attacher, arguments, cause):
     program = attacher.scenario(*arguments)
     await_state(lambda: state_of(program.pid) == "S")
     is_refused_unharmed(attacher, program, cause)
+
+
+def test_refuses_collector_that_suspends_threads(attacher):
+    program = attacher.preloaded("libgc.so.1", "obeys")
+    tell(program, "count")
+    is_refused_unharmed(attacher, program, "suspends threads with signals")
+
+
+def test_refuses_threads_under_thread_sanitizer(attacher):
+    program = attacher.scenario("obeys", flags=["-fsanitize=thread"], env={"TSAN_OPTIONS": "report_bugs=0"})
+    tell(program, "leak")
+    assert "its own malloc and fork" in attacher.refusal(program.pid)
+    ends_well(program)
+
+
+def test_refuses_threads_that_cannot_be_given_a_helper(attacher):
+    program = attacher.scenario("obeys")
+    tell(program, "leak")
+    size = int(Path(f"/proc/{program.pid}/statm").read_text().split()[0]) * resource.getpagesize()
+    resource.prlimit(program.pid, resource.RLIMIT_AS, (size + 2**20, resource.RLIM_INFINITY))
+    assert "cannot create a thread" in attacher.refusal(program.pid)
+    resource.prlimit(program.pid, resource.RLIMIT_AS, (resource.RLIM_INFINITY,) * 2)
+    leak_is_seen(attacher, program)
 
 
 def test_refuses_filter_that_it_may_not_read(attacher):

@@ -386,15 +386,22 @@ static void sets_user(void)
 
 static sem_t may_fork;
 
+static int is_agent_listed(void)
+{
+    for (const struct link_map *map = _r_debug.r_map; map; map = map->l_next)
+        if (strstr(map->l_name, "/fd/"))
+            return 1;
+    return 0;
+}
+
 #ifdef FORK_IN_DLOPEN
 /* Has the other thread fork once the loader has listed the agent, and gives it time to. */
 void *__libc_malloc(size_t size); /* NOLINT(bugprone-reserved-identifier) */
 void *malloc(size_t size)
 {
     static int has_posted;
-    for (const struct link_map *map = _r_debug.r_map; map; map = map->l_next)
-        if (strstr(map->l_name, "/fd/") && !has_posted++)
-            MUST(sem_post(&may_fork) == 0 && poll(NULL, 0, atoi(scenario_arguments[0])) == 0);
+    if (is_agent_listed() && !has_posted++)
+        MUST(sem_post(&may_fork) == 0 && poll(NULL, 0, atoi(scenario_arguments[0])) == 0);
     return __libc_malloc(size);
 }
 #endif
@@ -408,6 +415,63 @@ static void *fork_and_load(void *unused)
         _exit(!dlopen("libm.so.6", RTLD_NOW));
     say(status_of(child) == 0 ? "loaded\n" : "failed\n");
     return unused;
+}
+
+static void spin_until_the_worst_moment(void)
+{
+    say("ready\n");
+    for (double end = seconds() + 0.5; seconds() < end && !is_agent_listed();)
+        continue;
+}
+
+/* Its fork has begun before grapnel comes, and is never seen asleep. */
+static void lingers_in_fork(void)
+{
+    pthread_t thread;
+    MUST(sem_init(&may_fork, 0, 1) == 0 && pthread_atfork(spin_until_the_worst_moment, NULL, NULL) == 0);
+    MUST(pthread_create(&thread, NULL, fork_and_load, NULL) == 0);
+    MUST(read(STDIN_FILENO, &(char){0}, 1) == 0 && pthread_join(thread, NULL) == 0);
+}
+
+static int spin_in_callback(struct dl_phdr_info *module, size_t size, void *unused)
+{
+    for (double end = seconds() + 20e-6; seconds() < end;)
+        continue;
+    return module && size && !unused;
+}
+
+static void *keep_loader_and_fork_busy(void *unused)
+{
+    while (!is_over) {
+        for (int i = 0; i < 20; i++)
+            MUST(dl_iterate_phdr(spin_in_callback, NULL) == 1 && spin_in_callback(NULL, 0, NULL) == 0);
+        pid_t child = fork();
+        if (child == 0)
+            _exit(!dlopen("libm.so.6", RTLD_NOW));
+        MUST(status_of(child) == 0 && poll(NULL, 0, 1) == 0);
+    }
+    return unused;
+}
+
+static void forks_and_iterates(void)
+{
+    pthread_t thread;
+    MUST(pthread_create(&thread, NULL, keep_loader_and_fork_busy, NULL) == 0);
+    await_test();
+    is_over = 1;
+    MUST(pthread_join(thread, NULL) == 0 && dlopen("libm.so.6", RTLD_NOW));
+}
+
+static void *stay_in_handler(void *unused)
+{
+    stays_in_handler();
+    return unused;
+}
+
+static void has_thread_in_handler(void)
+{
+    pthread_t thread;
+    MUST(pthread_create(&thread, NULL, stay_in_handler, NULL) == 0 && pthread_join(thread, NULL) == 0);
 }
 
 static void forks_in_dlopen(void)
@@ -544,6 +608,9 @@ int main(int argument_count, char **arguments)
         SCENARIO(keeps_dlerror),
         SCENARIO(races_for_the_loader),
         SCENARIO(forks_in_dlopen),
+        SCENARIO(lingers_in_fork),
+        SCENARIO(forks_and_iterates),
+        SCENARIO(has_thread_in_handler),
         SCENARIO(sets_user),
         SCENARIO(orphans_the_loaders_lock),
         SCENARIO(has_no_room),

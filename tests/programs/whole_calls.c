@@ -4,8 +4,10 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/epoll.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/random.h>
+#include <sys/sendfile.h>
 #include <sys/socket.h>
 #include <sys/uio.h>
 
@@ -54,7 +56,10 @@ static void connect_ends(void)
 static void *send_in_every_way(void *unused)
 {
     struct iovec parts[] = {{sent, 1000}, {NULL, 0}, {(char *)sent + 1000, SIZE - 1000}};
+    int file = memfd_create("sent", 0);
+    MUST(write(file, sent, SIZE) == SIZE);
     for (int i = 0; i < 5; i++) {
+        MUST(sendfile(ends[1], file, &(off_t){0}, SIZE) == SIZE);
         MUST(write(ends[1], sent, SIZE) == SIZE && send(ends[1], sent, SIZE, 0) == SIZE);
         MUST(writev(ends[1], parts, 3) == SIZE);
         MUST(sendmsg(ends[1], &(struct msghdr){.msg_iov = parts, .msg_iovlen = 3}, 0) == SIZE);

@@ -95,23 +95,46 @@ def test_hooks_are_taken_out_of_what_was_forked_meanwhile(attacher):
     assert program.communicate()[0] == "worked\n" * 2
 
 
-def test_thread_that_holds_a_lock_never_waits_for_the_loader(attacher):
+MALLOCS = pytest.mark.parametrize("malloc", ["", "libjemalloc.so.2"], ids=["libc", "jemalloc"])
+
+
+@MALLOCS
+def test_thread_that_holds_a_lock_never_waits_for_the_loader(attacher, malloc):
     """The other thread takes the loader's lock as the agent is being loaded, and then wants the first one's."""
-    program = attacher.scenario("races_for_the_loader")
+    program = attacher.preloaded(malloc, "races_for_the_loader")
     command = attacher.begin(program.pid, "--duration", "0.01")
     tasks = f"/proc/{program.pid}/task"
     await_state(lambda: command.poll() is not None or all(state_of(tid) == "S" for tid in os.listdir(tasks)))
     ends_well(program)
 
 
-def test_child_that_is_forked_as_the_agent_is_loaded_can_load_libraries(attacher):
-    program = attacher.scenario("forks_in_dlopen", "100", flags=["-DFORK_IN_DLOPEN"])
+@MALLOCS
+def test_errand_that_finds_the_loader_or_a_fork_busy_turns_back_and_tries_again(attacher, malloc):
+    for _ in range(5):
+        program = attacher.preloaded(malloc, "forks_and_iterates")
+        attacher.visit(program.pid)
+        ends_well(program)
+
+
+@pytest.mark.parametrize("call", ["write", "writev", "send", "sendmsg", "sendfile", "recv"])
+def test_transfer_that_a_stop_cuts_short_is_made_whole(attacher, grapnel, compiled, call):
+    program = attacher.ready(compiled("large_transfers.c"), call)
+    for _ in range(3):
+        run = grapnel.finish(attacher.begin(program.pid, "--duration", "0.01"))
+        assert run.status == 0 or "no thread came to a safe point" in run.stderr, run.stderr
+    ends_well(program)
+
+
+@pytest.mark.parametrize("scenario, pause", [("forks_in_dlopen", "1300"), ("lingers_in_fork", "100")])
+def test_child_that_is_forked_as_the_agent_is_loaded_can_load_libraries(attacher, scenario, pause):
+    program = attacher.scenario(scenario, pause, flags=["-DFORK_IN_DLOPEN"])
     attacher.visit(program.pid)
     assert program.stdout.readline() == "loaded\n"
     ends_well(program)
 
 
-def test_fork_does_not_wait_for_a_load_that_is_held_up(attacher):
+@pytest.mark.slow
+def test_fork_does_not_wait_for_ever_for_a_load_that_the_programs_malloc_holds_up(attacher):
     program = attacher.scenario("forks_in_dlopen", "-1", flags=["-DFORK_IN_DLOPEN"])
     attacher.begin(program.pid, "--duration", "0.01")
     assert program.stdout.readline() in ("loaded\n", "failed\n")

@@ -10,7 +10,7 @@
 #include <signal.h>
 
 enum {
-    ERRAND_CALLS = 10,
+    ERRAND_CALLS = 16,
     ERRAND_RESULT_PLACES = 3,
 #ifdef __aarch64__
     ERRAND_REGISTERS = 586, /* a whole signal frame */
@@ -21,7 +21,8 @@ enum {
 
 struct errand_call {
     uint64_t function; /* 0 ends the list */
-    uint64_t needs;    /* unless 0, the call is made only if the one before gave this */
+    uint32_t expects;  /* the result that is a success, in its low half */
+    uint32_t skips;    /* so many of the next calls, after a failure */
     uint64_t arguments[6];
     uint64_t result_to[ERRAND_RESULT_PLACES]; /* addresses, such as those of later calls' arguments; or 0 */
 };
@@ -36,19 +37,31 @@ struct errand {
     uint64_t restarts;         /* the thread was waiting in a system call, and begins it again */
     uint64_t restarting_flags; /* a signal that came meanwhile fails that call, unless its handler has one of these */
     struct errand_call calls[ERRAND_CALLS];
-    char text[96]; /* for the calls */
+    char text[128]; /* for the calls */
     uint64_t registers[ERRAND_REGISTERS];
 };
 
-_Static_assert(offsetof(struct errand, calls) == 120 && offsetof(struct errand, registers) == 1096 &&
+_Static_assert(offsetof(struct errand, calls) == 120 && offsetof(struct errand, registers) == 1656 &&
                    sizeof(struct errand_call) == 88,
                "as in errand_layout.h");
 
-/* Runs at any address. */
+/* Runs at any address, from its first byte. Its last eight bytes are for the address of a struct errand_gate. */
 extern const uint8_t errand_code[], errand_code_end[];
-/* A function in that code, which waits until a word of 32 bits is 0, and after a second makes it so. The last eight
- * bytes of the code are for the word's address. */
-extern const uint8_t errand_gate[];
+/* Another way in, for a thread whose system call has fallen short. The `function` of each call is a system call's
+ * number. They are made on its own stack and with its own signals, until one fails, and their counts are added to the
+ * first one's. All that follows it in the code is no part of an ordinary errand. */
+extern const uint8_t errand_transfer[];
+
+/* Keeps forks and an errand apart. */
+struct errand_gate {
+    uint32_t forks; /* under way, or waiting */
+    uint32_t is_closed;
+};
+/* Handlers for pthread_atfork. The first waits while the gate is closed, but opens it after five seconds. */
+extern const uint8_t errand_before_fork[], errand_after_fork[], errand_in_child[];
+/* Functions of a gate's address. The first gives `forks`, and has closed the gate if that is 0. The second gives its
+ * argument. */
+extern const uint8_t errand_close_gate[], errand_open_gate[];
 
 /* Whether this machine can save all that the calls may change. */
 bool errand_is_supported(void);

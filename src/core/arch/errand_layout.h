@@ -14,15 +14,17 @@
 #define RESTARTS 104
 #define RESTARTING_FLAGS 112
 #define CALLS 120
-#define REGISTERS 1096
+#define REGISTERS 1656
 
-#define NEEDS 8
+#define EXPECTS 8
+#define SKIPS 12
 #define ARGUMENT(index) (16 + 8 * (index))
 #define RESULT_TO 64
 #define RESULT_PLACES 3
 #define CALL_SIZE 88
 
-#define GATE_NAPS 1000
+#define IS_CLOSED 4
+#define GATE_NAPS 5000
 #define GATE_NAP_NS 0x100000
 
 #define STACK_SIZE 0x40000

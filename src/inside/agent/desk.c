@@ -5,6 +5,7 @@
 #include "core/layout/attach_desk.h"
 #include "core/layout/invitation.h"
 #include "inside/agent/connect.h"
+#include "inside/hook/lock.h"
 #include "inside/record/recorder.h"
 #include "inside/record/threads/tracker.h"
 
@@ -46,7 +47,7 @@ static enum grapnel_status receive_recording(uint64_t visit, struct recording **
     SYSCALL(close, ends[1]);
     return *recording ? GRAPNEL_OK
                       : FAIL(error, GRAPNEL_SYSTEM_ERROR, "it did not get the recording\n",
-                             "it needs three free descriptors and 45 MiB of address space: see prlimit");
+                             "it needs three free descriptors, 45 MiB of address space, and a moment between forks");
 }
 
 static enum grapnel_status start_recording(struct recording *recording, struct grapnel_error *error)
@@ -81,14 +82,20 @@ static void begin(uint64_t visit)
     long process = SYSCALL(getpid);
     if (atomic_exchange(&agent_desk.busy_process, process) == process)
         return;
+    engine_heed_forks();
+    engine_set_bystander(true);
     agent_desk.answer.status = take_visitor(visit, &agent_desk.answer);
+    engine_set_bystander(false);
     agent_desk.answered_to = visit;
     agent_desk.busy_process = 0;
 }
 
 static long end(void)
 {
-    return stop_recording(0);
+    engine_set_bystander(true);
+    bool is_unmapped = stop_recording(0);
+    engine_set_bystander(false);
+    return is_unmapped;
 }
 
 struct attach_desk agent_desk = {.magic = RECORDING_MAGIC, .begin = begin, .end = end};

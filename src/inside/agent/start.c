@@ -8,6 +8,7 @@
 #include "inside/agent/connect.h"
 #include "inside/agent/follow_exec.h"
 #include "inside/agent/follow_exit.h"
+#include "inside/hook/lock.h"
 #include "inside/record/calls/calls.h"
 #include "inside/record/overrides/overrides.h"
 #include "inside/record/recorder.h"
@@ -76,6 +77,10 @@ static void post_refusal(struct recording *recording, struct process_row *row, c
     process_row_publish(recording, row);
 }
 
+/* When attaching, forks are held while the agent is loaded. In glibc 2.35 one that is held has the list of handlers
+ * locked. */
+const bool engine_is_told_to_heed_forks = true;
+
 __attribute__((constructor)) static void start_agent(int argument_count, char **arguments, char **environment)
 {
     (void)argument_count;
@@ -89,6 +94,7 @@ __attribute__((constructor)) static void start_agent(int argument_count, char **
         agent.map->l_name = AGENT_FILE_NAME;
         return;
     }
+    engine_heed_forks();
     step_aside_for_address_sanitizer(agent.map);
 
     const char *invitation = environment_value(environment, INVITATION_VARIABLE "=");

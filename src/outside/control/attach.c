@@ -4,8 +4,10 @@
 #include "core/base/system.h"
 #include "core/layout/attach_desk.h"
 #include "outside/control/attach/agent_loader.h"
+#include "outside/control/attach/fork_gate.h"
 #include "outside/control/attach/heirs.h"
 #include "outside/control/attach/helper.h"
+#include "outside/control/attach/mending.h"
 #include "outside/support/files.h"
 
 #include <errno.h>
@@ -49,7 +51,7 @@ static void plan_desk_call(struct errand *errand, uint64_t address, const void *
 static enum grapnel_status send_to_desk(struct borrower *borrower, uint64_t function_at, uint64_t receipt,
                                         struct grapnel_error *error)
 {
-    struct desk_call call = {.argument = receipt, .result_to = borrower->site.mailbox};
+    struct desk_call call = {.argument = receipt, .result_to = MAILBOX(&borrower->site, result)};
     if (!borrower_read(borrower, function_at, &call.function, sizeof call.function))
         return borrower_fail_unanswered(borrower, error);
     return helper_send(borrower, &(struct errand_request){plan_desk_call, &call, .enters_loader = true}, receipt,
@@ -66,6 +68,9 @@ static int open_descriptor_source(const struct target *target)
 
 static void hand_over_recording(const struct attachment *attachment, int source, uint64_t visit)
 {
+    /* The agent's own fork handlers are in place by now, but know nothing of a fork that began earlier. */
+    if (!fork_gate_await_lull(attachment->borrower, DESK_PATIENCE_MS))
+        return;
     int64_t number = -1;
     borrower_read(attachment->borrower, DESK_FIELD(attachment, socket), &number, sizeof number);
     AUTO_CLOSE int socket = (int)SYSCALL(pidfd_getfd, source, number, 0);
@@ -186,6 +191,11 @@ enum grapnel_status attachment_begin(struct attachment *attachment, int pid, boo
     if (attach_to(attachment, target, keep_released, &cause) != GRAPNEL_OK)
         return fail_for(pid, "attach to", &cause, error);
     return GRAPNEL_OK;
+}
+
+struct stop_hook attachment_stop_hook(const struct attachment *attachment)
+{
+    return mending_hook(attachment->borrower);
 }
 
 static void note_if_ended(struct attachment *attachment)

@@ -5,6 +5,7 @@
 #include "core/layout/process_row.h"
 #include "outside/control/recording_host.h"
 #include "outside/target/proc.h"
+#include "outside/target/target.h"
 
 #include <signal.h>
 
@@ -27,6 +28,9 @@ struct attachment {
  * closed, which it must be also after a failure. */
 enum grapnel_status attachment_begin(struct attachment *attachment, int pid, bool keep_released,
                                      struct grapnel_error *error);
+
+/* For reading the process's stacks until the attachment is closed: it sees through a write that a stop cuts short. */
+struct stop_hook attachment_stop_hook(const struct attachment *attachment);
 
 /* One round of waiting, of at most `milliseconds` unless that is -1; it may well be shorter. Sets `has_ended` and
  * `ending_signal`. Returns whether the doorbell rang. */

@@ -100,11 +100,10 @@ static bool recognise_wait(struct cut_call *cut)
     return false;
 }
 
-static bool waits_for_all(const struct cut_call *cut)
+static bool is_on_stream(const struct cut_call *cut)
 {
     int type = 0;
-    return (cut->made.arguments[3] & (MSG_WAITALL | MSG_PEEK)) == MSG_WAITALL &&
-           read_socket_option(cut->tid, cut->made.arguments[0], SO_TYPE, &type, sizeof type) && type == SOCK_STREAM;
+    return read_socket_option(cut->tid, cut->made.arguments[0], SO_TYPE, &type, sizeof type) && type == SOCK_STREAM;
 }
 
 bool cut_call_recognise(int tid, const struct stopped_call *made, struct cut_call *cut)
@@ -116,20 +115,31 @@ bool cut_call_recognise(int tid, const struct stopped_call *made, struct cut_cal
     if (made->result <= 0 || !cut_call_rest(cut, &rest))
         return false;
     if (made->number == SYS_recvfrom)
-        return waits_for_all(cut);
+        return (made->arguments[3] & (MSG_WAITALL | MSG_PEEK)) == MSG_WAITALL && is_on_stream(cut);
+    if (made->number == SYS_sendfile) /* into a pipe it only sends what fits */
+        return is_on_stream(cut);
     return (rest.number != SYS_read && rest.number != SYS_getrandom) || tracee_reads_endless_source(tid, made);
 }
 
-/* The first of `count` buffers at `vector` that has bytes left after `done`, without those that are done. */
-static struct iovec rest_of_vector(int tid, uint64_t vector, uint64_t count, uint64_t done)
+bool cut_call_vector(const struct cut_call *cut, struct cut_vector *left)
 {
+    const struct stopped_call *made = &cut->made;
+    struct msghdr list = {.msg_iov = (struct iovec *)made->arguments[1], .msg_iovlen = made->arguments[2]};
+    if (made->number == SYS_sendmsg ? !read_memory(cut->tid, made->arguments[1], &list, sizeof list)
+                                    : made->number != SYS_writev && made->number != SYS_readv)
+        return false;
     struct iovec parts[IOV_MAX];
-    if (count > IOV_MAX || !read_memory(tid, vector, parts, count * sizeof *parts))
+    size_t count = list.msg_iovlen;
+    if (count > IOV_MAX || !read_memory(cut->tid, (uintptr_t)list.msg_iov, parts, count * sizeof *parts))
         count = 0;
-    for (size_t i = 0; i < count; done -= parts[i++].iov_len)
+    *left = (struct cut_vector){0};
+    uint64_t done = (uint64_t)made->result;
+    for (size_t i = 0; i < count && !left->part.iov_len; done -= parts[i++].iov_len)
         if (done < parts[i].iov_len)
-            return (struct iovec){(char *)parts[i].iov_base + done, parts[i].iov_len - done};
-    return (struct iovec){0};
+            *left = (struct cut_vector){{(char *)parts[i].iov_base + done, parts[i].iov_len - done},
+                                        (uintptr_t)(list.msg_iov + i + 1),
+                                        count - i - 1};
+    return true;
 }
 
 bool cut_call_rest(const struct cut_call *cut, struct stopped_call *rest)
@@ -140,15 +150,16 @@ bool cut_call_rest(const struct cut_call *cut, struct stopped_call *rest)
     const uint64_t *given = cut->made.arguments;
     uint64_t done = (uint64_t)cut->made.result;
     int64_t number = cut->made.number;
+    if (number == SYS_sendfile) /* the kernel has moved its offset on */
+        return (rest->arguments[3] = LESSER(given[3], (uint64_t)MOST_TRANSFERRED) - done);
     size_t buffer = number == SYS_getrandom ? 0 : 1;
     struct iovec part = {0};
-    struct msghdr message;
-    if (number == SYS_writev || number == SYS_readv) {
-        part = rest_of_vector(cut->tid, given[1], given[2], done);
+    struct cut_vector left;
+    if (cut_call_vector(cut, &left)) {
+        part = left.part;
         rest->number = number == SYS_writev ? SYS_write : SYS_read;
-    } else if (number == SYS_sendmsg && read_memory(cut->tid, given[1], &message, sizeof message)) {
-        part = rest_of_vector(cut->tid, (uintptr_t)message.msg_iov, message.msg_iovlen, done);
-        *rest = (struct stopped_call){.number = SYS_sendto, .arguments = {given[0], 0, 0, given[2]}};
+        if (number == SYS_sendmsg)
+            *rest = (struct stopped_call){.number = SYS_sendto, .arguments = {given[0], 0, 0, given[2]}};
     } else if (number == SYS_write || number == SYS_sendto || number == SYS_read || number == SYS_recvfrom ||
                number == SYS_getrandom) {
         part = (struct iovec){(void *)(given[buffer] + done), given[buffer + 1] - LESSER(done, given[buffer + 1])};

@@ -3,6 +3,8 @@
 
 #include "outside/target/process/tracee.h"
 
+#include <sys/uio.h>
+
 struct cut_call {
     int tid;
     struct stopped_call made; /* as the program made it */
@@ -14,3 +16,12 @@ struct cut_call {
 bool cut_call_recognise(int tid, const struct stopped_call *made, struct cut_call *cut);
 /* The call that goes on with it, given that `made.result` bytes are done. False if nothing is left. */
 bool cut_call_rest(const struct cut_call *cut, struct stopped_call *rest);
+
+/* What is left of a transfer that has a list of buffers. */
+struct cut_vector {
+    struct iovec part;           /* the rest of the first that has any bytes left */
+    uint64_t later, later_count; /* the end of the program's list */
+};
+
+/* False if it has no such list. */
+bool cut_call_vector(const struct cut_call *cut, struct cut_vector *left);

@@ -5,6 +5,15 @@
 #include "core/unwind/step.h"
 #include "outside/symbols/module_set.h"
 
+struct capture;
+
+/* Optional: runs on the tracing thread while a thread of a process is stopped, and may change its registers. It must
+ * then take the capture's call away. */
+struct stop_hook {
+    void (*run)(struct capture *capture, struct cursor stack, void *context);
+    void *context;
+};
+
 /* Exactly one of the first four is set. The strings are borrowed until the target is closed. */
 struct target_options {
     int pid;
@@ -15,6 +24,7 @@ struct target_options {
     bool skips_libc_lines; /* in its debug package, which takes longer to unpack than all the rest takes */
     bool defers_threads;   /* a process's threads have only their tids until they are walked, which is faster */
     int interrupt_fd;      /* once it is readable, waits end early and `run` returns; or -1 */
+    struct stop_hook stop_hook;
 };
 
 struct stack_entry {

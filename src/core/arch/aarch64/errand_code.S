@@ -1,5 +1,5 @@
-/* The code of an errand. Here it is data: it runs as a copy in another process, with x19 at the struct errand. Nothing
- * branches into it through a register, but for the gate, so it needs no landing pad. */
+/* The code of an errand. Here it is data: it runs as a copy in another process, with x19 at the struct errand. Only
+ * the gate's functions are reached through a register, and need a landing pad. */
 #include "core/arch/assembly.inc"
 #include "core/arch/errand_layout.h"
 
@@ -20,8 +20,10 @@
 
         .section .rodata.errand_code, "a", @progbits
         .balign 4
-        .globl  errand_code, errand_gate, errand_code_end
-        .hidden errand_code, errand_gate, errand_code_end
+        .irp    name, code, transfer, before_fork, after_fork, in_child, close_gate, open_gate, code_end
+        .globl  errand_\name
+        .hidden errand_\name
+        .endr
 errand_code:
         add     x1, x19, #BLOCKED_SIGNALS
         bl      .Lset_signal_mask
@@ -47,15 +49,9 @@ errand_code:
 
         add     x20, x19, #CALLS
 .Lcall:
-        ldp     x16, x1, [x20] /* the function, and what it needs */
-        cbz     x16, .Lleave_stack
-        cmp     x1, #0
-        ccmp    x1, x0, #4, ne
-        b.ne    .Lnext_call
-        ldp     x0, x1, [x20, #ARGUMENT(0)]
-        ldp     x2, x3, [x20, #ARGUMENT(2)]
-        ldp     x4, x5, [x20, #ARGUMENT(4)]
-        blr     x16
+        bl      .Lload_call
+        cbz     x8, .Lleave_stack
+        blr     x8
         mov     x2, #RESULT_TO
 1:      ldr     x1, [x20, x2]
         cbz     x1, 2f
@@ -63,8 +59,12 @@ errand_code:
 2:      add     x2, x2, #8
         cmp     x2, #RESULT_TO + 8 * RESULT_PLACES
         b.ne    1b
-.Lnext_call:
-        add     x20, x20, #CALL_SIZE
+        ldp     w1, w2, [x20, #EXPECTS] /* and how many it skips */
+        cmp     w0, w1
+        csel    w2, w2, wzr, ne
+        add     w2, w2, #1
+        mov     w1, #CALL_SIZE
+        umaddl  x20, w2, w1, x20
         b       .Lcall
 
 .Lleave_stack:
@@ -158,15 +158,51 @@ errand_code:
         system_call __NR_rt_sigprocmask
         ret
 
-errand_gate:
+.Lload_call:
+        ldr     x8, [x20]
+        ldp     x0, x1, [x20, #ARGUMENT(0)]
+        ldp     x2, x3, [x20, #ARGUMENT(2)]
+        ldp     x4, x5, [x20, #ARGUMENT(4)]
+        ret
+
+errand_transfer:
+        add     x20, x19, #CALLS
+1:      bl      .Lload_call
+        cbz     x8, .Lreturn_from_signal
+        svc     #0
+        tbnz    x0, #63, .Lreturn_from_signal
+        ldr     x1, [x19, #MACHINE_CONTEXT + SAVED_X(0)]
+        add     x1, x1, x0
+        str     x1, [x19, #MACHINE_CONTEXT + SAVED_X(0)]
+        ldr     w1, [x20, #EXPECTS]
+        add     x20, x20, #CALL_SIZE
+        cmp     w0, w1
+        b.eq    1b
+        b       .Lreturn_from_signal
+
+errand_after_fork:
         bti     c
-        ldr     x4, .Lgate_word
+        mov     w1, #-1
+.Lcount_fork: /* leaves the gate in x4 */
+        ldr     x4, .Lgate
+1:      ldaxr   w0, [x4]
+        add     w0, w0, w1
+        stlxr   w2, w0, [x4]
+        cbnz    w2, 1b
+        ret
+
+errand_before_fork:
+        bti     c
+        mov     x6, x30
+        mov     w1, #1
+        bl      .Lcount_fork
+        add     x4, x4, #IS_CLOSED
         mov     x0, #GATE_NAP_NS
         stp     xzr, x0, [sp, #-16]!
         mov     x3, sp
         mov     x1, #0 /* FUTEX_WAIT */
         mov     x5, #GATE_NAPS
-1:      ldr     w2, [x4]
+1:      ldar    w2, [x4]
         cbz     w2, 2f
         mov     x0, x4
         system_call __NR_futex
@@ -174,7 +210,29 @@ errand_gate:
         b.ne    1b
         str     wzr, [x4]
 2:      add     sp, sp, #16
+        ret     x6
+
+errand_in_child:
+        bti     c
+        ldr     x0, .Lgate
+        str     xzr, [x0]
         ret
-.Lgate_word:
+
+errand_close_gate:
+        bti     c
+        mov     x1, x0
+        mov     x2, #1 << (8 * IS_CLOSED)
+1:      ldaxr   x0, [x1]
+        cbnz    x0, 2f
+        stlxr   w3, x2, [x1]
+        cbnz    w3, 1b
+2:      ret
+
+errand_open_gate:
+        bti     c
+        add     x1, x0, #IS_CLOSED
+        stlr    wzr, [x1]
+        ret
+.Lgate:
         .quad   0
 errand_code_end:

@@ -15,8 +15,10 @@
 .endm
 
         .section .rodata.errand_code, "a", @progbits
-        .globl  errand_code, errand_gate, errand_code_end
-        .hidden errand_code, errand_gate, errand_code_end
+        .irp    name, code, transfer, before_fork, after_fork, in_child, close_gate, open_gate, code_end
+        .globl  errand_\name
+        .hidden errand_\name
+        .endr
 errand_code:
         cld
         lea     BLOCKED_SIGNALS(%rbx), %rsi
@@ -46,16 +48,7 @@ errand_code:
 
         lea     CALLS(%rbx), %rbp
 .Lcall:
-        mov     NEEDS(%rbp), %rcx
-        jrcxz   1f
-        cmp     %rcx, %rax
-        jne     .Lnext_call
-1:      mov     ARGUMENT(0)(%rbp), %rdi
-        mov     ARGUMENT(1)(%rbp), %rsi
-        mov     ARGUMENT(2)(%rbp), %rdx
-        mov     ARGUMENT(3)(%rbp), %rcx
-        mov     ARGUMENT(4)(%rbp), %r8
-        mov     ARGUMENT(5)(%rbp), %r9
+        call    .Lload_arguments
         xor     %eax, %eax
         call    *(%rbp)
         mov     $RESULT_PLACES, %edx
@@ -64,8 +57,11 @@ errand_code:
         mov     %rax, (%rcx)
 3:      dec     %edx
         jnz     2b
-.Lnext_call:
-        add     $CALL_SIZE, %rbp
+        cmp     EXPECTS(%rbp), %eax
+        je      4f
+        imul    $CALL_SIZE, SKIPS(%rbp), %eax
+        add     %rax, %rbp
+4:      add     $CALL_SIZE, %rbp
         cmpq    $0, (%rbp)
         jne     .Lcall
 
@@ -113,6 +109,7 @@ errand_code:
 .Lcome_back:
         lea     OWN_SIGNALS(%rbx), %rsi
         call    .Lset_signal_mask
+.Lrestore:
         lea     REGISTERS(%rbx), %rsp
         .irp    name, rax, rbx, rcx, rdx, rsi, rdi, rbp, r8, r9, r10, r11, r12, r13, r14, r15
         pop     %\name
@@ -127,8 +124,35 @@ errand_code:
         system_call __NR_rt_sigprocmask
         ret
 
-errand_gate:
-        mov     .Lgate_word(%rip), %rdi
+.Lload_arguments:
+        mov     ARGUMENT(0)(%rbp), %rdi
+        mov     ARGUMENT(1)(%rbp), %rsi
+        mov     ARGUMENT(2)(%rbp), %rdx
+        mov     ARGUMENT(3)(%rbp), %rcx
+        mov     ARGUMENT(4)(%rbp), %r8
+        mov     ARGUMENT(5)(%rbp), %r9
+        ret
+
+errand_transfer:
+        lea     CALLS(%rbx), %rbp
+1:      mov     (%rbp), %eax
+        test    %eax, %eax
+        jz      .Lrestore
+        call    .Lload_arguments
+        mov     %rcx, %r10
+        syscall
+        test    %rax, %rax
+        js      .Lrestore
+        add     %rax, SAVED_RAX(%rbx)
+        add     $CALL_SIZE, %rbp
+        cmp     EXPECTS - CALL_SIZE(%rbp), %eax
+        je      1b
+        jmp     .Lrestore
+
+errand_before_fork:
+        mov     .Lgate(%rip), %rdi
+        lock incl (%rdi)
+        add     $IS_CLOSED, %rdi
         push    $GATE_NAP_NS
         push    $0
         mov     %rsp, %r10
@@ -144,7 +168,28 @@ errand_gate:
 2:      pop     %rax
         pop     %rax
         ret
-.Lgate_word:
+
+errand_after_fork:
+        mov     .Lgate(%rip), %rdi
+        lock decl (%rdi)
+        ret
+
+errand_in_child:
+        mov     .Lgate(%rip), %rdi
+        andq    $0, (%rdi)
+        ret
+
+errand_close_gate:
+        xor     %eax, %eax
+        movabs  $1 << (8 * IS_CLOSED), %rdx
+        lock cmpxchg %rdx, (%rdi)
+        ret
+
+errand_open_gate:
+        andl    $0, IS_CLOSED(%rdi)
+        mov     %rdi, %rax
+        ret
+.Lgate:
         .quad   0
 errand_code_end:
 

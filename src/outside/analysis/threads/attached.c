@@ -26,6 +26,7 @@ static enum grapnel_status record(struct attachment *attachment, struct monitor 
     monitor->collector.modules.root_pid = attachment->pid;
     monitor->list_alive = list_process;
     monitor->context = attachment;
+    monitor->stop_hook = attachment_stop_hook(attachment);
     uint64_t deadline = system_milliseconds() + duration_ms;
     for (uint64_t now;
          !attachment->has_ended && !attachment->ending_signal && (now = system_milliseconds()) < deadline;) {

@@ -132,7 +132,7 @@ enum grapnel_status monitor_take(struct monitor *monitor, const struct proc_list
     result->suppressions = options->suppressions;
     TRY(collector_take_all(&monitor->collector, alive, last_serial, result, error));
     struct vitals_options vitals = {monitor->collector.name, options->takes_stacks,
-                                    result->is_attached ? &monitor->earlier : NULL};
+                                    result->is_attached ? &monitor->earlier : NULL, monitor->stop_hook};
     VECTOR_FOR_EACH (process, &result->processes)
         if ((*process)->is_alive && ((*process)->has_agent || (*process)->is_only_listed))
             TRY(vitals_add(*process, &vitals, &result->arena, error));

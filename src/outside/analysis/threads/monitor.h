@@ -28,6 +28,7 @@ struct monitor {
     struct pattern name;
     struct collector collector;
     struct task_stats_list earlier; /* see vitals_options */
+    struct stop_hook stop_hook;     /* likewise */
     uint64_t started, next_sample, next_report;
 
     /* Lists the processes that may be in the recording. */

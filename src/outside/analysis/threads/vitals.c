@@ -20,10 +20,11 @@ static void survey_free(struct survey *survey)
 }
 
 /* Without the right to read them, the threads are still listed. */
-static enum grapnel_status take_stacks(struct process *process, struct survey *survey, struct arena *arena,
-                                       struct grapnel_error *error)
+static enum grapnel_status take_stacks(struct process *process, struct stop_hook stop_hook, struct survey *survey,
+                                       struct arena *arena, struct grapnel_error *error)
 {
-    struct target_options options = {.pid = process->live.proc_pid, .skips_libc_lines = true, .interrupt_fd = -1};
+    struct target_options options = {
+        .pid = process->live.proc_pid, .skips_libc_lines = true, .interrupt_fd = -1, .stop_hook = stop_hook};
     struct grapnel_error problem;
     enum grapnel_status status = target_open(&options, &process->target, &problem);
     struct target *target = process->target;
@@ -69,7 +70,7 @@ enum grapnel_status vitals_add(struct process *process, const struct vitals_opti
     if (!task_stats_read(&process->live, &survey.tasks))
         return FAIL_NO_MEMORY(error);
     if (survey.tasks.tasks.count && (options->takes_stacks || options->earlier || process->is_only_listed))
-        TRY(take_stacks(process, &survey, arena, error));
+        TRY(take_stacks(process, options->stop_hook, &survey, arena, error));
     VECTOR_FOR_EACH (site, &process->sites)
         if (!describe_recorded(*site, &survey, options->takes_stacks))
             return FAIL_NO_MEMORY(error);

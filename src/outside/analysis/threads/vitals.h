@@ -10,6 +10,7 @@ struct vitals_options {
     const struct pattern *name; /* NULL to keep every thread */
     bool takes_stacks;
     const struct task_stats_list *earlier; /* the threads that were there before the recording began; or NULL */
+    struct stop_hook stop_hook;
 };
 
 enum grapnel_status vitals_add(struct process *process, const struct vitals_options *options, struct arena *arena,

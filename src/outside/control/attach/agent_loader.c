@@ -4,6 +4,7 @@
 #include "core/base/system.h"
 #include "core/layout/attach_desk.h"
 #include "core/layout/invitation.h"
+#include "outside/control/attach/fork_gate.h"
 #include "outside/control/attach/helper.h"
 #include "outside/control/private_files.h"
 #include "outside/support/files.h"
@@ -22,6 +23,8 @@ struct parcel {
     uint8_t *bytes;
     size_t size;
     uint64_t address; /* of its copy in the process */
+    bool has_gate;
+    bool is_taken; /* by an errand, which unmaps that copy */
 };
 
 /* Only what the loader maps: the rest is mostly debug info, and copying it would hold the thread longer. */
@@ -53,24 +56,39 @@ static void plan_room(struct errand *errand, uint64_t address, const void *conte
     errand->calls[0] = (struct errand_call){
         parcel->site->functions.mmap,
         .arguments = {0, parcel->size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, (uint64_t)-1},
-        .result_to = {parcel->site->mailbox}};
+        .result_to = {MAILBOX(parcel->site, result)}};
+    if (!parcel->has_gate)
+        fork_gate_plan(errand->calls + 1, parcel->site);
 }
 
-/* Through `syscall`, because write and close are cancellation points.
- * A child that is forked in the midst of dlopen would die in its own next one, so forks wait at the gate meanwhile. The
- * path's length closes that, and munmap's 0 opens it. Adding the handler waits for a fork that is under way. */
+static void plan_unmap(struct errand *errand, uint64_t address, const void *context)
+{
+    (void)address;
+    const struct parcel *parcel = context;
+    errand->calls[0] =
+        (struct errand_call){parcel->site->functions.syscall, .arguments = {SYS_munmap, parcel->address, parcel->size}};
+}
+
+/* The loader's locks are recursive, so with all three in hand dlopen waits for none. If one is taken, or a fork is
+ * under way, the errand turns back. Files go through `syscall`, because write and close are cancellation points. */
 static void plan_load(struct errand *errand, uint64_t address, const void *context)
 {
     enum {
+        CLOSE_GATE,
+        LOCK_LOADING,
+        LOCK_TLS,
+        LOCK_LIST,
         CREATE,
         NAME,
-        HOLD_FORKS,
         WRITE,
         LOAD,
         EXPLAIN,
         CLOSE,
         UNMAP,
-        FORGET_GATE
+        UNLOCK_LIST,
+        UNLOCK_TLS,
+        UNLOCK_LOADING,
+        OPEN_GATE,
     };
     static const struct texts {
         char name[sizeof AGENT_FILE_NAME], format[sizeof ATTACHED_AGENT_PATH "%d"];
@@ -79,22 +97,31 @@ static void plan_load(struct errand *errand, uint64_t address, const void *conte
     _Static_assert(sizeof texts <= sizeof errand->text, "the texts fit");
 #define TEXT(field) (address + offsetof(struct errand, text) + offsetof(struct texts, field))
 #define ARGUMENT(call, index) (address + offsetof(struct errand, calls[call].arguments[index]))
+#define BETWEEN(first, take, last, give_back, argument)                                                                \
+    [first] = {take, .skips = (last) - (first), .arguments = {argument}, .result_to = {MAILBOX(site, busy)}}, [last] = \
+    { give_back,                                                                                                       \
+      .arguments = {argument} }
 
     const struct parcel *parcel = context;
-    const __typeof__(parcel->site->functions) *libc = &parcel->site->functions;
-    const uint64_t gate = parcel->site->code.start + (uint64_t)(errand_gate - errand_code);
-    const uint64_t gate_word = parcel->site->mailbox + offsetof(struct mailbox, gate);
+    const struct attach_site *site = parcel->site;
+    const __typeof__(site->functions) *libc = &site->functions;
+    const uint64_t lock = libc->pthread_mutex_trylock;
+    const uint64_t unlock = libc->pthread_mutex_unlock;
     const struct errand_call calls[] = {
+        BETWEEN(CLOSE_GATE, attach_site_label(site, errand_close_gate), OPEN_GATE,
+                attach_site_label(site, errand_open_gate), MAILBOX(site, gate)),
+        BETWEEN(LOCK_LOADING, lock, UNLOCK_LOADING, unlock, site->loader_locks[LOCK_OF_LOADING]),
+        BETWEEN(LOCK_TLS, lock, UNLOCK_TLS, unlock, site->loader_locks[LOCK_OF_TLS]),
+        BETWEEN(LOCK_LIST, lock, UNLOCK_LIST, unlock, site->loader_locks[LOCK_OF_LIST]),
         [CREATE] = {libc->syscall, .arguments = {SYS_memfd_create, TEXT(name), MFD_CLOEXEC},
                     .result_to = {ARGUMENT(NAME, 3), ARGUMENT(WRITE, 1), ARGUMENT(CLOSE, 1)}},
-        [NAME] = {libc->snprintf, .arguments = {TEXT(path), sizeof texts.path, TEXT(format)}, .result_to = {gate_word}},
-        [HOLD_FORKS] = {libc->__register_atfork, .arguments = {gate, 0, 0, gate_word}},
-        [WRITE] = {libc->syscall, .arguments = {SYS_write, 0, parcel->address, parcel->size}},
-        [LOAD] = {libc->dlopen, .needs = parcel->size, .arguments = {TEXT(path), RTLD_NOW}},
-        [EXPLAIN] = {libc->dlerror, .result_to = {parcel->site->mailbox}},
+        [NAME] = {libc->snprintf, .arguments = {TEXT(path), sizeof texts.path, TEXT(format)}},
+        [WRITE] = {libc->syscall, .expects = (uint32_t)parcel->size, .skips = LOAD - WRITE,
+                   .arguments = {SYS_write, 0, parcel->address, parcel->size}},
+        [LOAD] = {libc->dlopen, .arguments = {TEXT(path), RTLD_NOW}},
+        [EXPLAIN] = {libc->dlerror, .result_to = {MAILBOX(site, result)}},
         [CLOSE] = {libc->syscall, .arguments = {SYS_close}},
-        [UNMAP] = {libc->syscall, .arguments = {SYS_munmap, parcel->address, parcel->size}, .result_to = {gate_word}},
-        [FORGET_GATE] = {libc->__cxa_finalize, .arguments = {gate_word}},
+        [UNMAP] = {libc->syscall, .arguments = {SYS_munmap, parcel->address, parcel->size}},
     };
     _Static_assert(sizeof calls < sizeof errand->calls, "the list has an end");
     memcpy(errand->calls, calls, sizeof calls);
@@ -123,6 +150,33 @@ static enum grapnel_status explain_failure(const struct borrower *borrower, uint
                 "it needs its own /proc, three free descriptors, and the right to run a memory file");
 }
 
+/* dlopen allocates. For a new thread jemalloc would start one of its own, and a sanitizer would not know it. */
+static enum grapnel_status send_to_load(struct borrower *borrower, const struct parcel *parcel, uint64_t receipt,
+                                        struct grapnel_error *error)
+{
+    struct errand_request request = {plan_load, parcel, .enters_loader = true,
+                                     .is_for_lone_thread = borrower->site.allocator_wraps_fork};
+    return (borrower->site.allocator.start ? borrower_send : helper_send)(borrower, &request, receipt, error);
+}
+
+static enum grapnel_status load(struct borrower *borrower, struct parcel *parcel, struct grapnel_error *error)
+{
+    TRY(fork_gate_await_earlier_forks(borrower, error));
+    for (uint64_t deadline = system_milliseconds() + BORROWER_PATIENCE_MS; system_milliseconds() < deadline;) {
+        uint64_t receipt = borrower_new_receipt();
+        uint64_t message = 0;
+        TRY(send_to_load(borrower, parcel, receipt, error));
+        parcel->is_taken = true;
+        TRY(helper_collect(borrower, receipt, &message, error));
+        if (!borrower_found_busy(borrower)) {
+            TRY(target_hold(borrower->target, error));
+            return find_agent(borrower->target) ? GRAPNEL_OK : explain_failure(borrower, message, error);
+        }
+        parcel->is_taken = false;
+    }
+    return FAIL(error, GRAPNEL_UNSAFE, "it keeps forking, or using the loader\n", "try again");
+}
+
 static enum grapnel_status deliver(struct borrower *borrower, struct parcel *parcel, struct grapnel_error *error)
 {
     TRY(read_agent(parcel, error));
@@ -132,18 +186,22 @@ static enum grapnel_status deliver(struct borrower *borrower, struct parcel *par
         return FAIL(error, GRAPNEL_UNSAFE, "its limit on the size of files is too low for the agent\n",
                     "raise it with prlimit --fsize");
 
+    if (borrower->site.allocator_wraps_fork && borrower->target->threads.count > 1)
+        return FAIL(error, GRAPNEL_UNSAFE,
+                    "it has several threads, and its own malloc and fork, as under ThreadSanitizer\n",
+                    START_UNDER_GRAPNEL);
+
     /* Also the first errand waits for the loader to be idle, so that a refusal leaves nothing behind. */
-    TRY(borrower_run(borrower, &(struct errand_request){plan_room, parcel, .enters_loader = true}, &parcel->address,
-                     error));
+    parcel->has_gate = fork_gate_is_in_use(borrower);
+    TRY(helper_run(borrower, &(struct errand_request){plan_room, parcel, .enters_loader = true}, &parcel->address,
+                   error));
     if (pwrite(borrower->memory, parcel->bytes, parcel->size, (off_t)parcel->address) != (ssize_t)parcel->size)
         return FAIL(error, GRAPNEL_NO_MEMORY, "it has no room for the agent\n",
                     "it needs 45 MiB of address space: raise its limit with prlimit --as");
-    uint64_t message = 0;
-    /* dlopen allocates. For a new thread jemalloc would start one of its own, and a sanitizer would not know it. */
-    struct errand_request load = {plan_load, parcel, .enters_loader = true};
-    TRY((borrower->site.allocator.start ? borrower_run : helper_run)(borrower, &load, &message, error));
-    TRY(target_hold(borrower->target, error));
-    return find_agent(borrower->target) ? GRAPNEL_OK : explain_failure(borrower, message, error);
+    enum grapnel_status status = load(borrower, parcel, error);
+    if (!parcel->is_taken)
+        borrower_run(borrower, &(struct errand_request){.plan = plan_unmap, .context = parcel}, &(uint64_t){0}, NULL);
+    return status;
 }
 
 enum grapnel_status agent_load(struct borrower *borrower, uint64_t *desk, struct grapnel_error *error)

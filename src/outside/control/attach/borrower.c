@@ -4,6 +4,7 @@
 #include "core/base/system.h"
 #include "core/layout/attach_desk.h"
 #include "outside/control/attach/diversion.h"
+#include "outside/control/attach/mending.h"
 #include "outside/control/attach/safe_point.h"
 #include "outside/control/attach/sandbox.h"
 #include "outside/support/files.h"
@@ -18,18 +19,11 @@
 #include <unistd.h>
 
 enum {
-    SAFE_POINT_PATIENCE_MS = 1500,
     ERRAND_PATIENCE_MS = 5000,
     STOPS_PER_ROUND = 32,
-    ROUND_NAP_NS = 500000,
-    LOOK_NAP_NS = 30000,
-    LOADER_STATE_SIZE = 16384, /* at most */
+    ROUND_NAP_US = 500,
+    LOOK_NAP_US = 30,
 };
-
-static void nap(long nanoseconds)
-{
-    nanosleep(&(struct timespec){.tv_nsec = nanoseconds}, NULL);
-}
 
 /* Any thread may come to run the hooks, and only the filters of those that are borrowed are read. */
 static enum grapnel_status check_protections(const struct target *target, struct grapnel_error *error)
@@ -42,14 +36,12 @@ static enum grapnel_status check_protections(const struct target *target, struct
             continue;
         const char *features = proc_field(status, "x86_Thread_features:");
         if (features && !strncmp(features, "shstk", strlen("shstk")))
-            return FAIL(error, GRAPNEL_UNSUPPORTED, "it has a shadow stack\n",
-                        "start it with `grapnel threads -- CMD`");
+            return FAIL(error, GRAPNEL_UNSUPPORTED, "it has a shadow stack\n", START_UNDER_GRAPNEL);
         fewest = LESSER(fewest, sandbox_filter_count(status));
         most = GREATER(most, sandbox_filter_count(status));
     }
     if (fewest < most)
-        return FAIL(error, GRAPNEL_UNSAFE, "its threads have different seccomp filters\n",
-                    "start it with `grapnel threads -- CMD`");
+        return FAIL(error, GRAPNEL_UNSAFE, "its threads have different seccomp filters\n", START_UNDER_GRAPNEL);
     return GRAPNEL_OK;
 }
 
@@ -65,11 +57,13 @@ enum grapnel_status borrower_open(struct borrower *borrower, struct target *targ
     if (flock(borrower->memory, LOCK_EX | LOCK_NB) != 0)
         return FAIL(error, GRAPNEL_UNSUPPORTED, ALREADY_RECORDED);
     if (!errand_is_supported())
-        return FAIL(error, GRAPNEL_UNSUPPORTED, "this CPU has no XSAVE\n", "start it with `grapnel threads -- CMD`");
+        return FAIL(error, GRAPNEL_UNSUPPORTED, "this CPU has no XSAVE\n", START_UNDER_GRAPNEL);
     /* Listed again, so that the survey is of the image that `memory` is tied to. */
     TRY(target_hold(target, error));
     TRY(attach_site_survey(process, &borrower->site, error));
-    return check_protections(target, error);
+    TRY(check_protections(target, error));
+    target->options.stop_hook = mending_hook(borrower);
+    return GRAPNEL_OK;
 }
 
 void borrower_close(struct borrower *borrower)
@@ -89,10 +83,17 @@ bool borrower_has_process(const struct borrower *borrower)
     return borrower_read(borrower, borrower->site.mailbox, &byte, 1);
 }
 
+bool borrower_has_thread(const struct borrower *borrower, int tid)
+{
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/task/%d", borrower->target->pid, tid);
+    return access(path, F_OK) == 0 && borrower_has_process(borrower);
+}
+
 bool borrower_await(const struct borrower *borrower, uint64_t address, uint64_t value, unsigned patience_ms)
 {
     uint64_t deadline = system_milliseconds() + patience_ms;
-    for (uint64_t word; borrower_read(borrower, address, &word, sizeof word); nap(LOOK_NAP_NS))
+    for (uint64_t word; borrower_read(borrower, address, &word, sizeof word); usleep(LOOK_NAP_US))
         if (word == value || system_milliseconds() >= deadline)
             return word == value;
     return false;
@@ -119,38 +120,29 @@ static enum grapnel_status check_is_free(const struct target *target, struct gra
     return GRAPNEL_OK;
 }
 
-/* Where the loader keeps its locks is private, but each is a recursive mutex, and one that is held is unmistakable.
- * This also finds one that a fork has left with no owner. */
+/* This also finds a lock that a fork has left with no owner. */
 static bool is_loader_locked(const struct borrower *borrower)
 {
-    uint8_t state[LOADER_STATE_SIZE];
-    struct extent where = borrower->site.loader_state;
-    size_t size = LESSER(where.end - where.start, sizeof state);
-    if (!borrower_read(borrower, where.start, state, size))
-        return false;
-    pthread_mutex_t mutex;
-    for (size_t at = 0; at + sizeof mutex <= size; at += _Alignof(pthread_mutex_t)) {
-        memcpy(&mutex, state + at, sizeof mutex);
-        if (mutex.__data.__kind == PTHREAD_MUTEX_RECURSIVE && mutex.__data.__nusers == 1 && mutex.__data.__count &&
-            mutex.__data.__owner > 0 && (mutex.__data.__lock == 1 || mutex.__data.__lock == 2))
+    pthread_mutex_t locks[LOADER_LOCKS];
+    bool is_read = borrower_read(borrower, borrower->site.loader_locks[0], locks, sizeof locks);
+    for (size_t i = 0; is_read && i < LOADER_LOCKS; i++)
+        if (locks[i].__data.__lock)
             return true;
-    }
     return false;
 }
 
-/* A thread that holds the loader's lock may be waiting for the very thread that would then wait for it. One that is
- * still on the errand of a command that was killed would write to our mailbox. */
-static enum grapnel_status find_if_loader_is_busy(struct borrower *borrower, bool *is_busy, struct grapnel_error *error)
+/* Finds what would turn an errand back, or leave it waiting for malloc. */
+static enum grapnel_status find_hindrance(struct borrower *borrower, const char **hindrance,
+                                          struct grapnel_error *error)
 {
     struct target *target = borrower->target;
-    const struct attach_site *site = &borrower->site;
     VECTOR_FOR_EACH (thread, &target->threads) {
         if (borrower_view_of(thread)->is_off_cpu)
             TRY(target_walk(target, thread, 1, error));
-        *is_busy |= stack_is_in(thread->stack, site->loader) || stack_is_in(thread->stack, site->iterator) ||
-                    stack_is_in(thread->stack, site->code);
+        if ((*hindrance = safe_point_hindrance(&borrower->site, thread->stack)))
+            return GRAPNEL_OK;
     }
-    *is_busy |= is_loader_locked(borrower);
+    *hindrance = is_loader_locked(borrower) ? IN_THE_LOADER : NULL;
     return GRAPNEL_OK;
 }
 
@@ -177,14 +169,6 @@ static enum grapnel_status try_thread(struct diversion *diversion, struct target
     return GRAPNEL_OK;
 }
 
-static bool has_thread(const struct target *target, int tid)
-{
-    VECTOR_FOR_EACH (thread, &target->threads)
-        if (thread->tid == tid)
-            return true;
-    return false;
-}
-
 static enum grapnel_status try_each_thread(struct diversion *diversion, struct grapnel_error *error)
 {
     struct target *target = diversion->borrower->target;
@@ -198,14 +182,14 @@ static enum grapnel_status try_each_thread(struct diversion *diversion, struct g
         return borrower_fail_unanswered(diversion->borrower, error);
     TRY(check_is_free(target, error));
     if (diversion->request->helper)
-        return has_thread(target, diversion->request->helper)
+        return borrower_has_thread(diversion->borrower, diversion->request->helper)
                    ? GRAPNEL_OK
                    : FAIL(error, GRAPNEL_NOT_FOUND, "its helper thread has ended");
-    bool is_loader_busy = false;
+    const char *hindrance = NULL;
     if (diversion->request->enters_loader)
-        TRY(find_if_loader_is_busy(diversion->borrower, &is_loader_busy, error));
-    if (is_loader_busy) {
-        diversion->obstacle = "in the loader, or in dl_iterate_phdr";
+        TRY(find_hindrance(diversion->borrower, &hindrance, error));
+    if (hindrance) {
+        diversion->obstacle = hindrance;
         return GRAPNEL_OK;
     }
     /* A thread's first allocation can make jemalloc open an arena, and start a thread for it. The main one has its own.
@@ -225,7 +209,7 @@ enum grapnel_status borrower_send(struct borrower *borrower, const struct errand
                                   struct grapnel_error *error)
 {
     struct diversion diversion = {borrower, request, receipt, .obstacle = "in a system call that a stop could harm"};
-    for (uint64_t deadline = system_milliseconds() + SAFE_POINT_PATIENCE_MS;; nap(ROUND_NAP_NS)) {
+    for (uint64_t deadline = system_milliseconds() + BORROWER_PATIENCE_MS;; usleep(ROUND_NAP_US)) {
         TRY(try_each_thread(&diversion, error));
         if (diversion.is_sent)
             return GRAPNEL_OK;
@@ -238,11 +222,16 @@ enum grapnel_status borrower_send(struct borrower *borrower, const struct errand
 enum grapnel_status borrower_collect(const struct borrower *borrower, uint64_t receipt, uint64_t *result,
                                      struct grapnel_error *error)
 {
-    uint64_t mailbox = borrower->site.mailbox;
-    if (!borrower_await(borrower, mailbox + offsetof(struct mailbox, receipt), receipt, ERRAND_PATIENCE_MS) ||
-        !borrower_read(borrower, mailbox + offsetof(struct mailbox, result), result, sizeof *result))
+    if (!borrower_await(borrower, MAILBOX(&borrower->site, receipt), receipt, ERRAND_PATIENCE_MS) ||
+        !borrower_read(borrower, MAILBOX(&borrower->site, result), result, sizeof *result))
         return borrower_fail_unanswered(borrower, error);
     return GRAPNEL_OK;
+}
+
+bool borrower_found_busy(const struct borrower *borrower)
+{
+    uint32_t busy = 0;
+    return borrower_read(borrower, MAILBOX(&borrower->site, busy), &busy, sizeof busy) && busy;
 }
 
 uint64_t borrower_new_receipt(void)

@@ -5,6 +5,11 @@
 #include "core/arch/errand.h"
 #include "outside/control/attach/site.h"
 
+enum {
+    /* For a thread to be at a safe point, with no lock or fork in the way. */
+    BORROWER_PATIENCE_MS = 1500
+};
+
 struct borrower {
     struct target *target;
     struct attach_site site;
@@ -21,9 +26,10 @@ static inline const struct task_view *borrower_view_of(const struct target_threa
 enum grapnel_status borrower_open(struct borrower *borrower, struct target *target, struct grapnel_error *error);
 void borrower_close(struct borrower *borrower);
 
-/* Both are false once the process has ended, or runs another program. */
+/* All three are false once the process has ended, or runs another program. */
 bool borrower_read(const struct borrower *borrower, uint64_t address, void *into, size_t size);
 bool borrower_has_process(const struct borrower *borrower);
+bool borrower_has_thread(const struct borrower *borrower, int tid);
 /* False if the word does not come to hold `value` within the time. */
 bool borrower_await(const struct borrower *borrower, uint64_t address, uint64_t value, unsigned patience_ms);
 
@@ -32,6 +38,7 @@ struct errand_request {
     void (*plan)(struct errand *errand, uint64_t address, const void *context);
     const void *context;
     bool enters_loader;
+    bool is_for_lone_thread; /* GRAPNEL_NOT_FOUND if the process has another */
     int helper; /* unless 0, that thread goes, and its wait then fails; GRAPNEL_NOT_FOUND if it has ended */
 };
 
@@ -44,6 +51,9 @@ enum grapnel_status borrower_collect(const struct borrower *borrower, uint64_t r
 /* The two in turn. */
 enum grapnel_status borrower_run(struct borrower *borrower, const struct errand_request *request, uint64_t *result,
                                  struct grapnel_error *error);
+
+/* Whether the last errand turned back: see struct mailbox. */
+bool borrower_found_busy(const struct borrower *borrower);
 
 uint64_t borrower_new_receipt(void);
 /* The error for a process that has gone, or else for one that has not answered. */

@@ -1,10 +1,11 @@
 #include "outside/control/attach/diversion.h"
 
 #include "core/base/error.h"
+#include "outside/control/attach/dispatch.h"
+#include "outside/control/attach/mending.h"
 #include "outside/control/attach/safe_point.h"
 #include "outside/control/attach/sandbox.h"
-#include "outside/support/files.h"
-#include "outside/target/process/capture.h"
+#include "outside/target/proc.h"
 #include "outside/target/registers.h"
 
 #include <errno.h>
@@ -13,14 +14,14 @@
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
-#include <time.h>
+#include <unistd.h>
 
 #define SIGNAL_BIT(number) (1ULL << ((number)-1))
 
 enum {
     SIGSETXID = 33, /* glibc's own */
     STOPS_OF_A_SLEEP = 8,
-    SETTLING_NS = 20000,
+    SETTLING_US = 20,
 };
 
 /* A fault that is blocked kills at once; and setuid waits for every thread, with a lock held that dlopen needs. */
@@ -34,14 +35,6 @@ struct attempt {
     enum grapnel_status status;
     struct grapnel_error *error;
 };
-
-/* Not so if a signal came first, or the whole process is being stopped. */
-static bool has_stopped_for_us(int tid)
-{
-    siginfo_t info = {0};
-    ptrace(PTRACE_GETSIGINFO, tid, NULL, &info);
-    return info.si_code >> 8 == PTRACE_EVENT_STOP && info.si_signo == SIGTRAP;
-}
 
 /* The kernel would not abort a sequence that the thread comes back into from elsewhere. */
 static bool may_be_in_restartable_sequence(const struct borrower *borrower, int tid)
@@ -57,7 +50,7 @@ static bool may_be_in_restartable_sequence(const struct borrower *borrower, int 
 static const char *obstacle_of(struct borrower *borrower, const struct capture *capture, struct cursor stack)
 {
     struct target *target = borrower->target;
-    if (!has_stopped_for_us(capture->tid))
+    if (!dispatch_is_own_stop(capture->tid))
         return "taking a signal";
     const char *obstacle = errand_obstacle(capture->tid);
     if (obstacle)
@@ -74,27 +67,6 @@ static const char *obstacle_of(struct borrower *borrower, const struct capture *
     return safe_point_obstacle(target, &borrower->site, capture->tid, thread.stack, call);
 }
 
-/* Through ptrace: some kernels let nothing else write to a page of code. */
-static bool write_code(int tid, const struct attach_site *site)
-{
-    struct extent room = site->code;
-    for (uint64_t address = room.start; address < room.end; address += sizeof(long)) {
-        long word = 0;
-        for (size_t i = 0; i < sizeof word && address + i < room.end; i++)
-            ((uint8_t *)&word)[i] = attach_site_code_byte(site, address - room.start + i);
-        if (ptrace(PTRACE_POKETEXT, tid, address, word) != 0)
-            return false;
-    }
-    return true;
-}
-
-/* Unlike /proc/PID/mem, this heeds a guard page. */
-static bool write_data(int tid, uint64_t address, const void *data, size_t size)
-{
-    return process_vm_writev(tid, &(struct iovec){(void *)data, size}, 1, &(struct iovec){(void *)address, size}, 1,
-                             0) == (ssize_t)size;
-}
-
 /* So that a helper ends after its errand. */
 static bool end_wait(struct capture *capture)
 {
@@ -105,30 +77,23 @@ static bool end_wait(struct capture *capture)
                   &(struct iovec){capture->registers.words, capture->registers.size}) == 0;
 }
 
-/* Nothing that the thread uses changes until its registers do, all at once. */
 static bool send_away(const struct diversion *diversion, struct capture *capture)
 {
     const struct attach_site *site = &diversion->borrower->site;
-    const int tid = capture->tid;
     struct errand errand = {.dlerror_offset = site->dlerror_offset,
                             .errno_location = site->functions.__errno_location,
-                            .receipt_to = site->mailbox + offsetof(struct mailbox, receipt),
+                            .receipt_to = MAILBOX(site, receipt),
                             .receipt = diversion->receipt};
-    if (ptrace(PTRACE_GETSIGMASK, tid, sizeof errand.own_signals, &errand.own_signals) != 0)
-        return false;
-    errand.blocked_signals = errand.own_signals | ~never_blocked;
-    struct tracee_registers away = capture->registers;
-    uint64_t address = errand_address(away.words);
-    diversion->request->plan(&errand, address, diversion->request->context);
-    if (!errand_divert(&errand, tid, &capture->call, away.words, site->code.start) ||
-        !write_data(tid, site->mailbox, &(struct mailbox){0}, sizeof(struct mailbox)) ||
-        !write_data(tid, address, &errand, sizeof errand) ||
-        ptrace(PTRACE_SETREGSET, tid, (long)NT_PRSTATUS, &(struct iovec){away.words, away.size}) != 0)
-        return false;
-    capture->call = (struct stopped_call){.number = -1};
-    /* The errand does this too, but a signal that has come meanwhile would be handled before it could. */
-    ptrace(PTRACE_SETSIGMASK, tid, sizeof errand.blocked_signals, &errand.blocked_signals);
-    return true;
+    diversion->request->plan(&errand, errand_address(capture->registers.words), diversion->request->context);
+    return dispatch_write(capture->tid, site->mailbox, &(struct mailbox){0}, offsetof(struct mailbox, gate)) &&
+           dispatch_errand(capture, &errand, site->code.start, ~never_blocked);
+}
+
+/* While it is stopped, it can start no other. */
+static bool is_lone_thread(int tid)
+{
+    struct proc_process process;
+    return proc_process_read(tid, &process) && process.threads == 1;
 }
 
 static enum grapnel_status divert(struct diversion *diversion, struct capture *capture, struct cursor stack,
@@ -138,12 +103,16 @@ static enum grapnel_status divert(struct diversion *diversion, struct capture *c
     if (!borrower_has_process(borrower))
         return borrower_fail_unanswered(borrower, error);
     diversion->was_running = capture->call.number < 0;
+    diversion->obstacle = "in the midst of a large read or write";
+    if (mend_transfer(borrower, capture))
+        return GRAPNEL_OK;
     if ((diversion->obstacle = obstacle_of(borrower, capture, stack)))
         return GRAPNEL_OK;
+    if (diversion->request->is_for_lone_thread && !is_lone_thread(capture->tid))
+        return FAIL(error, GRAPNEL_NOT_FOUND, "it has just started a thread\n", "try again");
     TRY(sandbox_check(capture->tid, error));
-    if (!write_code(capture->tid, &borrower->site))
-        return FAIL(error, GRAPNEL_DENIED, "its code cannot be written: ", strerror(errno), "\n",
-                    "start it with `grapnel threads -- CMD`");
+    if (!dispatch_write_code(capture->tid, &borrower->site))
+        return FAIL(error, GRAPNEL_DENIED, "its code cannot be written: ", strerror(errno), "\n", START_UNDER_GRAPNEL);
     diversion->is_sent = (!diversion->request->helper || end_wait(capture)) && send_away(diversion, capture);
     diversion->obstacle = "at the end of its stack";
     return GRAPNEL_OK;
@@ -171,11 +140,8 @@ static int stop(struct attempt *attempt, int tid)
 {
     const struct process_target *process = (const struct process_target *)attempt->diversion->borrower->target;
     struct capture capture = {.tid = tid};
-    capture_threads(&(struct capture_request){.captures = &capture,
-                                              .count = 1,
-                                              .mappings = &process->mappings,
-                                              .while_stopped = on_stop,
-                                              .context = attempt});
+    capture_threads(&(struct capture_request){
+        .captures = &capture, .count = 1, .mappings = &process->mappings, .hook = {on_stop, attempt}});
     free((void *)capture.stack.data);
     return capture.failure;
 }
@@ -187,7 +153,7 @@ enum grapnel_status diversion_try(struct diversion *diversion, int tid, struct g
     int failure = stop(&attempt, tid);
     attempt.is_first = false;
     for (int stops = 1; !failure && attempt.needs_another && stops < STOPS_OF_A_SLEEP; stops++) {
-        nanosleep(&(struct timespec){.tv_nsec = SETTLING_NS}, NULL);
+        usleep(SETTLING_US);
         failure = stop(&attempt, tid);
     }
     if (failure == ENOMEM)

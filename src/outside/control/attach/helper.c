@@ -6,16 +6,12 @@
 
 #include <poll.h>
 #include <pthread.h>
-#include <stdio.h>
-#include <unistd.h>
 
 enum {
     /* It starts in libc's `sleep`, so it needs no code of ours, and ends by itself if no errand comes. */
     SLEEP_SECONDS = 5,
     PATIENCE_MS = SLEEP_SECONDS * 1000,
     STACK_SIZE = 2 << 20,
-    /* setuid and its kin signal every thread, which ends that sleep. */
-    MOST_HELPERS = 3,
 };
 
 static void plan_helper(struct errand *errand, uint64_t address, const void *context)
@@ -24,13 +20,16 @@ static void plan_helper(struct errand *errand, uint64_t address, const void *con
     const struct attach_site *site = context;
     const __typeof__(site->functions) *libc = &site->functions;
     uint64_t attributes = address + offsetof(struct errand, text);
+    /* It is recursive, so once it is had, pthread_create does not wait for it. */
+    uint64_t lock = site->loader_locks[LOCK_OF_TLS];
     const struct errand_call calls[] = {
         {libc->pthread_attr_init, .arguments = {attributes}},
         {libc->pthread_attr_setdetachstate, .arguments = {attributes, PTHREAD_CREATE_DETACHED}},
         {libc->pthread_attr_setstacksize, .arguments = {attributes, STACK_SIZE}},
-        {libc->pthread_create,
-         .arguments = {site->mailbox + offsetof(struct mailbox, handle), attributes, libc->sleep, SLEEP_SECONDS},
-         .result_to = {site->mailbox}},
+        {libc->pthread_mutex_trylock, .skips = 2, .arguments = {lock}, .result_to = {MAILBOX(site, busy)}},
+        {libc->pthread_create, .arguments = {MAILBOX(site, handle), attributes, libc->sleep, SLEEP_SECONDS},
+         .result_to = {MAILBOX(site, result)}},
+        {libc->pthread_mutex_unlock, .arguments = {lock}},
     };
     memcpy(errand->calls, calls, sizeof calls);
 }
@@ -54,7 +53,7 @@ static bool has_ended(const struct borrower *borrower, uint64_t handle)
            (!borrower_read(borrower, handle + borrower->site.tid_offset, &tid, sizeof tid) || tid <= 0);
 }
 
-/* Leaves `borrower->helper` 0 if none could be made, or it has ended already. */
+/* Leaves `borrower->helper` 0 if the loader was busy, or it has ended already. */
 static enum grapnel_status start_helper(struct borrower *borrower, struct grapnel_error *error)
 {
     uint64_t failure = 0;
@@ -62,8 +61,11 @@ static enum grapnel_status start_helper(struct borrower *borrower, struct grapne
     borrower->helper = 0;
     struct errand_request request = {plan_helper, &borrower->site, .enters_loader = true};
     TRY(borrower_run(borrower, &request, &failure, error));
-    borrower_read(borrower, borrower->site.mailbox + offsetof(struct mailbox, handle), &handle, sizeof handle);
-    if ((int)failure || !handle)
+    borrower_read(borrower, MAILBOX(&borrower->site, handle), &handle, sizeof handle);
+    if ((int)failure)
+        return FAIL(error, GRAPNEL_UNSAFE, "it cannot create a thread: ", strerror((int)failure), "\n",
+                    "it needs one more for a moment: raise its limit with prlimit --nproc, or pids.max");
+    if (!handle)
         return GRAPNEL_OK;
     for (uint64_t deadline = system_milliseconds() + PATIENCE_MS;
          system_milliseconds() < deadline && target_hold(borrower->target, NULL) == GRAPNEL_OK; poll(NULL, 0, 1))
@@ -72,32 +74,41 @@ static enum grapnel_status start_helper(struct borrower *borrower, struct grapne
     return borrower_fail_unanswered(borrower, error);
 }
 
+/* GRAPNEL_NOT_FOUND if another try may do better. */
+static enum grapnel_status try_to_send(struct borrower *borrower, struct errand_request request, uint64_t receipt,
+                                       struct grapnel_error *error)
+{
+    struct proc_process process;
+    borrower->helper = 0;
+    request.is_for_lone_thread = !proc_process_read(borrower->target->pid, &process) || process.threads == 1;
+    if (!request.is_for_lone_thread) {
+        TRY(start_helper(borrower, error));
+        if (!(request.helper = borrower->helper))
+            return GRAPNEL_NOT_FOUND;
+    }
+    return borrower_send(borrower, &request, receipt, error);
+}
+
+/* setuid and its kin signal every thread, which ends a helper's sleep. */
 enum grapnel_status helper_send(struct borrower *borrower, const struct errand_request *request, uint64_t receipt,
                                 struct grapnel_error *error)
 {
-    struct proc_process process;
-    bool has_threads = proc_process_read(borrower->target->pid, &process) && process.threads > 1;
-    for (int tries = 0; has_threads && tries < MOST_HELPERS; tries++) {
-        TRY(start_helper(borrower, error));
-        struct errand_request addressed = *request;
-        addressed.helper = borrower->helper;
-        enum grapnel_status status =
-            addressed.helper ? borrower_send(borrower, &addressed, receipt, error) : GRAPNEL_NOT_FOUND;
+    for (uint64_t deadline = system_milliseconds() + BORROWER_PATIENCE_MS; system_milliseconds() < deadline;) {
+        enum grapnel_status status = try_to_send(borrower, *request, receipt, error);
         if (status != GRAPNEL_NOT_FOUND)
             return status;
+        if (!borrower_has_process(borrower))
+            return borrower_fail_unanswered(borrower, error);
     }
-    borrower->helper = 0;
-    return borrower_send(borrower, request, receipt, error);
+    return FAIL(error, GRAPNEL_UNSAFE, "it keeps loading libraries, or calling setuid\n", "try again");
 }
 
 enum grapnel_status helper_collect(struct borrower *borrower, uint64_t receipt, uint64_t *result,
                                    struct grapnel_error *error)
 {
     TRY(borrower_collect(borrower, receipt, result, error));
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%d/task/%d", borrower->target->pid, borrower->helper);
     for (uint64_t deadline = system_milliseconds() + PATIENCE_MS;
-         access(path, F_OK) == 0 && system_milliseconds() < deadline;)
+         borrower_has_thread(borrower, borrower->helper) && system_milliseconds() < deadline;)
         poll(NULL, 0, 1);
     return GRAPNEL_OK;
 }

@@ -160,3 +160,21 @@ const char *safe_point_obstacle(const struct target *target, const struct attach
     bool is_clearly_idle = call.was_waiting && (call.number != SYS_futex || tid == target->pid);
     return !is_clearly_idle && stack_is_in(stack, site->allocator) ? "in the module that has its malloc" : NULL;
 }
+
+/* Whoever has one of those locks may be waiting for the very thread that would then wait for it. */
+const char *safe_point_hindrance(const struct attach_site *site, const struct raw_stack *stack)
+{
+    if (stack_is_in(stack, site->loader) || stack_is_in(stack, site->iterator))
+        return IN_THE_LOADER;
+    if (stack_is_in(stack, site->fork))
+        return "in fork";
+    /* It would write to our mailbox. */
+    if (stack_is_in(stack, (struct extent){site->code.start, attach_site_label(site, errand_transfer)}))
+        return "still on the errand of a grapnel that was killed";
+    for (size_t i = 1; stack && i < stack->count; i++) {
+        struct stack_entry entry = stack->entries[i];
+        if (entry.interrupted && (extent_holds(site->libc, entry.pc) || extent_holds(site->allocator, entry.pc)))
+            return "in a signal handler that may have interrupted malloc";
+    }
+    return NULL;
+}

@@ -25,6 +25,11 @@ enum stop_cost stop_cost_of(const struct task_view *view);
 const char *safe_point_obstacle(const struct target *target, const struct attach_site *site, int tid,
                                 const struct raw_stack *stack, struct halted_call call);
 
+#define IN_THE_LOADER "in the loader, or in dl_iterate_phdr"
+
+/* NULL, or where a thread with this stack is that no other should call malloc or the loader now. */
+const char *safe_point_hindrance(const struct attach_site *site, const struct raw_stack *stack);
+
 /* The call that a thread waits in, as far as /proc shows it. */
 struct halted_call safe_point_waiting_call(int tid);
 

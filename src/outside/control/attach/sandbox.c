@@ -3,6 +3,7 @@
 #include "core/arch/host.h"
 #include "core/base/error.h"
 #include "outside/control/attach/seccomp_filter.h"
+#include "outside/control/attach/site.h"
 #include "outside/support/files.h"
 #include "outside/target/proc.h"
 
@@ -21,7 +22,6 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
-#define START_UNDER_GRAPNEL "start it with `grapnel threads -- CMD`"
 #define CALL(name, ...)                                                                                                \
     {                                                                                                                  \
 #name, SYS_##name,                                                                                             \

@@ -1,6 +1,5 @@
 #include "outside/control/attach/site.h"
 
-#include "core/arch/errand.h"
 #include "core/base/error.h"
 #include "core/base/macros.h"
 #include "core/base/system.h"
@@ -9,6 +8,7 @@
 #include "outside/control/command.h"
 
 #include <fcntl.h>
+#include <pthread.h>
 #include <stdio.h>
 
 #define WITHOUT_ATTACHING "`grapnel threads -p PID` without --duration lists its threads as they are"
@@ -80,6 +80,9 @@ static bool find_functions(const struct image *libc, const struct dynamic *dynam
     if (!find_symbol(dynamic, "dl_iterate_phdr", &symbol))
         return false;
     site->iterator = extent_of_symbol(libc, &symbol);
+    if (!find_symbol(dynamic, "fork", &symbol))
+        return false;
+    site->fork = extent_of_symbol(libc, &symbol);
 
     struct dynamic_symbol error_number;
     if (!find_symbol(dynamic, "errno", &error_number) || !find_symbol(dynamic, "__libc_dlerror_result", &symbol))
@@ -112,15 +115,49 @@ static struct extent find_allocator(struct target *target, const struct image *l
     return (struct extent){0};
 }
 
-static struct extent find_loader_state(struct target *target, const struct target_module *loader)
+/* Empty if the module does not export it. */
+static struct extent find_export(struct target *target, const struct target_module *module, const char *name)
 {
     struct image image;
     struct dynamic dynamic;
     struct dynamic_symbol symbol;
-    if (!attach_site_image(target, loader, &image) || !dynamic_open(&image, &dynamic) ||
-        !find_symbol(&dynamic, "_rtld_global", &symbol))
+    if (!attach_site_image(target, module, &image) || !dynamic_open(&image, &dynamic) ||
+        !find_symbol(&dynamic, name, &symbol))
         return (struct extent){0};
     return extent_of_symbol(&image, &symbol);
+}
+
+/* Where the loader keeps them is private, but nowhere else has it three recursive mutexes in a row. Three that are held
+ * can pass for such a row a few words earlier, so the search goes backwards. */
+static bool find_loader_locks(struct target *target, const struct target_module *loader, struct attach_site *site)
+{
+    struct extent state = find_export(target, loader, "_rtld_global");
+    pthread_mutex_t row[LOADER_LOCKS];
+    for (uint64_t end = state.end; end >= state.start + sizeof row; end -= _Alignof(pthread_mutex_t)) {
+        if (!memory_read(&target->memory, end - sizeof row, row, sizeof row))
+            return false;
+        size_t found = 0;
+        for (; found < LOADER_LOCKS && row[found].__data.__kind == PTHREAD_MUTEX_RECURSIVE; found++)
+            site->loader_locks[found] = end - sizeof row + found * sizeof(pthread_mutex_t);
+        if (found == LOADER_LOCKS)
+            return true;
+    }
+    return false;
+}
+
+/* One of these may suspend a thread that has malloc's lock, and then wait for one that is on an errand and wants it. */
+static bool has_suspending_collector(struct target *target)
+{
+    static const char *const names[] = {
+        "GC_get_suspend_signal",                /* Boehm's */
+        "thread_suspendAll",                    /* D's */
+        "mono_gc_collect", "gc_stop_the_world", /* SBCL's */
+    };
+    VECTOR_FOR_EACH (module, &target->modules)
+        for (size_t i = 0; i < LENGTH_OF(names); i++)
+            if (find_export(target, module, names[i]).start)
+                return true;
+    return false;
 }
 
 /* The last `size` bytes of the last page of a segment with that flag, if no segment has them; or 0. */
@@ -139,9 +176,9 @@ static uint64_t room_after_segment(const struct image *image, uint32_t flag, siz
 
 uint8_t attach_site_code_byte(const struct attach_site *site, size_t index)
 {
-    uint64_t gate_word = site->mailbox + offsetof(struct mailbox, gate);
-    size_t end = (size_t)(errand_code_end - errand_code) - sizeof gate_word;
-    return index < end ? errand_code[index] : ((const uint8_t *)&gate_word)[index - end];
+    uint64_t gate = MAILBOX(site, gate);
+    size_t end = (size_t)(errand_code_end - errand_code) - sizeof gate;
+    return index < end ? errand_code[index] : ((const uint8_t *)&gate)[index - end];
 }
 
 /* Another tool may have had the same idea; and a command that was killed may have left a part of ours. */
@@ -194,17 +231,21 @@ enum grapnel_status attach_site_survey(struct process_target *process, struct at
     struct image libc;
     struct dynamic dynamic;
     if (!attach_site_image(target, modules.libc, &libc) || !dynamic_open(&libc, &dynamic) ||
-        !find_functions(&libc, &dynamic, site))
+        !find_functions(&libc, &dynamic, site) || !find_loader_locks(target, modules.loader, site))
         return FAIL(error, GRAPNEL_UNSUPPORTED,
                     "its glibc is older than 2.35, or lacks a symbol that attaching needs\n" WITHOUT_ATTACHING);
     site->tid_offset = find_tid_offset(target, &libc, &dynamic);
     site->allocator = find_allocator(target, &libc, dynamic);
-    site->loader_state = find_loader_state(target, modules.loader);
+    site->allocator_wraps_fork =
+        site->allocator.start && find_export(target, target_module_at(target, site->allocator.start), "fork").start;
+    if (has_suspending_collector(target))
+        return FAIL(error, GRAPNEL_UNSAFE, "its garbage collector suspends threads with signals\n",
+                    START_UNDER_GRAPNEL);
     struct image program;
     if (attach_site_image(target, modules.program, &program) && image_is_go(&program))
         site->go_program = extent_of(modules.program);
     if (!find_room(target, &modules, site))
         return FAIL(error, GRAPNEL_UNSUPPORTED, "its program, libc and loader leave no room at the end of a page\n",
-                    "start it with `grapnel threads -- CMD`");
+                    START_UNDER_GRAPNEL);
     return GRAPNEL_OK;
 }

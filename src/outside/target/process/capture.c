@@ -17,6 +17,7 @@
 #include <sys/ptrace.h>
 #include <sys/uio.h>
 #include <time.h>
+#include <unistd.h>
 
 enum {
     MOST_COPIED = 512 << 10,
@@ -24,8 +25,8 @@ enum {
     /* A thread that is on a CPU stops within microseconds. One that has not by then is waiting for a CPU, or is in the
      * kernel, and the next is asked meanwhile. */
     PROMPT_NS = 60000,
-    NAP_NS = 20000,
-    LONG_NAP_NS = 200000,
+    NAP_US = 20,
+    LONG_NAP_US = 200,
     PATIENCE_MS = 500, /* since the last stop */
 };
 
@@ -94,8 +95,8 @@ static bool serve(struct tracer *tracer, struct capture *capture, bool is_late)
     struct cursor stack = copy_stack(tracer, capture);
     if (!tracer->request->are_our_tracees)
         read_call(capture);
-    if (tracer->request->while_stopped)
-        tracer->request->while_stopped(capture, stack, tracer->request->context);
+    if (tracer->request->hook.run)
+        tracer->request->hook.run(capture, stack, tracer->request->hook.context);
     if (!tracer->request->are_our_tracees)
         release(capture);
     void *copy = malloc(stack.left + 1);
@@ -133,11 +134,6 @@ static void ask(struct tracer *tracer, struct capture *capture)
     tracer->asked.count--;
 }
 
-static void nap(long duration)
-{
-    nanosleep(&(struct timespec){.tv_nsec = duration}, NULL);
-}
-
 static void *trace(void *argument)
 {
     struct tracer *tracer = argument;
@@ -151,7 +147,7 @@ static void *trace(void *argument)
             serve_all(tracer, false);
     }
     for (uint64_t progress = system_milliseconds(), idle = 0; tracer->asked.count && idle < PATIENCE_MS;) {
-        nap(idle < 10 ? NAP_NS : LONG_NAP_NS);
+        usleep(idle < 10 ? NAP_US : LONG_NAP_US);
         if (serve_all(tracer, true))
             progress = system_milliseconds();
         idle = system_milliseconds() - progress;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "outside/target/process/tracee.h"
+#include "outside/target/target.h"
 #include "outside/target/user/mappings.h"
 
 struct capture {
@@ -19,10 +20,7 @@ struct capture_request {
     size_t count;
     const struct mapping_list *mappings;
     bool are_our_tracees; /* the calling thread's: they have been asked to stop, and are left stopped */
-    /* Optional: runs on the tracing thread while that one is still stopped, and may change its registers. It
-     * must then take its call away. */
-    void (*while_stopped)(struct capture *capture, struct cursor stack, void *context);
-    void *context;
+    struct stop_hook hook;
 };
 
 void capture_threads(const struct capture_request *request);

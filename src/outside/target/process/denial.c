@@ -51,9 +51,14 @@ static const char *obstacle(int pid, const char *status)
     return "permission denied\nsee the audit log, and in a container add CAP_SYS_PTRACE";
 }
 
-enum grapnel_status process_denied(int pid, const char *status, struct grapnel_error *error)
+enum grapnel_status process_refuse(int pid, enum grapnel_status status, const char *why, struct grapnel_error *error)
 {
     char number[16];
     snprintf(number, sizeof number, "%d", pid);
-    return FAIL(error, GRAPNEL_DENIED, "cannot read process ", number, ": ", obstacle(pid, status));
+    return FAIL(error, status, "cannot read process ", number, ": ", why);
+}
+
+enum grapnel_status process_denied(int pid, const char *status, struct grapnel_error *error)
+{
+    return process_refuse(pid, GRAPNEL_DENIED, obstacle(pid, status), error);
 }

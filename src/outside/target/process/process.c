@@ -52,13 +52,6 @@ static int open_in_proc(int pid, const char *name, int flags)
     return NOTED(open(path, O_RDONLY | O_CLOEXEC | flags));
 }
 
-static enum grapnel_status refuse(int pid, enum grapnel_status status, const char *why, struct grapnel_error *error)
-{
-    char number[16];
-    snprintf(number, sizeof number, "%d", pid);
-    return FAIL(error, status, "cannot read process ", number, ": ", why);
-}
-
 bool process_describe_thread(struct process_target *process, struct target_thread *thread, const struct task_view *view)
 {
     struct arena *moment = &process->user.target.moment;
@@ -102,10 +95,11 @@ static enum grapnel_status list_threads(struct process_target *process, struct g
     }
     if (target->threads.count)
         return GRAPNEL_OK;
-    return refuse(target->pid, GRAPNEL_NOT_FOUND,
-                  list.tids.count ? "it has ended, and is a zombie\nlook at its parent, which has not waited for it"
-                                  : "it has ended\nto catch a crash, use `grapnel bt -- CMD`",
-                  error);
+    return process_refuse(target->pid, GRAPNEL_NOT_FOUND,
+                          list.tids.count
+                              ? "it has ended, and is a zombie\nlook at its parent, which has not waited for it"
+                              : "it has ended\nto catch a crash, use `grapnel bt -- CMD`",
+                          error);
 }
 
 /* Once the main thread has ended, the process's own folder in /proc is empty. False with errno set. */
@@ -141,13 +135,13 @@ static enum grapnel_status list_modules(struct process_target *process, struct g
         bool is_denied = status_from_errno(errno) == GRAPNEL_DENIED;
         AUTO_FREE char *status = file_read("/proc/%d/status", process->user.proc_pid);
         if (status && !proc_field(status, "VmSize:"))
-            return refuse(target->pid, GRAPNEL_UNSUPPORTED,
-                          "it is a kernel thread, or is ending\nits kernel stack is in /proc/PID/stack", error);
+            return process_refuse(target->pid, GRAPNEL_UNSUPPORTED,
+                                  "it is a kernel thread, or is ending\nits kernel stack is in /proc/PID/stack", error);
         return is_denied ? process_denied(process->user.proc_pid, status, error)
-                         : refuse(target->pid, GRAPNEL_NOT_FOUND, "it has ended", error);
+                         : process_refuse(target->pid, GRAPNEL_NOT_FOUND, "it has ended", error);
     }
     if (is_32_bits(process->user.proc_pid))
-        return refuse(target->pid, GRAPNEL_UNSUPPORTED, "it is a 32-bit program\nuse gdb for this one", error);
+        return process_refuse(target->pid, GRAPNEL_UNSUPPORTED, "it is a 32-bit program\nuse gdb for this one", error);
     if (!mappings_from_text(&process->mappings, process->maps))
         return FAIL_NO_MEMORY(error);
     return user_modules_from_mappings(&process->user, &process->mappings, error);
@@ -165,7 +159,8 @@ static enum grapnel_status stop_process(struct process_target *process, struct g
 {
     struct target *target = &process->user.target;
     if (kill(target->pid, SIGSTOP) != 0)
-        return refuse(target->pid, status_from_errno(errno), "it may not be stopped\nleave out --keep-stopped", error);
+        return process_refuse(target->pid, status_from_errno(errno), "it may not be stopped\nleave out --keep-stopped",
+                              error);
     process->was_stopped_by_us = true;
     uint64_t deadline = system_milliseconds() + STOP_PATIENCE_MS;
     while (!is_stopped(target) && system_milliseconds() < deadline) {
@@ -218,10 +213,12 @@ static enum grapnel_status open_process(const struct target_options *options, bo
                                                         .name = name_in_process};
     AUTO_FREE char *status = file_read("/proc/%d/status", options->pid);
     if (!status && kill(options->pid, 0) != 0 && errno == ESRCH)
-        return refuse(options->pid, GRAPNEL_NOT_FOUND, "there is no such process\nfind its pid with pgrep", error);
+        return process_refuse(options->pid, GRAPNEL_NOT_FOUND, "there is no such process\nfind its pid with pgrep",
+                              error);
     if (!status)
-        return refuse(options->pid, GRAPNEL_DENIED,
-                      "/proc is not mounted, or hides it (hidepid)\nmount /proc, or run grapnel as root", error);
+        return process_refuse(options->pid, GRAPNEL_DENIED,
+                              "/proc is not mounted, or hides it (hidepid)\nmount /proc, or run grapnel as root",
+                              error);
     struct process_target *process = target_create(sizeof *process, &operations, options);
     if (!process)
         return FAIL_NO_MEMORY(error);

@@ -30,5 +30,6 @@ enum grapnel_status process_read_registers(struct target *target, struct target_
 bool process_describe_thread(struct process_target *process, struct target_thread *thread,
                              const struct task_view *view);
 
+enum grapnel_status process_refuse(int pid, enum grapnel_status status, const char *why, struct grapnel_error *error);
 /* Says which setting or right keeps us from the process. `status` is its text in /proc. */
 enum grapnel_status process_denied(int pid, const char *status, struct grapnel_error *error);

@@ -9,12 +9,12 @@
 #include "outside/target/registers.h"
 
 #include <errno.h>
-#include <time.h>
+#include <unistd.h>
 
 enum {
     PEEK_ATTEMPTS = 4,
     RESTLESS_PATIENCE_MS = 100,
-    RESTLESS_NAP_NS = 20000
+    RESTLESS_NAP_US = 20
 };
 
 static const char would_fall_short[] = "it was not stopped to read more, since that could cut its read or write short";
@@ -135,7 +135,7 @@ static enum grapnel_status walk_restless(struct process_target *process, struct 
             last = thread->stack;
             last_sp = view.sp;
         }
-        nanosleep(&(struct timespec){.tv_nsec = RESTLESS_NAP_NS}, NULL);
+        usleep(RESTLESS_NAP_US);
         if (!task_look(&files, &view))
             break;
     }
@@ -201,7 +201,8 @@ static void batch_capture(struct batch *batch, const struct process_target *proc
     capture_threads(&(struct capture_request){.captures = batch->captures.items,
                                               .count = batch->captures.count,
                                               .mappings = &process->mappings,
-                                              .are_our_tracees = process->is_our_tracee});
+                                              .are_our_tracees = process->is_our_tracee,
+                                              .hook = process->user.target.options.stop_hook});
 }
 
 static enum grapnel_status batch_walk(struct batch *batch, struct process_target *process, struct grapnel_error *error)

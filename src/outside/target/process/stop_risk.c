@@ -5,13 +5,13 @@
 #include "outside/target/proc_fields.h"
 #include "outside/target/system_calls.h"
 
-#include <time.h>
+#include <unistd.h>
 
 enum {
     HABITUAL_SLEEPS = 4,
     ENOUGH_SIGHTINGS = 4,
     SLEEPLESS_NS = 2000000,
-    NAP_NS = 20000,
+    NAP_US = 20,
     PATIENCE_MS = 100
 };
 
@@ -54,7 +54,7 @@ void stop_risk_assess(int tasks, struct stop_risk *risks, size_t count)
         open += !risk->is_settled;
     }
     for (uint64_t deadline = system_milliseconds() + PATIENCE_MS; open && system_milliseconds() < deadline;) {
-        nanosleep(&(struct timespec){.tv_nsec = NAP_NS}, NULL);
+        usleep(NAP_US);
         for (struct stop_risk *risk = risks; risk < risks + count; risk++) {
             if (risk->is_settled)
                 continue;

@@ -1,0 +1,61 @@
+/* Computes for a moment, makes the named call with more than a socket holds, and so on until stdin ends. Its child is
+ * the other end. Every count must be whole, and every byte in its place. */
+#include "scenario.h"
+
+#include <poll.h>
+#include <sys/mman.h>
+#include <sys/sendfile.h>
+#include <sys/socket.h>
+#include <sys/uio.h>
+
+enum {
+    SIZE = 1 << 20,
+    THIRD = SIZE / 3
+};
+
+static unsigned char sent[SIZE], received[SIZE];
+static int file;
+
+static ssize_t send_by(const char *call, int socket)
+{
+    struct iovec parts[] = {
+        {sent, THIRD}, {sent + THIRD, 0}, {sent + THIRD, THIRD}, {sent + SIZE - THIRD - 1, THIRD + 1}};
+    return !strcmp(call, "writev")     ? writev(socket, parts, 4)
+           : !strcmp(call, "sendmsg")  ? sendmsg(socket, &(struct msghdr){.msg_iov = parts, .msg_iovlen = 4}, 0)
+           : !strcmp(call, "sendfile") ? sendfile(socket, file, &(off_t){0}, SIZE)
+           : !strcmp(call, "send")     ? send(socket, sent, SIZE, 0)
+                                       : write(socket, sent, SIZE);
+}
+
+static int receive(int socket)
+{
+    ssize_t count = recv(socket, received, SIZE, MSG_WAITALL);
+    MUST(count == 0 || (count == SIZE && !memcmp(sent, received, SIZE)));
+    return count > 0;
+}
+
+int main(int argument_count, char **arguments)
+{
+    int ends[2];
+    MUST(argument_count == 2 && socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0);
+    for (size_t i = 0; i < SIZE; i++)
+        sent[i] = (unsigned char)(i % 251);
+    file = memfd_create("sent", 0);
+    MUST(write(file, sent, SIZE) == SIZE);
+    int receives = !strcmp(arguments[1], "recv");
+    pid_t child = fork();
+    close(ends[!child]);
+    if (child == 0) {
+        while (receives ? send(ends[0], sent, SIZE, MSG_NOSIGNAL) > 0 : receive(ends[0]))
+            continue;
+        _exit(0);
+    }
+    MUST(write(STDOUT_FILENO, "ready\n", 6) == 6);
+    while (poll(&(struct pollfd){STDIN_FILENO, POLLIN, 0}, 1, 0) == 0) {
+        for (volatile int step = 0; step < 400000; step++)
+            continue;
+        MUST(receives ? receive(ends[1]) : send_by(arguments[1], ends[1]) == SIZE);
+    }
+    close(ends[1]);
+    return status_of(child);
+}
