@@ -2,7 +2,9 @@
 #include "testing.h"
 #include "zydis_oracle.h"
 
+#include "core/arch/references.h"
 #include "core/arch/x86_64/results.h"
+#include "core/base/macros.h"
 #include "core/image/own_module.h"
 
 #include <dlfcn.h>
@@ -88,12 +90,38 @@ TEST(random_bytes)
     assert_true(check_all(cursor_over(bytes, sizeof bytes, 0x1000)) > 1000000);
 }
 
+/* Each call is sought among targets that lie close, and among ones that lie wide apart. */
+static size_t check_search(struct cursor code)
+{
+    const uint64_t sizes[] = {1, 300, 70000, 5000000};
+    size_t count = 0;
+    struct x86_instruction call;
+    for (struct cursor rest = code; x86_decode(&rest, &call);) {
+        if (call.kind != X86_CALL)
+            continue;
+        uint64_t size = sizes[count++ % LENGTH_OF(sizes)];
+        struct reference_search search = {.code = code, .low = call.target - count * 7919 % size, .size = size};
+        cursor_take(&search.code, call.address - code.address - LESSER(call.address - code.address, count % 199));
+        struct code_reference found = {0};
+        while (found.operand != rest.address - sizeof(int32_t))
+            assert_true(code_next_far_reference(&search, &found));
+        assert_int_equal(found.to, call.target);
+    }
+    return count;
+}
+
+TEST(search_finds_every_call)
+{
+    assert_true(check_modules(check_search) > 5000);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_instruction_of_libc_and_the_other_loaded_modules),
         cmocka_unit_test(result_registers_written_in_those_and_in_libm),
         cmocka_unit_test(random_bytes),
+        cmocka_unit_test(search_finds_every_call),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

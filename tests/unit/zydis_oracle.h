@@ -5,6 +5,20 @@
 
 #include <Zydis/Zydis.h>
 
+/* Skimming takes the decoder's steps, and passes nothing that it was asked to stop at. */
+static inline bool skims_as_decoded(struct cursor code, bool is_decoded, const struct x86_instruction *instruction)
+{
+    struct cursor skimmed = code;
+    struct cursor wary = code;
+    x86_skim(&skimmed, code.address + X86_MAX_LENGTH, 0, 0);
+    if (skimmed.address == code.address)
+        return true;
+    if (!is_decoded || skimmed.address - code.address != instruction->length || x86_is_indirect_jump(instruction))
+        return false;
+    x86_skim(&wary, code.address + X86_MAX_LENGTH, instruction->target, 1);
+    return !x86_is_branch(instruction) || wary.address == code.address;
+}
+
 /* The length of the instruction; 0 if Zydis finds none, where ours may say anything; -1 if the two differ. */
 static inline int check_against_zydis(struct cursor code)
 {
@@ -14,6 +28,8 @@ static inline int check_against_zydis(struct cursor code)
     struct cursor rest = code;
     struct x86_instruction ours;
     bool is_decoded = x86_decode(&rest, &ours);
+    if (!skims_as_decoded(code, is_decoded, &ours))
+        return -1;
     /* Knights Corner's encodings never ran on any other processor. */
     if (!ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&decoder, NULL, code.data, code.left, &theirs)) ||
         theirs.encoding == ZYDIS_INSTRUCTION_ENCODING_MVEX || theirs.meta.isa_ext == ZYDIS_ISA_EXT_KNC ||

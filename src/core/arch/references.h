@@ -32,6 +32,9 @@ bool code_next_far_reference(struct reference_search *search, struct code_refere
 /* Whether a far reference is an instruction of `function`, which starts at one. */
 bool code_confirms_reference(struct cursor function, const struct code_reference *reference);
 
+/* Takes off `function` what confirming a reference at `address`, or after it, does not need. */
+void code_skip_toward(struct cursor *function, uint64_t address);
+
 enum pointer_use {
     POINTER_IS_CALLED = 1,
     POINTER_IS_KEPT = 2, /* stored, compared, passed on or returned, so its value matters */

@@ -3,6 +3,7 @@
 #include "core/arch/references.h"
 #include "core/base/macros.h"
 #include "core/base/system.h"
+#include "core/image/pointers.h"
 
 enum {
     SEARCHES_BEFORE_INDEX = 24,
@@ -46,20 +47,15 @@ static void find_branches(const struct image *image, struct cursor code, const s
             leads->sets[found.to - leads->low] |= (uint8_t)(1U << found.kind);
 }
 
+static void mark_pointer(uint8_t *sets, uint64_t offset)
+{
+    sets[offset] |= BY_POINTER;
+}
+
 static void find_pointers(const struct image *image, struct cursor code, const struct leads *leads)
 {
     (void)code;
-    for (const Elf64_Phdr *segment = image->segments; segment < image->segments + image->segment_count; segment++) {
-        /* In a module that can move, the loader has written each address. */
-        if (segment->p_type != PT_LOAD || (image->bias && !(segment->p_flags & PF_W)))
-            continue;
-        struct cursor words = image_bytes_from(image, ROUND_UP(image->bias + segment->p_vaddr, sizeof(uint64_t)));
-        for (words = system_readable_part(words, segment->p_filesz); words.left >= sizeof(uint64_t);) {
-            uint64_t offset = cursor_unsigned(&words, sizeof offset) - leads->low;
-            if (offset < leads->size)
-                leads->sets[offset] |= BY_POINTER;
-        }
-    }
+    image_find_pointers(image, (struct pointer_search){leads->low, leads->size, true, mark_pointer, leads->sets});
 }
 
 static bool is_led_to(const struct image *image, uint64_t address, uint64_t size, unsigned wanted)

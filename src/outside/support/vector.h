@@ -27,3 +27,12 @@
 
 /* Makes room for one more item after `count`. `items` points at the array's pointer. */
 bool vector_reserve(void *items, size_t *capacity, size_t count, size_t item_size);
+
+/* How many of `count` sorted items have a `key` of at most `value`. It has no branch to mispredict. */
+#define COUNT_UP_TO(items, count, key, value)                                                                          \
+    ({                                                                                                                 \
+        size_t first = 0;                                                                                              \
+        for (size_t width = (count); width > 1; width -= width / 2)                                                    \
+            first += (items)[first + width / 2].key <= (value) ? width / 2 : 0;                                        \
+        first + ((count) && (items)[first].key <= (value));                                                            \
+    })

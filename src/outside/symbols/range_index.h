@@ -47,12 +47,3 @@ static inline const struct range *range_of(const struct range_index *index, cons
 {
     return &index->ranges.items[span->range];
 }
-
-/* How many of `count` sorted items have a `key` of at most `value`. It has no branch to mispredict. */
-#define COUNT_UP_TO(items, count, key, value)                                                                          \
-    ({                                                                                                                 \
-        size_t first = 0;                                                                                              \
-        for (size_t width = (count); width > 1; width -= width / 2)                                                    \
-            first += (items)[first + width / 2].key <= (value) ? width / 2 : 0;                                        \
-        first + ((count) && (items)[first].key <= (value));                                                            \
-    })

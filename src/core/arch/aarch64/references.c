@@ -99,6 +99,12 @@ static bool has_reference(struct cursor function, const struct code_reference *w
     return !function.left;
 }
 
+/* Any earlier instruction may have begun the address. */
+void code_skip_toward(struct cursor *function, uint64_t address)
+{
+    (void)function, (void)address;
+}
+
 bool code_confirms_reference(struct cursor function, const struct code_reference *reference)
 {
     return reference->kind <= REFERENCE_JUMP || has_reference(function, reference, function.left);

@@ -1,5 +1,7 @@
 #include "core/arch/x86_64/decode.h"
 
+#include "core/base/macros.h"
+
 /* What follows each opcode:
  *   .  nothing               m  ModRM                  x  invalid
  *   b  8 bits                B  ModRM and 8 bits       p  it is a prefix
@@ -142,21 +144,27 @@ static int form_of(const struct decoder *decoder)
     }
 }
 
+enum {
+    HAS_SIB = 4,
+    NO_BASE = 5,
+    REGISTERS = 3
+};
+
+static size_t displacement_size(unsigned mode, unsigned base)
+{
+    return (mode == 1) + 4U * ((mode == 2) | ((mode == 0) & (base == NO_BASE)));
+}
+
 /* Returns where a RIP-relative displacement is, or NULL. */
 static const uint8_t *read_modrm(struct decoder *decoder)
 {
-    enum {
-        HAS_SIB = 4,
-        NO_BASE = 5,
-        REGISTERS = 3
-    };
     decoder->modrm = cursor_byte(&decoder->code);
     unsigned mode = decoder->modrm >> 6;
     unsigned operand = decoder->modrm & 7;
     if (mode == REGISTERS)
         return NULL;
     unsigned base = operand == HAS_SIB ? cursor_byte(&decoder->code) & 7 : operand;
-    const uint8_t *displacement = cursor_take(&decoder->code, mode == 1 ? 1 : mode == 2 || base == NO_BASE ? 4 : 0);
+    const uint8_t *displacement = cursor_take(&decoder->code, displacement_size(mode, base));
     return mode == 0 && operand == NO_BASE ? displacement : NULL;
 }
 
@@ -292,4 +300,49 @@ bool x86_decode(struct cursor *code, struct x86_instruction *instruction)
     }
     cursor_take(code, instruction->length);
     return true;
+}
+
+/* Of an instruction with no prefix but REX, and a common form, from its first eight bytes; otherwise 0. It has no
+ * branches, as they could not be predicted. */
+static size_t common_length(uint64_t bytes)
+{
+    static const struct {
+        uint8_t is_common, has_modrm, immediate, if_wide;
+    } shapes[128] = {
+        ['.'] = {1, 0, 0, 0}, ['b'] = {1, 0, 1, 0}, ['j'] = {1, 0, 1, 0}, ['z'] = {1, 0, 4, 0}, ['J'] = {1, 0, 4, 0},
+        ['v'] = {1, 0, 4, 4}, ['m'] = {1, 1, 0, 0}, ['B'] = {1, 1, 1, 0}, ['Z'] = {1, 1, 4, 0}};
+    const uint64_t indirect_jump = 0x20ff;
+    const uint64_t of_opcode_and_operation = 0x30ff;
+    size_t has_rex = (bytes & 0xf0) == 0x40;
+    size_t is_wide = (bytes & 0xf8) == (0x40 | REX_W);
+    bytes >>= 8 * has_rex;
+    size_t is_wanted = (bytes & of_opcode_and_operation) == indirect_jump;
+    size_t has_escape = (uint8_t)bytes == ESCAPE;
+    bytes >>= 8 * has_escape;
+    int form = (has_escape ? two_byte_forms : one_byte_forms)[(uint8_t)bytes];
+    unsigned mode = bytes >> 14 & 3;
+    size_t has_sib = (mode != REGISTERS) & ((bytes >> 8 & 7) == HAS_SIB);
+    size_t operand = 1 + has_sib + displacement_size(mode, bytes >> (8 + 8 * has_sib) & 7);
+    size_t length = has_rex + has_escape + 1 + shapes[form].immediate + (shapes[form].if_wide & -is_wide) +
+                    (operand & -(size_t)shapes[form].has_modrm);
+    return shapes[form].is_common > is_wanted ? length : 0;
+}
+
+void x86_skim(struct cursor *code, uint64_t end, uint64_t low, uint64_t size)
+{
+    size_t limit = end > code->address ? LESSER(code->left, end - code->address) : 0;
+    size_t at = 0;
+    for (size_t length; at + X86_MAX_LENGTH <= limit; at += length) {
+        uint64_t bytes;
+        memcpy(&bytes, code->data + at, sizeof bytes);
+        if (!(length = common_length(bytes)))
+            break;
+        /* A branch ends in its distance. */
+        int32_t distance;
+        memcpy(&distance, code->data + GREATER(at + length, sizeof distance) - sizeof distance, sizeof distance);
+        uint64_t origin = code->address + at + length - low;
+        if (origin + (uint64_t)distance < size || origin + (uint64_t)(int8_t)code->data[at + length - 1] < size)
+            break;
+    }
+    cursor_take(code, at);
 }

@@ -41,6 +41,10 @@ struct x86_instruction {
 /* Takes one instruction off `code`. False if it is cut short or has no meaning in 64-bit mode. Signal-safe. */
 bool x86_decode(struct cursor *code, struct x86_instruction *instruction);
 
+/* Passes over what need not be decoded, several times as fast. It stops before any instruction that may be invalid,
+ * jump indirectly, branch to one of `size` bytes at `low`, or hold the byte at `end`; and before some others. */
+void x86_skim(struct cursor *code, uint64_t end, uint64_t low, uint64_t size);
+
 static inline bool x86_is_branch(const struct x86_instruction *instruction)
 {
     return instruction->kind >= X86_JUMP && instruction->kind <= X86_OTHER_BRANCH;

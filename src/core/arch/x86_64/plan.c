@@ -26,6 +26,7 @@ static struct cursor first_bytes(struct cursor code, size_t size)
 static bool branches_into(struct cursor body, uint64_t from, uint64_t to)
 {
     for (struct x86_instruction instruction; body.left;) {
+        x86_skim(&body, UINT64_MAX, from, to - from);
         if (!x86_decode(&body, &instruction))
             return true;
         bool is_recursion = instruction.kind == X86_CALL && instruction.target == from;
@@ -107,7 +108,8 @@ static uintptr_t find_hop(struct cursor code, size_t size, uint64_t from, uint64
     struct cursor rest =
         first_bytes(code, LESSER(code.left, ROUND_UP(code.address + size, FUNCTION_ALIGNMENT) - code.address));
     uint64_t dead = 0;
-    for (struct x86_instruction instruction; x86_decode(&rest, &instruction);) {
+    for (struct x86_instruction instruction;
+         (dead ? dead : rest.address) <= site + SHORT_JUMP_SIZE + INT8_MAX && x86_decode(&rest, &instruction);) {
         if (instruction.kind != X86_PADDING) {
             dead = x86_ends_flow(&instruction) ? rest.address : 0;
             continue;
@@ -153,7 +155,8 @@ static struct landings landings_in(const struct patch_function *function, struct
     struct landings landings = {0};
     bool jumps_indirectly = false;
     struct cursor rest = body;
-    for (struct x86_instruction instruction; x86_decode(&rest, &instruction);) {
+    for (struct x86_instruction instruction;
+         x86_skim(&rest, UINT64_MAX, function->code.address, X86_LABEL_REACH), x86_decode(&rest, &instruction);) {
         uint64_t offset = instruction.target - function->code.address;
         if (offset < X86_LABEL_REACH && x86_is_branch(&instruction) && (offset || instruction.kind != X86_CALL))
             landings.of_branches |= 1U << offset;

@@ -13,7 +13,10 @@ enum {
     LEA_OPCODE = 0x8d,
     INDIRECT = 0xff,
     MODRM_PLACE = 0xc7,
-    RIP_RELATIVE = 0x05
+    RIP_RELATIVE = 0x05,
+    STRETCH = 64,
+    CLOSE = 128 << 10,
+    READ_AHEAD = 4096 /* the processor's own stops at each page */
 };
 
 static bool is_call_or_jump(uint8_t modrm)
@@ -37,8 +40,8 @@ static bool read_reference(const uint8_t *distance, bool has_two_before, struct 
     return last == CALL_OPCODE || last == JUMP_OPCODE || (first == ESCAPE && last >> 4 == 8);
 }
 
-/* Whether any of 16 distances in a row may lead there. `origin` is as the first one's. */
-static bool any_leads_there(const uint8_t *distances, uint32_t origin, uint32_t size)
+/* A bit for each of 16 distances in a row that may lead there. `origin` is as the first one's. */
+static unsigned which_lead_there(const uint8_t *distances, uint32_t origin, uint32_t size)
 {
     typedef uint32_t lanes __attribute__((vector_size(16)));
     lanes origins = origin + (lanes){0, 4, 8, 12};
@@ -47,9 +50,52 @@ static bool any_leads_there(const uint8_t *distances, uint32_t origin, uint32_t 
     for (uint32_t i = 0; i < 4; i++) {
         lanes each;
         memcpy(&each, distances + i, sizeof each);
-        found |= (lanes)(each + origins + i < size);
+        found |= (lanes)(each + origins + i < size) & 0x80U << 8 * i;
     }
-    return _mm_movemask_epi8((__m128i)found);
+    return (unsigned)_mm_movemask_epi8((__m128i)found);
+}
+
+/* The same for those that follow what may be an opcode. Where the targets lie wide apart, most numbers lead there. */
+static unsigned which_follow_opcodes(const uint8_t *distances)
+{
+    typedef uint8_t lanes __attribute__((vector_size(16)));
+    lanes first;
+    lanes last;
+    memcpy(&first, distances - 2, sizeof first);
+    memcpy(&last, distances - 1, sizeof last);
+    return (unsigned)_mm_movemask_epi8((__m128i)(((last & MODRM_PLACE) == RIP_RELATIVE) | ((last | 1) == JUMP_OPCODE) |
+                                                 ((first == ESCAPE) & ((last & 0xf0) == 0x80))));
+}
+
+/* Quicker, and only by the upper halves of a stretch of distances. That rules out most, if the targets lie close. */
+static bool any_may_lead_there(const uint8_t *distances, uint32_t origin, uint32_t size)
+{
+    uint32_t lowest = -(origin + STRETCH);
+    __m128i shift = _mm_set1_epi16((int16_t)(INT16_MIN - (int32_t)(lowest >> 16)));
+    __m128i least = _mm_set1_epi16(INT16_MAX);
+#pragma GCC unroll 8
+    for (size_t i = 0; i < STRETCH / 8; i++) {
+        __m128i halves = _mm_loadu_si128((const __m128i_u *)(distances + sizeof(int16_t) + i / 2 * 16 + i % 2));
+        least = _mm_min_epi16(least, _mm_add_epi16(halves, shift));
+    }
+    int32_t spread = (int32_t)(((lowest & UINT16_MAX) + STRETCH + size) >> 16);
+    return _mm_movemask_epi8(_mm_cmplt_epi16(least, _mm_set1_epi16((int16_t)(INT16_MIN + spread + 1))));
+}
+
+/* Moves on from `at`, past distances that are of no use. */
+static size_t next_candidate(const struct cursor *code, size_t at, uint32_t origin, uint32_t size)
+{
+    for (; at > 1 && at + STRETCH + sizeof(int32_t) <= code->left; at += STRETCH) {
+        __builtin_prefetch(code->data + LESSER(at + READ_AHEAD, code->left));
+        if (size <= CLOSE && !any_may_lead_there(code->data + at, origin + (uint32_t)at, size))
+            continue;
+        for (size_t part = at; part < at + STRETCH; part += 16) {
+            unsigned found = which_lead_there(code->data + part, origin + (uint32_t)part, size);
+            if (UNLIKELY(found) && (found &= which_follow_opcodes(code->data + part)))
+                return part + (size_t)__builtin_ctz(found);
+        }
+    }
+    return at;
 }
 
 bool code_next_far_reference(struct reference_search *search, struct code_reference *reference)
@@ -59,9 +105,8 @@ bool code_next_far_reference(struct reference_search *search, struct code_refere
     uint64_t origin = code->address + sizeof(int32_t) - search->low;
     uint64_t size = search->size;
     for (size_t at = search->at + 1, end = code->left; at + sizeof(int32_t) <= end; at++) {
-        while (at % 16 == 0 && size <= UINT32_MAX && at + 16 + sizeof(int32_t) <= end &&
-               !any_leads_there(bytes + at, (uint32_t)(origin + at), (uint32_t)size))
-            at += 16;
+        if (size <= UINT32_MAX)
+            at = next_candidate(code, at, (uint32_t)origin, (uint32_t)size);
         int32_t distance;
         memcpy(&distance, bytes + at, sizeof distance);
         uint64_t offset = origin + at + (uint64_t)distance;
@@ -76,12 +121,22 @@ bool code_next_far_reference(struct reference_search *search, struct code_refere
     return false;
 }
 
+void code_skip_toward(struct cursor *function, uint64_t address)
+{
+    struct cursor rest = *function;
+    for (struct x86_instruction instruction; rest.address <= address;) {
+        x86_skim(&rest, address, 0, 0);
+        *function = rest;
+        if (!x86_decode(&rest, &instruction))
+            return;
+    }
+}
+
 bool code_confirms_reference(struct cursor function, const struct code_reference *reference)
 {
-    for (struct x86_instruction instruction; x86_decode(&function, &instruction);)
-        if (function.address > reference->from)
-            return instruction.target == reference->to;
-    return true;
+    code_skip_toward(&function, reference->from);
+    struct x86_instruction instruction;
+    return !x86_decode(&function, &instruction) || instruction.target == reference->to;
 }
 
 bool code_next_near_reference(struct cursor *code, struct code_reference *reference)

@@ -14,6 +14,7 @@
 #include "outside/analysis/trace/special_functions.h"
 
 struct chosen {
+    uint64_t offset;
     const struct function_symbol *symbol;
     const char *name;
     enum function_role role;
@@ -29,7 +30,7 @@ typedef VECTOR(struct chosen) chosen_list;
 static bool choose(struct planning *planning, const struct function_symbol *first, size_t count, bool is_wanted,
                    struct chosen *chosen)
 {
-    *chosen = (struct chosen){.symbol = first};
+    *chosen = (struct chosen){.offset = first->offset, .symbol = first};
     const struct module_plan *plan = planning->plan;
     bool is_left_out = false;
     for (const struct function_symbol *symbol = first; symbol < first + count; symbol++) {
@@ -94,12 +95,8 @@ static const char *make_plans(struct file_module *file, struct chosen *chosen)
 static void note_landing(const chosen_list *list, const struct code_reference *reference, const struct image *image,
                          bool is_far)
 {
-    size_t low = 0;
-    for (size_t high = list->count; high - low > 1;) {
-        size_t middle = (low + high) / 2;
-        *(list->items[middle].symbol->offset <= reference->to ? &low : &high) = middle;
-    }
-    struct chosen *chosen = &list->items[low];
+    size_t started = COUNT_UP_TO(list->items, list->count, offset, reference->to);
+    struct chosen *chosen = &list->items[started - (started != 0)];
     struct cursor displaced = chosen->plans[0].displaced;
     if (reference->kind <= REFERENCE_JUMP && reference->to > displaced.address &&
         reference->to < displaced.address + displaced.left &&
@@ -111,14 +108,14 @@ static void note_landing(const chosen_list *list, const struct code_reference *r
 /* From the first one's entry to beyond the last one's patch. */
 static uint64_t span_of(const chosen_list *list)
 {
-    return list->items[list->count - 1].symbol->offset + PATCH_STUB_SIZE - list->items[0].symbol->offset;
+    return list->items[list->count - 1].offset + PATCH_STUB_SIZE - list->items[0].offset;
 }
 
 /* A function's cold part and hand-written neighbours can jump into its first instructions. A short jump between
  * functions is only ever hand-written, and libc is where that happens. */
 static void find_landings(const struct image *image, const chosen_list *list, bool is_libc)
 {
-    uint64_t low = list->items[0].symbol->offset;
+    uint64_t low = list->items[0].offset;
     uint64_t size = span_of(list);
     struct code_reference reference;
     for (const Elf64_Phdr *segment = image->segments; segment < image->segments + image->segment_count; segment++) {
@@ -130,7 +127,7 @@ static void find_landings(const struct image *image, const chosen_list *list, bo
     }
     uint64_t at = 0;
     VECTOR_FOR_EACH (chosen, list) {
-        uint64_t offset = chosen->symbol->offset;
+        uint64_t offset = chosen->offset;
         for (at = GREATER(at, offset - LESSER(offset, (uint64_t)NEAR_REFERENCE_REACH));
              is_libc && at < offset + NEAR_REFERENCE_REACH;) {
             struct cursor function = whole_function_at(image, at);
@@ -146,10 +143,9 @@ static uint32_t number_for(struct planning *planning, const struct chosen *chose
     uint32_t *number = clones_number_of(clones, chosen->symbol);
     planning->is_out_of_memory |= !number;
     if (number && !*number)
-        *number =
-            catalogue_add(planning->catalogue,
-                          (struct catalogued_function){chosen->name, chosen->symbol->name, planning->plan->number,
-                                                       chosen->symbol->offset, chosen->role, chosen->is_hidden, false});
+        *number = catalogue_add(planning->catalogue,
+                                (struct catalogued_function){chosen->name, chosen->symbol->name, planning->plan->number,
+                                                             chosen->offset, chosen->role, chosen->is_hidden, false});
     return number ? *number : 0;
 }
 
@@ -163,7 +159,7 @@ static void add_patches(struct planning *planning, const struct chosen *chosen, 
                                                            : NULL;
     uint32_t number = !why_not || planning->has_instrumentation ? number_for(planning, chosen, clones) : 0;
     why_not = why_not || number ? why_not : "there are more than a million functions";
-    uint32_t offset = (uint32_t)chosen->symbol->offset;
+    uint32_t offset = (uint32_t)chosen->offset;
     if (number && planning->has_instrumentation && !chosen->is_hidden)
         planning_add_patch(planning, (struct trace_patch){.offset = offset, .function = number, .kind = PATCH_NAME});
     if (why_not && !chosen->is_hidden)
@@ -184,13 +180,13 @@ static void plan_chosen(struct planning *planning, chosen_list *list, const func
 {
     const struct image *image = &planning->linked.laid_out.image;
     CLEANUP(file_module_free)
-    struct file_module file = file_module_over(image, list->items[0].symbol->offset, span_of(list));
+    struct file_module file = file_module_over(image, list->items[0].offset, span_of(list));
     const char *why_none = special_why_module_untraceable(&planning->linked);
     VECTOR_FOR_EACH (chosen, list) {
         chosen->why_not = why_none ? why_none : chosen->why_not ? chosen->why_not : make_plans(&file, chosen);
         /* Another symbol may start right inside it. */
         const struct function_symbol *next = chosen->symbol;
-        while (next < symbols->items + symbols->count && next->offset == chosen->symbol->offset)
+        while (next < symbols->items + symbols->count && next->offset == chosen->offset)
             next++;
         struct cursor displaced = chosen->plans[0].displaced;
         if (next < symbols->items + symbols->count && next->offset < displaced.address + displaced.left)
