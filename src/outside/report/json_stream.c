@@ -5,7 +5,19 @@
 #include "outside/support/bytes.h"
 #include "outside/support/files.h"
 
+#include <inttypes.h>
 #include <string.h>
+
+enum {
+    KNOWN_FRAMES = 509
+};
+
+/* Stacks share most of their frames. */
+struct frame_text {
+    struct frame frame;
+    const struct grapnel_location *location;
+    struct bytes text;
+};
 
 /* Each element of an array gets a line, so that reports can be read and compared as text. */
 static void begin_value(struct json_stream *json, const char *key)
@@ -13,9 +25,9 @@ static void begin_value(struct json_stream *json, const char *key)
     if (key)
         fprintf(json->stream, "%s\"%s\": ", json->needs_comma ? ", " : "", key);
     else
-        fputs(json->needs_comma ? ",\n" : json->depth ? "\n" : "", json->stream);
+        fputs_unlocked(json->needs_comma ? ",\n" : json->depth ? "\n" : "", json->stream);
     if (!key)
-        fwrite("            ", 1, LESSER(2 * json->depth, 12), json->stream);
+        fwrite_unlocked("            ", 1, LESSER(2 * json->depth, 12), json->stream);
     json->needs_comma = true;
 }
 
@@ -80,47 +92,71 @@ void json_stream_close_array(struct json_stream *json)
     json->depth--;
 }
 
-/* Nearly every name needs no escape, and building an object for each frame would take ten times as long. */
-static void put_string(struct json_stream *json, const char *label, const char *string)
+static void add_text(struct bytes *text, const char *string)
 {
-    fputs_unlocked(label, json->stream);
+    bytes_add(text, string, strlen(string));
+}
+
+/* Nearly every name needs no escape, and building an object for each frame would take ten times as long. */
+static void add_string(struct bytes *text, const char *label, const char *string)
+{
+    add_text(text, label);
     if (!string) {
-        fputs_unlocked("null", json->stream);
+        add_text(text, "null");
     } else if (safe_is_plain(string) && !strpbrk(string, "\"\\")) {
-        putc_unlocked('"', json->stream);
-        fputs_unlocked(string, json->stream);
-        putc_unlocked('"', json->stream);
+        add_text(text, "\"");
+        add_text(text, string);
+        add_text(text, "\"");
     } else {
-        AUTO_FREE char *text = encode(safe_json(string));
-        put(json, text, 0);
+        AUTO_FREE char *encoded = encode(safe_json(string));
+        text->failed |= !encoded;
+        add_text(text, encoded ? encoded : "");
     }
 }
 
-static void put_hex(struct json_stream *json, const char *label, bool is_known, uint64_t value)
+/* JSON has no hex, so that is a string. */
+static void add_number(struct bytes *text, const char *label, bool is_known, uint64_t value, unsigned base)
 {
-    char digits[sizeof "0x" + 2 * sizeof value];
-    struct text text = TEXT_IN(digits);
-    text_add(&text, "0x");
-    text_add_number(&text, value, 16);
-    put_string(json, label, is_known ? digits : NULL);
+    char digits[32];
+    struct text number = TEXT_IN(digits);
+    text_add(&number, base == 16 ? "\"0x" : "");
+    text_add_number(&number, value, base);
+    text_add(&number, base == 16 ? "\"" : "");
+    add_text(text, label);
+    add_text(text, is_known ? digits : "null");
+}
+
+static void add_frame(struct bytes *text, const struct frame *frame, const struct grapnel_location *location)
+{
+    const struct module *module = frame->module;
+    add_number(text, "{\"address\": ", true, frame->address, 16);
+    add_string(text, ", \"module\": ", module ? module->path : NULL);
+    add_number(text, ", \"module_offset\": ", module, frame->module_offset, 16);
+    add_string(text, ", \"build_id\": ", module && module->build_id.hex[0] ? module->build_id.hex : NULL);
+    add_string(text, ", \"function\": ", location->function);
+    add_string(text, ", \"symbol\": ", location->symbol);
+    add_number(text, ", \"function_offset\": ", location->function && !location->outer, location->function_offset, 16);
+    add_string(text, ", \"file\": ", location->file);
+    add_number(text, ", \"line\": ", location->line, location->line, 10);
+    add_text(text, location->outer ? ", \"inlined\": true}" : ", \"inlined\": false}");
 }
 
 static void put_frame(struct json_stream *json, const struct frame *frame, const struct grapnel_location *location)
 {
-    const struct module *module = frame->module;
-    put_hex(json, "{\"address\": ", true, frame->address);
-    put_string(json, ", \"module\": ", module ? module->path : NULL);
-    put_hex(json, ", \"module_offset\": ", module, frame->module_offset);
-    put_string(json, ", \"build_id\": ", module && module->build_id.hex[0] ? module->build_id.hex : NULL);
-    put_string(json, ", \"function\": ", location->function);
-    put_string(json, ", \"symbol\": ", location->symbol);
-    put_hex(json, ", \"function_offset\": ", location->function && !location->outer, location->function_offset);
-    put_string(json, ", \"file\": ", location->file);
-    if (location->line)
-        fprintf(json->stream, ", \"line\": %u", location->line);
-    else
-        put_string(json, ", \"line\": ", NULL);
-    fputs_unlocked(location->outer ? ", \"inlined\": true}" : ", \"inlined\": false}", json->stream);
+    if (!json->frames && !(json->frames = calloc(KNOWN_FRAMES, sizeof *json->frames))) {
+        json->failed = true;
+        return;
+    }
+    struct frame_text *known = &json->frames[json->has_lasting_frames ? (uintptr_t)location % KNOWN_FRAMES : 0];
+    if (!json->has_lasting_frames || known->location != location || known->frame.address != frame->address ||
+        known->frame.module != frame->module || known->frame.module_offset != frame->module_offset) {
+        *known = (struct frame_text){*frame, location, known->text};
+        known->text.size = 0;
+        add_frame(&known->text, frame, location);
+    }
+    json->failed |= known->text.failed;
+    if (!known->text.failed)
+        fwrite_unlocked(known->text.data, 1, known->text.size, json->stream);
 }
 
 void json_stream_frames(struct json_stream *json, const char *key, const struct frame *frame)
@@ -142,11 +178,15 @@ void json_stream_strings(struct json_stream *json, const char *key, const char *
 void json_stream_hex(struct json_stream *json, const char *key, uint64_t value)
 {
     begin_value(json, key);
-    put_hex(json, "", true, value);
+    fprintf(json->stream, "\"0x%" PRIx64 "\"", value);
 }
 
 bool json_stream_finish(struct json_stream *json)
 {
     fputc('\n', json->stream);
+    for (size_t i = 0; json->frames && i < KNOWN_FRAMES; i++)
+        bytes_free(&json->frames[i].text);
+    free(json->frames);
+    json->frames = NULL;
     return !json->failed;
 }

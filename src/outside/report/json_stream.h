@@ -5,10 +5,12 @@
 
 #include <jansson.h>
 
-/* Start with only `stream` set. */
+/* Start with only the first two set. */
 struct json_stream {
     FILE *stream;
+    bool has_lasting_frames; /* no location is freed before the end, so its text can be used again */
     size_t depth;
+    struct frame_text *frames; /* recent ones, until json_stream_finish */
     bool needs_comma;
     bool failed; /* for lack of memory */
 };

@@ -216,7 +216,7 @@ static void write_surroundings(struct json_stream *json, const struct thread_res
 bool threads_write_json(FILE *stream, const void *thread_result)
 {
     const struct thread_result *result = thread_result;
-    struct json_stream json = {.stream = stream};
+    struct json_stream json = {.stream = stream, .has_lasting_frames = true};
     json_stream_open_object(&json, json_pack("{si}", "version", THREADS_FORMAT_VERSION));
     write_surroundings(&json, result);
     json_stream_open_array(&json, "processes");
