@@ -39,7 +39,8 @@ static enum grapnel_status finish_opening(struct elf_file *file, const char *pat
     return GRAPNEL_OK;
 }
 
-enum grapnel_status elf_file_adopt(struct elf_file *file, int fd, const char *path, struct grapnel_error *error)
+static enum grapnel_status adopt(struct elf_file *file, int fd, Elf_Cmd how, const char *path,
+                                 struct grapnel_error *error)
 {
     *file = (struct elf_file){.fd = fd};
     if (fd < 0)
@@ -47,8 +48,18 @@ enum grapnel_status elf_file_adopt(struct elf_file *file, int fd, const char *pa
                     errno == EINVAL ? "it is not a regular file" : strerror(errno));
     elf_version(EV_CURRENT);
     errno = 0;
-    file->elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
+    file->elf = elf_begin(fd, how, NULL);
     return finish_opening(file, path, error);
+}
+
+enum grapnel_status elf_file_adopt(struct elf_file *file, int fd, const char *path, struct grapnel_error *error)
+{
+    return adopt(file, fd, ELF_C_READ_MMAP, path, error);
+}
+
+enum grapnel_status elf_file_peek(struct elf_file *file, int fd, const char *path, struct grapnel_error *error)
+{
+    return adopt(file, fd, ELF_C_READ, path, error);
 }
 
 enum grapnel_status elf_file_adopt_image(struct elf_file *file, void *image, size_t size, const char *path,

@@ -25,6 +25,8 @@ struct build_id build_id_from(const uint8_t *bytes, size_t size);
 
 /* Takes `fd`, also on failure. -1 fails with the reason in errno. `path` is for messages, and to find other files. */
 enum grapnel_status elf_file_adopt(struct elf_file *file, int fd, const char *path, struct grapnel_error *error);
+/* The same with no mapping, which is quicker for a look at its headers. */
+enum grapnel_status elf_file_peek(struct elf_file *file, int fd, const char *path, struct grapnel_error *error);
 /* The same for a file's bytes in memory from malloc, such as a copy of the vDSO. NULL fails as out of memory. */
 enum grapnel_status elf_file_adopt_image(struct elf_file *file, void *image, size_t size, const char *path,
                                          struct grapnel_error *error);

@@ -25,10 +25,10 @@ static uint64_t stamp_of(const struct stat *file)
 }
 
 /* Takes `fd`. */
-static bool open_same_build(const struct module *module, int fd, struct elf_file *file)
+static bool open_same_build(const struct module *module, int fd, bool only_peeks, struct elf_file *file)
 {
     struct stat status;
-    if (elf_file_adopt(file, fd, module->path, NULL) == GRAPNEL_OK &&
+    if ((only_peeks ? elf_file_peek : elf_file_adopt)(file, fd, module->path, NULL) == GRAPNEL_OK &&
         !strcmp(file->build_id.hex, module->build_id.hex) &&
         (!module->file_stamp || (fstat(fd, &status) == 0 && stamp_of(&status) == module->file_stamp)))
         return true;
@@ -36,10 +36,10 @@ static bool open_same_build(const struct module *module, int fd, struct elf_file
     return false;
 }
 
-static bool open_under(const struct module *module, const char *root, struct elf_file *file)
+static bool open_under(const struct module *module, const char *root, bool only_peeks, struct elf_file *file)
 {
     char path[PATH_MAX];
-    return open_same_build(module, rooted_open(root ? root : "", module->path, path), file);
+    return open_same_build(module, rooted_open(root ? root : "", module->path, path), only_peeks, file);
 }
 
 /* Where its files are, whatever mounts it sees. */
@@ -52,9 +52,9 @@ static const char *root_of_process(struct module_set *set, int pid)
 static int hold_file(struct module_set *set, struct module *module, int pid)
 {
     struct elf_file file;
-    if (!open_under(module, set->sysroot, &file)) {
+    if (!open_under(module, set->sysroot, true, &file)) {
         const char *root = root_of_process(set, pid);
-        if (!open_under(module, root, &file))
+        if (!open_under(module, root, true, &file))
             return -1;
         module->place.root = root;
     }
@@ -148,8 +148,8 @@ enum grapnel_status module_load(struct module *module, struct grapnel_error *err
     if (module->is_loaded)
         return GRAPNEL_OK;
     struct elf_file file = module->file;
-    if (!file.elf && !open_same_build(module, module->fd, &file))
-        open_under(module, module->place.root, &file);
+    if (!file.elf && !open_same_build(module, module->fd, false, &file))
+        open_under(module, module->place.root, false, &file);
     module->fd = -1;
     module->file.elf = NULL;
     module->is_loaded = true;

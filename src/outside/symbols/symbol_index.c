@@ -4,8 +4,7 @@
 #include "core/base/macros.h"
 
 enum {
-    MOST_SCANS = 24,
-    MOST_SCANNED_BYTES = 8 << 20,
+    MOST_SCANS = 24, /* at any size, they cost a fraction of the whole index */
     MAX_UNDERSCORES = 7,
     MAX_ALIASES = 256, /* a linker that folds identical code makes thousands */
 };
@@ -98,10 +97,8 @@ bool symbol_index_prepare(struct symbol_index *index, const struct elf_file *fil
     if (index->scans++ == 0)
         open_tables(index, file, rest, warnings);
     const struct symbol_table *tables = index->tables;
-    size_t size = tables[0].entries ? tables[0].entries->d_size : 0;
-    if (index->scans <= MOST_SCANS && index->scans * size <= MOST_SCANNED_BYTES &&
-        cpu_for_machine(tables[0].header.e_machine) && tables[0].header.e_type != ET_REL &&
-        allocated(warnings, fill(index, &address)) &&
+    if (index->scans <= MOST_SCANS && cpu_for_machine(tables[0].header.e_machine) &&
+        tables[0].header.e_type != ET_REL && allocated(warnings, fill(index, &address)) &&
         (range_index_find(&index->ranges, address) || (!tables[0].is_full && !tables[1].is_full)))
         return false;
     allocated(warnings, fill(index, NULL));
