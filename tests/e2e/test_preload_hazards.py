@@ -1,6 +1,7 @@
 """Programs that work under plain LD_PRELOAD, and in which standing in for dlsym or for a function could do harm.
 Each is a few lines, and prints what its source says that it must."""
 
+import shutil
 import subprocess
 from dataclasses import dataclass
 
@@ -237,3 +238,15 @@ def test_inlined_copy_that_leaves_little_trace(prefix, tmp_path, compiler, flag,
     )
     why = checked(prefix, tmp_path, "why")
     assert (why.returncode, why.stdout) == (66, "-1 0") and "liba.so: inlined" in why.stderr
+
+
+def test_each_of_many_libraries_is_told_apart(prefix, tmp_path):
+    """Some paths are long, and the one that defines the function comes after the 64th."""
+    build(tmp_path, {"last": (ADDS_1 + USES, SYMBOLIC), "o": (ADDS_100,), "idle": ("",)}, ("int main() {}",))
+    names = [f"lib{number}{'x' * 99 * (number % 23 == 0)}.so" for number in range(70)]
+    for name in names:
+        shutil.copy(tmp_path / "libidle.so", tmp_path / name)
+    build(tmp_path, {}, ('int main() { printf("%d", use(1)); }', *(f"-l:{name}" for name in names), "-llast"))
+    why, forced = (checked(prefix, tmp_path, subcommand) for subcommand in ("why", "preload"))
+    assert (why.returncode, why.stdout) == (66, "20") and "liblast.so: bound-locally" in why.stderr
+    assert (forced.returncode, forced.stdout) == (0, "1020"), forced.stderr

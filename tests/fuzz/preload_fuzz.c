@@ -35,14 +35,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     CLEANUP(linked_file_close) struct linked_file linked;
     CLEANUP(library_free) struct library library = {0};
     if (linked_file_open(&linked, dup(fd), "/no/such/lib.so", NULL) != GRAPNEL_OK ||
-        library_read(&library, &linked, NULL) != GRAPNEL_OK)
+        library_read(&library, &linked, NULL) != GRAPNEL_OK || !library_note_own_calls(&library, &linked))
         return 0;
     struct module module = {.path = "/no/such/lib.so", .build_id = linked.file.build_id, .fd = fd};
     struct binary *binary = calloc(1, sizeof *binary);
     if (!binary)
         abort();
     *binary = (struct binary){.module = &module, .is_libc = size % 2};
-    binary_read(binary, &library);
+    binary->unread = ALL_PARTS;
+    binary_read(binary, &library, ALL_PARTS);
     binary_free(binary);
     plan_tracing(&module);
     return 0;

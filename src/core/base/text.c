@@ -37,14 +37,6 @@ void text_copy(char *buffer, size_t capacity, const char *string)
     text_add(&text, string);
 }
 
-const char *text_after(const char *string, const char *prefix)
-{
-    for (; *prefix; prefix++, string++)
-        if (*string != *prefix)
-            return NULL;
-    return string;
-}
-
 bool text_ends_with(const char *string, size_t length, const char *ending)
 {
     return length >= strlen(ending) && text_after(string + length - strlen(ending), ending);

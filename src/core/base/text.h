@@ -22,7 +22,13 @@ void text_add_number(struct text *text, uint64_t value, unsigned base);
 
 void text_copy(char *buffer, size_t capacity, const char *string);
 /* What follows `prefix`, or NULL if `string` does not begin with it. */
-const char *text_after(const char *string, const char *prefix);
+static inline const char *text_after(const char *string, const char *prefix)
+{
+    for (; *prefix; prefix++, string++)
+        if (*string != *prefix)
+            return NULL;
+    return string;
+}
 /* Whether the first `length` bytes of `string` do. */
 bool text_ends_with(const char *string, size_t length, const char *ending);
 /* The first `byte` in `string`, or its end. */

@@ -7,7 +7,7 @@
 #include "core/layout/request.h"
 
 enum override_request_kind {
-    TELL_MODULE,  /* `module` is loaded, as `flags` say. The answer sets `image`, and `patch_count` if it may have any.
+    TELL_MODULE,  /* `module` is loaded, as `flags` say, and then `others`. The answer sets `image` and `with_patches`.
                    */
     ASK_PATCHES,  /* of `module`, from the one numbered `next_patch` on. The answer moves that on. */
     TELL_REFUSAL, /* the function at `offset` in `module` could not be patched, for the reason in `refusal` */
@@ -38,7 +38,15 @@ struct override_patch {
 };
 
 enum {
-    PATCHES_PER_REQUEST = 96
+    PATCHES_PER_REQUEST = 96,
+    OTHERS_PER_REQUEST = 15
+};
+
+/* Most paths are short, and each request costs three wake-ups. */
+struct other_module {
+    uint8_t flags, build_id_size;
+    uint8_t build_id[BUILD_ID_CAPACITY];
+    char path[94];
 };
 
 struct override_request {
@@ -49,7 +57,12 @@ struct override_request {
     uint64_t offset;
     uint64_t libc_offset; /* of a bypass: in the function of libc's that was called there; or 0 */
     uint32_t next_patch, patch_count;
-    struct override_patch patches[PATCHES_PER_REQUEST];
+    uint32_t other_count;
+    uint32_t with_patches; /* a bit for `module`, and for each of `others`, if it may have any */
+    union {
+        struct override_patch patches[PATCHES_PER_REQUEST];
+        struct other_module others[OTHERS_PER_REQUEST];
+    };
     char refusal[ROW_MESSAGE_SIZE];
     struct module_record module; /* with ROW_PATH_SIZE bytes for its path */
 };

@@ -10,7 +10,7 @@
 
 #pragma weak _r_debug
 
-static struct cursor build_id_of(const struct own_module *module)
+struct cursor module_build_id(const struct own_module *module)
 {
     struct image image;
     return own_module_image(module, &image) ? image_build_id(&image) : cursor_over(NULL, 0, 0);
@@ -33,7 +33,7 @@ uint64_t module_identity(const struct own_module *module)
     uint64_t identity = hash_bytes(&module->map->l_addr, sizeof module->map->l_addr, (uintptr_t)module->map->l_ld);
     if (own_module_is_permanent(module))
         return identity;
-    struct cursor id = build_id_of(module);
+    struct cursor id = module_build_id(module);
     return hash_bytes(id.data, id.left, hash_string(module->map->l_name, identity));
 }
 
@@ -65,7 +65,7 @@ void module_describe(const struct own_module *module, struct module_record *reco
     if (name[0] == '/' || !read_mapped_path(module, record->path, path_capacity))
         text_copy(record->path, path_capacity, name);
     record->bias = module->map->l_addr;
-    struct cursor id = build_id_of(module);
+    struct cursor id = module_build_id(module);
     record->build_id_size = (uint8_t)id.left;
     if (id.left)
         memcpy(record->build_id, id.data, id.left);

@@ -17,3 +17,6 @@ void module_describe(const struct own_module *module, struct module_record *reco
 
 /* The offset of the module's record, written now if need be. 0 if there is no room. */
 uint32_t module_record(struct process_row *row, struct record_index *index, const struct own_module *module);
+
+/* Empty if it has none. */
+struct cursor module_build_id(const struct own_module *module);

@@ -52,6 +52,11 @@ bool linked_file_has_flag(const struct linked_file *linked, uint64_t tag, uint64
     return dynamic_next_entry(&section, tag, &value) && (value & flag) == flag;
 }
 
+bool linked_file_is_program(const struct linked_file *linked)
+{
+    return elf_file_header(&linked->file).e_type == ET_EXEC || linked_file_has_flag(linked, DT_FLAGS_1, DF_1_PIE);
+}
+
 static bool begin_walk(struct symbol_walk *walk)
 {
     const struct linked_file *linked = walk->linked;

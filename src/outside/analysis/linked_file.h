@@ -22,6 +22,8 @@ bool linked_file_open_module(struct linked_file *linked, const struct module *mo
 void linked_file_close(struct linked_file *linked);
 
 bool linked_file_has_flag(const struct linked_file *linked, uint64_t tag, uint64_t flag);
+/* And so cannot be loaded as a library. */
+bool linked_file_is_program(const struct linked_file *linked);
 
 static inline bool is_function_symbol(const Elf64_Sym *symbol)
 {

@@ -3,7 +3,9 @@
 #include "inside/record/overrides/lookups.h"
 
 #include "core/arch/host.h"
+#include "core/base/error.h"
 #include "core/base/macros.h"
+#include "core/base/system.h"
 #include "core/base/text.h"
 #include "inside/hook/bindings.h"
 #include "inside/record/libc_hook.h"
@@ -16,7 +18,13 @@
 DECLARE_NEXT(dlsym);
 DECLARE_NEXT(dlvsym);
 
-static const struct link_map *last_of_program;
+/* The modules that came with the program, and so stay. */
+static struct searched_module {
+    const struct link_map *map;
+    uint64_t bias;
+    struct dynamic dynamic;
+} * searched;
+static size_t searched_count;
 
 /* The loader has found nothing, and has set its error. Asked again, it might find what is being patched just now. */
 #define NOT_FOUND UINTPTR_MAX
@@ -29,28 +37,41 @@ struct lookup {
     struct dynamic_symbol override; /* its index is 0 if the library has none of that name */
 };
 
-/* 0 if it has none. */
-static uintptr_t definition_in(const struct link_map *map, const struct lookup *lookup)
+static struct searched_module open_module(const struct link_map *map)
 {
     struct listed_module module;
     struct dynamic dynamic;
+    if (map && own_module_listed(map, &module) && !module.is_vdso && dynamic_open(&module.image, &dynamic))
+        return (struct searched_module){map, module.image.bias, dynamic};
+    return (struct searched_module){.map = map};
+}
+
+/* 0 if it has none. */
+static uintptr_t search(const struct searched_module *module, const struct lookup *lookup, uint32_t hash)
+{
     struct dynamic_symbol symbol;
-    return map && own_module_listed(map, &module) && !module.is_vdso && dynamic_open(&module.image, &dynamic) &&
-                   dynamic_find_export(&dynamic, lookup->name, dynamic_hash(lookup->name), lookup->version, &symbol)
-               ? module.image.bias + symbol.entry.st_value
+    return dynamic_may_export(&module->dynamic, hash) &&
+                   dynamic_find_export(&module->dynamic, lookup->name, hash, lookup->version, &symbol)
+               ? module->bias + symbol.entry.st_value
                : 0;
+}
+
+static uintptr_t definition_in(const struct link_map *map, const struct lookup *lookup)
+{
+    struct searched_module module = open_module(map);
+    return search(&module, lookup, dynamic_hash(lookup->name));
 }
 
 /* Among the program's own modules but the library: after `after`, if that is one of them. */
 static uintptr_t next_definition(const struct link_map *after, const struct lookup *lookup)
 {
     uintptr_t address = 0;
-    for (const struct link_map *map = own_modules_first(), *last = NULL; map && last != last_of_program;
-         last = map, map = map->l_next) {
-        if (map == after)
+    uint32_t hash = dynamic_hash(lookup->name);
+    for (const struct searched_module *module = searched; module < searched + searched_count; module++) {
+        if (module->map == after)
             address = 0;
-        else if (!address && map != preloaded.module.map)
-            address = definition_in(map, lookup);
+        else if (!address && module->map != preloaded.module.map)
+            address = search(module, lookup, hash);
     }
     return address;
 }
@@ -166,8 +187,13 @@ static void *on_dlvsym(void *handle, const char *name, const char *version)
 
 enum grapnel_status lookups_start(struct grapnel_error *error)
 {
-    for (last_of_program = own_modules_first(); last_of_program->l_next;)
-        last_of_program = last_of_program->l_next;
+    size_t count = 0;
+    for (const struct link_map *map = own_modules_first(); map; map = map->l_next)
+        count++;
+    if (!(searched = system_allocate(count * sizeof *searched)))
+        return FAIL_NO_MEMORY(error);
+    for (const struct link_map *map = own_modules_first(); map && searched_count < count; map = map->l_next)
+        searched[searched_count++] = open_module(map);
     const struct grapnel_hook hooks[] = {LIBC_HOOK(dlsym), LIBC_HOOK(dlvsym)};
     return grapnel_hook_install(hooks, LENGTH_OF(hooks), NULL, error);
 }

@@ -40,21 +40,57 @@ static void *on_dlmopen(Lmid_t namespace, const char *path, int flags)
     return next_dlmopen(namespace, path, flags);
 }
 
-/* Whether it may have something to patch. */
-static bool tell_module(const struct own_module *module, uint32_t flags)
+static uint32_t flags_of(const struct own_module *module)
 {
-    struct override_request *request = override_request_begin(TELL_MODULE, module);
+    return (own_module_is_executable(module) ? LOAD_OF_EXECUTABLE : 0) |
+           (module->map == preloaded.module.map ? LOAD_OF_LIBRARY : 0) |
+           (image_segment_at(&preloaded.libc, (uintptr_t)module->map->l_ld) ? LOAD_OF_LIBC : 0);
+}
+
+/* False if it needs a request of its own. */
+static bool add_other(struct override_request *request, const struct own_module *module)
+{
+    struct other_module *other = &request->others[LESSER(request->other_count, OTHERS_PER_REQUEST - 1U)];
+    const char *path = module->map->l_name;
+    if (request->other_count >= OTHERS_PER_REQUEST || path[0] != '/' || strlen(path) >= sizeof other->path)
+        return false;
+    struct cursor id = module_build_id(module);
+    other->flags = (uint8_t)flags_of(module);
+    other->build_id_size = (uint8_t)id.left;
+    if (id.left)
+        memcpy(other->build_id, id.data, id.left);
+    text_copy(other->path, sizeof other->path, path);
+    request->other_count++;
+    return true;
+}
+
+/* Takes some modules off `*rest`, tells of them, and counts them in `*number`. Returns a bit for each that may have
+ * something to patch; modules 64 apart share one. */
+static uint64_t tell_modules(const struct link_map **rest, uint32_t flags, unsigned *number)
+{
+    struct own_module module;
+    bool is_of_program = module_of_program(*rest, &module);
+    *rest = (*rest)->l_next;
+    if (!is_of_program)
+        return 0;
+    unsigned first = (*number)++;
+    struct override_request *request = override_request_begin(TELL_MODULE, &module);
     if (!request)
-        return false;
-    request->flags = flags | (own_module_is_executable(module) ? LOAD_OF_EXECUTABLE : 0) |
-                     (module->map == preloaded.module.map ? LOAD_OF_LIBRARY : 0) |
-                     (image_segment_at(&preloaded.libc, (uintptr_t)module->map->l_ld) ? LOAD_OF_LIBC : 0);
+        return 0;
+    request->flags = flags | flags_of(&module);
+    request->other_count = 0;
+    for (; *rest; *rest = (*rest)->l_next) {
+        is_of_program = module_of_program(*rest, &module);
+        if (is_of_program && !add_other(request, &module))
+            break;
+        *number += is_of_program;
+    }
     if (!ask(request))
-        return false;
+        return 0;
     preloaded.told_image = request->image;
-    bool has_patches = request->patch_count;
+    uint64_t with_patches = request->with_patches;
     ask_end(request);
-    return has_patches;
+    return with_patches << first % 64 | with_patches >> -first % 64;
 }
 
 static void tell_refusal(const struct own_module *module, uint64_t offset, const char *why)
@@ -92,18 +128,16 @@ static void patch_module(const struct own_module *module, bool is_plugin)
 /* All are told of first: what to patch in one depends on what the others export. */
 static void take_modules(const struct link_map *first, uint32_t flags)
 {
-    uint64_t with_patches = 0; /* a bit for each; modules 64 apart share one */
-    struct own_module module;
+    uint64_t with_patches = 0;
     unsigned number = 0;
-    for (const struct link_map *map = first; map; map = map->l_next, number++)
-        if (module_of_program(map, &module) &&
-            tell_module(&module, map == first ? flags : flags & ~(uint32_t)LOAD_BEGINS_GROUP))
-            with_patches |= UINT64_C(1) << number % 64;
+    for (const struct link_map *rest = first; rest;)
+        with_patches |= tell_modules(&rest, rest == first ? flags : flags & ~(uint32_t)LOAD_BEGINS_GROUP, &number);
     if (!with_patches || !preloaded.module.map)
         return;
     number = 0;
-    for (const struct link_map *map = first; map; map = map->l_next, number++)
-        if ((with_patches >> number % 64 & 1) && module_of_program(map, &module))
+    struct own_module module;
+    for (const struct link_map *map = first; map; map = map->l_next)
+        if (module_of_program(map, &module) && (with_patches >> number++ % 64 & 1))
             patch_module(&module, flags & LOAD_BEGINS_GROUP);
     for (const struct link_map *map = first; map; map = map->l_next)
         lookups_redirect_imports(map);

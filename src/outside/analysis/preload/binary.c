@@ -2,9 +2,8 @@
 
 #include "core/arch/host.h"
 #include "core/base/macros.h"
-#include "core/base/text.h"
 #include "outside/analysis/preload/definitions.h"
-#include "outside/symbols/demangle.h"
+#include "outside/support/files.h"
 
 /* Demangling every export of a large C++ library would hold the program up, for a mere hint. */
 enum {
@@ -30,10 +29,7 @@ struct use *binary_add_use(struct binary *binary, struct override *override)
 
 static void note_lookalike(struct library *library, struct arena *scratch, const char *name)
 {
-    struct arena before = *scratch;
-    const char *function = text_after(name, "_Z") ? demangle_function(scratch, name) : name;
-    struct override *override = function ? table_find(&library->by_function, name_key(function)) : NULL;
-    arena_rewind(scratch, before);
+    struct override *override = library_find_alike(library, scratch, name);
     for (; override && !library_exports(library, name); override = override->next_of_function)
         if (!override->lookalike)
             override->lookalike = arena_string(&library->arena, name, SIZE_MAX);
@@ -41,14 +37,20 @@ static void note_lookalike(struct library *library, struct arena *scratch, const
 
 static bool read_imports(struct binary *binary, struct library *library, struct dynamic dynamic)
 {
+    size_t most = dynamic.symbols.left / sizeof(Elf64_Sym);
+    AUTO_FREE bool *is_seen = calloc(most + 1, sizeof *is_seen);
+    if (!is_seen)
+        return false;
     for (struct dynamic_import import; dynamic_next_import(&dynamic, &HOST_CPU, &import);) {
+        if (import.symbol.index >= most || is_seen[import.symbol.index])
+            continue;
+        is_seen[import.symbol.index] = true;
         const char *name = dynamic_import_name(&dynamic, &import);
-        if (!table_find(&binary->imports, name_key(name))) {
-            if (!table_add(&binary->imports, name_key(name), binary))
-                return false;
-            note_lookalike(library, &binary->arena, name);
-        }
-        struct override *override = library_find(library, name);
+        uint64_t key = name_key(name);
+        if (!table_find(&binary->imports, key) && !table_add(&binary->imports, key, binary))
+            return false;
+        note_lookalike(library, &binary->arena, name);
+        struct override *override = table_find(&library->by_name, key);
         if (!override)
             continue;
         struct use *use = binary_add_use(binary, override);
@@ -67,10 +69,17 @@ static void look_through_exports(struct binary *binary, struct library *library,
 {
     uint32_t count = dynamic_symbol_count(dynamic);
     struct dynamic_symbol symbol;
-    for (uint32_t i = 1; i < count && dynamic_symbol_at(dynamic, i, &symbol); i++) {
-        const char *name = dynamic_string(dynamic, symbol.entry.st_name);
-        if (is_function_symbol(&symbol.entry) && (count < MAX_DEMANGLED_EXPORTS || !text_after(name, "_Z")))
-            note_lookalike(library, &binary->arena, name);
+    if (count < MAX_DEMANGLED_EXPORTS) {
+        for (uint32_t i = 1; i < count && dynamic_symbol_at(dynamic, i, &symbol); i++)
+            if (is_function_symbol(&symbol.entry))
+                note_lookalike(library, &binary->arena, dynamic_string(dynamic, symbol.entry.st_name));
+        return;
+    }
+    VECTOR_FOR_EACH (override, &library->overrides) {
+        const char *name = (*override)->function;
+        for (symbol.index = 0; dynamic_next_export(dynamic, name, dynamic_hash(name), &symbol);)
+            if (is_function_symbol(&symbol.entry))
+                note_lookalike(library, &binary->arena, name);
     }
 }
 
@@ -89,17 +98,25 @@ static bool read_dependencies(struct binary *binary, const struct dynamic *dynam
     return true;
 }
 
-bool binary_read(struct binary *binary, struct library *library)
+bool binary_read(struct binary *binary, struct library *library, unsigned parts)
 {
+    parts &= binary->unread;
     CLEANUP(linked_file_close) struct linked_file linked;
-    binary->is_read = linked_file_open_module(&linked, binary->module, true);
+    binary->is_read = linked_file_open_module(&linked, binary->module, parts & PART_DEFINITIONS);
+    binary->unread &= binary->is_read ? ~parts : 0;
     if (!binary->is_read)
         return true;
+    if (parts & PART_IMPORTS) {
+        if (!read_dependencies(binary, &linked.dynamic) || !read_imports(binary, library, linked.dynamic))
+            return false;
+        look_through_exports(binary, library, &linked.dynamic);
+    }
+    if (!(parts & PART_DEFINITIONS))
+        return true;
+    binary->debug_origin = linked.origin;
+    binary->has_dwarf = elf_file_has_dwarf(linked.debug.elf ? &linked.debug : &linked.file);
     binary->is_symbolic =
         linked_file_has_flag(&linked, DT_SYMBOLIC, 0) || linked_file_has_flag(&linked, DT_FLAGS, DF_SYMBOLIC);
-    if (!read_dependencies(binary, &linked.dynamic) || !read_imports(binary, library, linked.dynamic))
-        return false;
-    look_through_exports(binary, library, &linked.dynamic);
     return definitions_read(binary, library, &linked);
 }
 

@@ -1,5 +1,5 @@
-/* What one module's file has to do with the library's overrides. It is all copied out when the module is first loaded,
- * as the file may not last. */
+/* What one module's file has to do with the library's overrides. It is all copied out while the module is loaded, as
+ * the file may not last. */
 #pragma once
 
 #include "outside/analysis/preload/library.h"
@@ -19,9 +19,10 @@ struct definition {
     bool is_exported, is_ifunc, is_protected;
     bool is_static, is_global, is_ambiguous; /* if it is not exported; ambiguous if several have its name */
     struct variant *variants;
+    uint64_t libc_family; /* of the names that are variants whatever their code; or 0 */
 
     bool is_called_directly;
-    size_t reference_count; /* of those that matter */
+    size_t reference_count; /* of those that matter; in a program, not all are counted */
     struct local_reference first_reference;
     const char *holder; /* of that, if it is in data that has a name */
 
@@ -47,9 +48,17 @@ struct use {
     struct evidence lookup, miss, bypass, arrival;
 };
 
+enum binary_part {
+    PART_DEFINITIONS = 1,
+    PART_IMPORTS = 2, /* and look-alikes, and what it needs loaded */
+    ALL_PARTS = PART_DEFINITIONS | PART_IMPORTS
+};
+
 struct binary {
     struct module *module;
-    bool is_read, is_libc, is_symbolic, has_definitions;
+    unsigned unread; /* a set of enum binary_part */
+    bool is_read, is_libc, is_symbolic, has_definitions, has_dwarf;
+    enum debug_origin debug_origin;
     const char *soname; /* may be NULL */
     VECTOR(const char *) needed;
     struct table imports; /* a set, by name_key */
@@ -58,8 +67,8 @@ struct binary {
     struct arena arena;
 };
 
-/* Leaves `is_read` false if the file has gone. False when out of memory. */
-bool binary_read(struct binary *binary, struct library *library);
+/* Those of `parts` that are unread. Leaves `is_read` false if the file has gone. False when out of memory. */
+bool binary_read(struct binary *binary, struct library *library, unsigned parts);
 void binary_free(void *binary);
 
 /* NULL if it has none. */

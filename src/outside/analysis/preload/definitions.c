@@ -1,6 +1,7 @@
 #include "outside/analysis/preload/definitions.h"
 
 #include "core/base/hash.h"
+#include "core/base/text.h"
 #include "outside/analysis/preload/libc_names.h"
 
 struct reader {
@@ -50,6 +51,9 @@ static bool read_export(struct reader *reader, struct override *override)
         return false;
     override->is_known |= override->versions || !reader->binary->is_libc;
     definition->is_exported = true;
+    /* A library that has only the decorated name is not after the plain one: it may be built for an older libc. */
+    if (reader->binary->is_libc && !text_after(override->name, "__"))
+        definition->libc_family = libc_family_of(override->name);
     definition->is_protected = ELF64_ST_VISIBILITY(found.entry.st_other) == STV_PROTECTED;
     for (struct dynamic_symbol each = {0}; dynamic_next_export(dynamic, override->name, hash, &each);) {
         const char *version = dynamic_version(dynamic, each.index);
@@ -66,6 +70,8 @@ static bool read_export(struct reader *reader, struct override *override)
 /* These take other arguments than the function did. */
 static bool read_clone(struct reader *reader, const char *name)
 {
+    if (!strchr(name, '.'))
+        return true;
     const char *suffix = strstr(name, ".constprop.");
     suffix = suffix ? suffix : strstr(name, ".isra.");
     struct override *override =
@@ -106,11 +112,11 @@ static bool calls(const struct reader *reader, uint64_t function, uint64_t targe
 
 static bool read_variant(struct reader *reader, const char *name, uint64_t offset)
 {
+    uint64_t family = reader->binary->is_libc ? libc_family_of(name) : 0;
     VECTOR_FOR_EACH (use, &reader->binary->uses) {
         struct definition *definition = (*use)->definition;
         if (!definition || !definition->is_exported ||
-            (definition->offset != offset &&
-             !(reader->binary->is_libc && libc_is_variant(name, (*use)->override->name))))
+            (definition->offset != offset && (!family || family != definition->libc_family)))
             continue;
         bool leads_to_it = definition->offset == offset || calls(reader, offset, definition->offset);
         if (!add_variant(reader, definition, (struct variant){NULL, name, NULL, leads_to_it}))
@@ -189,7 +195,9 @@ static bool read_all(struct reader *reader)
             return false;
     if (!reader->by_offset.count)
         return true;
-    if (!local_references_find(reader->linked, &reader->by_offset, &reader->references))
+    /* A program's definitions come first whoever calls them, so its many calls need not be counted. */
+    bool wants_all = !linked_file_is_program(reader->linked);
+    if (!local_references_find(reader->linked, &reader->by_offset, wants_all, &reader->references))
         return false;
     count_references(reader);
     name_holders(reader);

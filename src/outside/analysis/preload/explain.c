@@ -33,11 +33,15 @@ static const char *describe_sighting(struct preload_result *result, const struct
     return describe_place(result, finding->binary, finding->seen->return_address, true, false);
 }
 
+/* Its symbol would be preferred anyway, and libc's debug information is slow to unpack. */
 static const char *describe_libc_function(struct preload_result *result, const struct finding *finding)
 {
-    struct frame frame = {.module = finding->definer->module, .module_offset = finding->seen->libc_offset};
-    const char *name = frame_name(&frame, true, NULL) == GRAPNEL_OK ? frame_outermost(&frame)->function : NULL;
-    return name ? result_print(result, "%s", name) : "another function";
+    struct module *libc = finding->definer->module;
+    const struct grapnel_location *place = NULL;
+    if (module_load(libc, NULL) == GRAPNEL_OK && libc->symbols)
+        grapnel_symbols_lookup(libc->symbols, finding->seen->libc_offset, GRAPNEL_RETURN_ADDRESS | GRAPNEL_SYMBOLS_ONLY,
+                               &place, NULL);
+    return place && place->function ? result_print(result, "%s", place->function) : "another function";
 }
 
 /* As "f (a.c:3) calls it directly, as do 2 more places". */

@@ -1,5 +1,6 @@
 #include "outside/analysis/preload/libc_names.h"
 
+#include "core/base/hash.h"
 #include "core/base/macros.h"
 #include "core/base/text.h"
 
@@ -32,7 +33,7 @@ static void write_plain_name(const char *symbol, char name[NAME_SIZE])
     char *large_files = strstr(name, "64");
     if (large_files)
         cut(large_files, text_after(large_files, "64v2") ? strlen("64v") : strlen("64"));
-    for (size_t i = 0; i < LENGTH_OF(standards); i++)
+    for (size_t i = 0; name[0] == '_' && i < LENGTH_OF(standards); i++)
         if (text_after(name, standards[i]))
             cut(name, strlen(standards[i]));
     if (!text_after(name, "__"))
@@ -48,16 +49,11 @@ static void write_plain_name(const char *symbol, char name[NAME_SIZE])
         cut(name, strlen("__"));
 }
 
-/* A library that has only the decorated name is not after the plain one: it may be built for an older libc. */
-bool libc_is_variant(const char *name, const char *other)
+uint64_t libc_family_of(const char *name)
 {
     char plain[NAME_SIZE];
-    char other_plain[NAME_SIZE];
-    if (text_after(other, "__"))
-        return false;
     write_plain_name(name, plain);
-    write_plain_name(other, other_plain);
-    return strcmp(plain, other_plain) == 0;
+    return hash_string(plain, 0);
 }
 
 static bool is_among(const char *name, const char *const *names, size_t count)

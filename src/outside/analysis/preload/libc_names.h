@@ -2,9 +2,11 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 
-/* Whether its headers turn calls of one into calls of the other, as with open and open64, or read and __read_chk. */
-bool libc_is_variant(const char *name, const char *other);
+/* Its headers turn calls of one function into calls of another, as with open and open64, or read and __read_chk. This
+ * is a hash that such names share. */
+uint64_t libc_family_of(const char *name);
 
 /* Whether nothing may stand at that function's entry in libc. */
 bool libc_must_stay_unpatched(const char *name);

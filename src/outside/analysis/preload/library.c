@@ -2,6 +2,7 @@
 
 #include "core/arch/host.h"
 #include "core/base/error.h"
+#include "core/base/hash.h"
 #include "core/base/text.h"
 #include "outside/analysis/preload/local_references.h"
 #include "outside/symbols/demangle.h"
@@ -23,8 +24,41 @@ static struct override *add_override(struct library *library, const char *name, 
     return table_add(&library->by_name, name_key(name), override);
 }
 
+/* Names that demangle alike begin alike: with the same identifier, or else with the same kind of thing. */
+static uint64_t beginning_of(const char *name)
+{
+    const char *at = text_after(name, "_Z");
+    size_t length = 0;
+    if (at) {
+        at += *at == 'N';
+        while (*at == 'r' || *at == 'V' || *at == 'K' || *at == 'R' || *at == 'O' || *at == 'L')
+            at++;
+        for (; *at >= '0' && *at <= '9'; at++)
+            length = length * 10 + (size_t)(*at - '0');
+        if (!length)
+            return *at >= 'a' ? 'a' : (uint8_t)*at;
+    }
+    return at ? hash_bytes(at, strnlen(at, length), 0) : hash_bytes(name, strcspn(name, ".@"), 0);
+}
+
+struct override *library_find_alike(const struct library *library, struct arena *scratch, const char *name)
+{
+    if (!text_after(name, "_Z"))
+        return table_find(&library->by_function, name_key(name));
+    if (!table_find(&library->beginnings, beginning_of(name)))
+        return NULL;
+    struct arena before = *scratch;
+    const char *function = demangle_function(scratch, name);
+    struct override *override = function ? table_find(&library->by_function, name_key(function)) : NULL;
+    arena_rewind(scratch, before);
+    return override;
+}
+
 static bool index_by_function(struct library *library, struct override *override)
 {
+    uint64_t beginning = beginning_of(override->name);
+    if (!table_find(&library->beginnings, beginning) && !table_add(&library->beginnings, beginning, library))
+        return false;
     struct override *first = table_find(&library->by_function, name_key(override->function));
     if (!first)
         return table_add(&library->by_function, name_key(override->function), override);
@@ -67,7 +101,7 @@ static bool add_functions(struct library *library, const struct linked_file *lin
     return true;
 }
 
-static bool note_own_calls(struct library *library, const struct linked_file *linked)
+bool library_note_own_calls(struct library *library, const struct linked_file *linked)
 {
     struct dynamic dynamic = linked->dynamic;
     for (struct dynamic_import import; dynamic_next_import(&dynamic, &HOST_CPU, &import);) {
@@ -83,7 +117,7 @@ static bool note_own_calls(struct library *library, const struct linked_file *li
     bool is_whole = true;
     VECTOR_FOR_EACH (override, &library->overrides)
         is_whole &= table_find(&by_offset, (*override)->offset) || table_add(&by_offset, (*override)->offset, library);
-    is_whole &= local_references_find(linked, &by_offset, &references);
+    is_whole &= local_references_find(linked, &by_offset, false, &references);
     VECTOR_FOR_EACH (reference, &references)
         is_whole &= table_find(&called, reference->to) || table_add(&called, reference->to, library);
     VECTOR_FOR_EACH (override, &library->overrides)
@@ -97,7 +131,7 @@ static bool note_own_calls(struct library *library, const struct linked_file *li
 enum grapnel_status library_read(struct library *library, const struct linked_file *linked, struct grapnel_error *error)
 {
     library->build_id = linked->file.build_id;
-    return add_functions(library, linked) && note_own_calls(library, linked) ? GRAPNEL_OK : FAIL_NO_MEMORY(error);
+    return add_functions(library, linked) ? GRAPNEL_OK : FAIL_NO_MEMORY(error);
 }
 
 void library_free(struct library *library)
@@ -106,6 +140,7 @@ void library_free(struct library *library)
     table_free(&library->by_name, NULL);
     table_free(&library->by_function, NULL);
     table_free(&library->by_symbol, NULL);
+    table_free(&library->beginnings, NULL);
     arena_free(&library->arena);
 }
 

@@ -28,11 +28,14 @@ struct library {
     bool calls_originals; /* it imports dlsym or dlvsym */
     VECTOR(struct override *) overrides;
     struct table by_name, by_function, by_symbol;
+    struct table beginnings; /* a set, which spares most names their demangling */
     struct arena arena;
 };
 
 enum grapnel_status library_read(struct library *library, const struct linked_file *linked,
                                  struct grapnel_error *error);
+/* Then sets `calls_originals`, and each `is_called_by_library`. False when out of memory. */
+bool library_note_own_calls(struct library *library, const struct linked_file *linked);
 void library_free(struct library *library);
 
 static inline struct override *library_find(const struct library *library, const char *name)
@@ -45,6 +48,9 @@ static inline bool library_exports(const struct library *library, const char *na
     const struct override *override = library_find(library, name);
     return override && override->versions;
 }
+
+/* The first of the exported overrides that demangle as `name` does; or NULL. `scratch` is left as it was. */
+struct override *library_find_alike(const struct library *library, struct arena *scratch, const char *name);
 
 /* The symbol that the loader would take for a reference to that version, which may be NULL; or 0. */
 uint32_t override_serving(const struct override *override, const char *version);

@@ -31,21 +31,22 @@ static const char *describe_other_file(const struct linked_file *linked)
         return "it is not an ELF file";
     if (header.e_type == ET_REL)
         return "it is an object file";
-    if (header.e_type == ET_EXEC || linked_file_has_flag(linked, DT_FLAGS_1, DF_1_PIE))
+    if (linked_file_is_program(linked))
         return "it is a program";
     return header.e_type == ET_DYN ? NULL : "it is another kind of ELF file";
 }
 
-static enum grapnel_status read_file(const char *path, struct library *library, struct preload_result *result,
-                                     struct grapnel_error *error)
+static enum grapnel_status read_file(struct linked_file *linked, const char *path, struct library *library,
+                                     struct preload_result *result, struct grapnel_error *error)
 {
     struct stat status;
     if (NOTED(stat(path, &status)) != 0 || NOTED(access(path, R_OK)) != 0)
         return pass_over(result, CAUSE_NOT_FOUND, result_print(result, "it cannot be opened: %s", strerror(errno)),
                          "check the path", error);
-    CLEANUP(linked_file_close) struct linked_file linked;
-    enum grapnel_status opened = linked_file_open(&linked, file_open_regular(path), path, NULL);
-    const char *other = S_ISDIR(status.st_mode) ? "it is a directory" : describe_other_file(&linked);
+    enum grapnel_status opened = linked_file_open(linked, file_open_regular(path), path, NULL);
+    const char *other = S_ISDIR(status.st_mode) ? "it is a directory" : describe_other_file(linked);
+    if (other || opened != GRAPNEL_OK)
+        linked_file_close(linked);
     if (!other && opened == GRAPNEL_UNSUPPORTED)
         return pass_over(result, CAUSE_WRONG_ARCHITECTURE, "it is built for another CPU, or for 32 bits",
                          "build it for this machine's 64-bit CPU", error);
@@ -53,8 +54,8 @@ static enum grapnel_status read_file(const char *path, struct library *library, 
         return FAIL(error, GRAPNEL_BAD_FORMAT, result->library,
                     " is not a shared library: ", other ? other : "it is cut short, damaged or only debug information",
                     "\n", "give a file that was built with cc -shared -fPIC");
-    linked_file_find_debug(&linked, path);
-    return library_read(library, &linked, error);
+    linked_file_find_debug(linked, path);
+    return library_read(library, linked, error);
 }
 
 /* Of its directory if that will do, so that $ORIGIN still leads to its neighbours. */
@@ -106,7 +107,7 @@ enum grapnel_status library_file_open(struct library_file *file, const char *pro
                     "give one file, and put any others in LD_PRELOAD");
     bool is_found = strchr(name, '/') || (is_here && result->is_forced) || loader_find(program, name, path);
     if (is_found || is_here)
-        TRY(read_file(path, library, result, error));
+        TRY(read_file(&file->linked, path, library, result, error));
     if (!is_found)
         return pass_over(result, CAUSE_NOT_FOUND,
                          "a name with no slash is searched for in the library path, and not in the current directory",
@@ -122,6 +123,7 @@ enum grapnel_status library_file_open(struct library_file *file, const char *pro
 
 void library_file_close(struct library_file *file)
 {
+    linked_file_close(&file->linked);
     if (!file->link[0])
         return;
     unlink(file->link);

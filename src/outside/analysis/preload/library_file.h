@@ -7,8 +7,9 @@
 
 /* Starts zeroed. */
 struct library_file {
-    char preload[PATH_MAX]; /* how LD_PRELOAD is to name it */
-    char link[PATH_MAX];    /* a symbolic link that was made for that, or empty */
+    struct linked_file linked; /* open if the library was read */
+    char preload[PATH_MAX];    /* how LD_PRELOAD is to name it */
+    char link[PATH_MAX];       /* a symbolic link that was made for that, or empty */
 };
 
 /* Reads the result's library into `library`. `why` preloads it as it was typed, and what would make the loader pass it

@@ -7,37 +7,48 @@ struct search {
     const struct image *image;
     const struct table *targets;
     local_reference_list *found;
-    uint64_t low, high; /* of the targets */
-    bool failed;
+    uint64_t low, high;   /* of the targets */
+    struct table settled; /* a set of those that need no more */
+    bool wants_all, failed;
 };
 
 static void add_from_code(struct search *search, const struct code_reference *reference, struct cursor function)
 {
-    if (reference->kind != REFERENCE_JUMP || function.address != reference->to)
-        search->failed |=
-            !VECTOR_ADD(search->found, (struct local_reference){reference->from, reference->to, function.address,
-                                                                reference->kind, false});
+    if (reference->kind == REFERENCE_JUMP && function.address == reference->to)
+        return;
+    search->failed |= !VECTOR_ADD(search->found, (struct local_reference){reference->from, reference->to,
+                                                                          function.address, reference->kind, false});
+    if (!search->wants_all && reference->kind != REFERENCE_ADDRESS && !table_find(&search->settled, reference->to))
+        search->failed |= !table_add(&search->settled, reference->to, search);
 }
 
 static void search_code(struct search *search, struct cursor code)
 {
     struct reference_search far = {.code = code, .low = search->low, .size = search->high - search->low + 1};
+    struct cursor function = {0};
+    struct cursor rest = {0};
     for (struct code_reference reference; code_next_far_reference(&far, &reference);) {
-        if (reference.kind > REFERENCE_ADDRESS || !table_find(search->targets, reference.to))
+        if (reference.kind > REFERENCE_ADDRESS || !table_find(search->targets, reference.to) ||
+            table_find(&search->settled, reference.to))
             continue;
-        struct cursor function = whole_function_at(search->image, reference.from);
-        if (code_confirms_reference(function, &reference))
+        if (reference.from - rest.address >= rest.left)
+            rest = function = whole_function_at(search->image, reference.from);
+        code_skip_toward(&rest, reference.from);
+        if (code_confirms_reference(rest, &reference))
             add_from_code(search, &reference, function);
     }
 }
 
 static void search_neighbours(struct search *search, uint64_t target)
 {
-    for (uint64_t at = target - LESSER(target, (uint64_t)NEAR_REFERENCE_REACH); at < target + NEAR_REFERENCE_REACH;) {
+    uint64_t first = target - LESSER(target, (uint64_t)NEAR_REFERENCE_REACH);
+    for (uint64_t at = first; at < target + NEAR_REFERENCE_REACH;) {
         struct cursor function = whole_function_at(search->image, at);
         at = GREATER(at + 1, function.address + function.left);
         struct code_reference reference;
-        for (struct cursor rest = function; code_next_near_reference(&rest, &reference);)
+        struct cursor rest = function;
+        code_skip_toward(&rest, first);
+        while (code_next_near_reference(&rest, &reference) && reference.from < target + NEAR_REFERENCE_REACH)
             if (reference.to == target)
                 add_from_code(search, &reference, function);
     }
@@ -45,7 +56,7 @@ static void search_neighbours(struct search *search, uint64_t target)
 
 static void add_from_data(struct search *search, uint64_t place, uint64_t value)
 {
-    if (table_find(search->targets, value))
+    if (value >= search->low && value <= search->high && table_find(search->targets, value))
         search->failed |=
             !VECTOR_ADD(search->found, (struct local_reference){place, value, 0, REFERENCE_ADDRESS, true});
 }
@@ -74,12 +85,14 @@ static void search_packed_relocations(struct search *search, struct cursor table
     }
 }
 
-bool local_references_find(const struct linked_file *linked, const struct table *targets, local_reference_list *found)
+bool local_references_find(const struct linked_file *linked, const struct table *targets, bool wants_all,
+                           local_reference_list *found)
 {
     if (!targets->count)
         return true;
     const struct image *image = &linked->laid_out.image;
-    struct search search = {image, targets, found, UINT64_MAX, 0, false};
+    struct search search = {
+        .image = image, .targets = targets, .found = found, .low = UINT64_MAX, .wants_all = wants_all};
     for (size_t i = 0; i < targets->capacity; i++) {
         if (targets->entries[i].value) {
             search.low = LESSER(search.low, targets->entries[i].key);
@@ -90,11 +103,12 @@ bool local_references_find(const struct linked_file *linked, const struct table 
         if (segment->p_type == PT_LOAD && (segment->p_flags & PF_X))
             search_code(&search, image_bytes_from(image, segment->p_vaddr));
     for (size_t i = 0; i < targets->capacity; i++)
-        if (targets->entries[i].value)
+        if (targets->entries[i].value && !table_find(&search.settled, targets->entries[i].key))
             search_neighbours(&search, targets->entries[i].key);
     search_relocations(&search, linked->dynamic.relative_relocations);
     for (size_t i = 0; i < LENGTH_OF(linked->dynamic.relocations); i++)
         search_relocations(&search, linked->dynamic.relocations[i]);
     search_packed_relocations(&search, linked->dynamic.packed_relocations);
+    table_free(&search.settled, NULL);
     return !search.failed;
 }

@@ -13,5 +13,7 @@ struct local_reference {
 
 typedef VECTOR(struct local_reference) local_reference_list;
 
-/* Adds those to the addresses that are keys of `targets`. A function's loops are left out. False when out of memory. */
-bool local_references_find(const struct linked_file *linked, const struct table *targets, local_reference_list *found);
+/* Adds those to the addresses that are keys of `targets`. A function's loops are left out; and unless `wants_all`, so
+ * is any other from code once a branch to its target has been found. False when out of memory. */
+bool local_references_find(const struct linked_file *linked, const struct table *targets, bool wants_all,
+                           local_reference_list *found);

@@ -8,8 +8,9 @@
 #include "outside/control/command.h"
 #include "outside/control/supervisor.h"
 
-static enum grapnel_status supervise(const struct preload_options *options, struct survey *survey,
-                                     struct absences *absences, struct grapnel_error *error)
+static enum grapnel_status supervise(const struct preload_options *options, const char *program,
+                                     struct library_file *file, struct survey *survey, struct absences *absences,
+                                     struct grapnel_error *error)
 {
     struct preload_result *result = survey->result;
     struct supervisor_options launch = {options->command, options->wait_for_descendants,
@@ -17,14 +18,23 @@ static enum grapnel_status supervise(const struct preload_options *options, stru
     CLEANUP(supervisor_close) struct supervisor supervisor;
     TRY(supervisor_start(&supervisor, &launch, error));
     struct recording *recording = supervisor.host.recording;
-    while (supervisor_wait(&supervisor, -1)) {
-        survey_answer(survey, recording);
+    result->pid = supervisor.family.pid;
+    /* The loader has work to do meanwhile. */
+    result->is_out_of_memory |= file->linked.file.elf && !library_note_own_calls(survey->library, &file->linked);
+    linked_file_close(&file->linked);
+    if (options->is_forced)
+        survey_expect(survey, program);
+    /* Requests come in bursts, which reading must not hold up. */
+    for (bool is_in_burst = true; supervisor_wait(&supervisor, survey_is_behind(survey) ? is_in_burst : -1);) {
+        is_in_burst = survey_answer(survey, recording);
+        if (!is_in_burst && survey_is_behind(survey))
+            survey_read_next(survey);
         absences_take_rows(absences, recording, NULL);
     }
     uint32_t last_serial = supervisor_settle(&supervisor, &result->alive);
     survey_answer(survey, recording);
     absences_take_rows(absences, recording, &last_serial);
-    result->pid = supervisor.family.pid;
+    survey_catch_up(survey);
     result->wait_status = supervisor.family.wait_status;
     result->lost = recording->lost;
     return GRAPNEL_OK;
@@ -48,7 +58,7 @@ enum grapnel_status preload_run(const struct preload_options *options, struct pr
     CLEANUP(survey_free)
     struct survey survey = {.library = &library, .result = result, .except = options->except ? &except : NULL};
     struct absences absences = {.result = result, .preload = file.preload, .is_hopeless = result->problems.count};
-    enum grapnel_status status = supervise(options, &survey, &absences, error);
+    enum grapnel_status status = supervise(options, program, &file, &survey, &absences, error);
     if (status == GRAPNEL_OK) {
         options->on_end();
         absences_finish(&absences, &survey, program);

@@ -110,6 +110,11 @@ static bool is_imported(const scope_list *scope, const struct override *override
     return false;
 }
 
+bool scope_needs_imports(const struct load *load, const struct use *use)
+{
+    return use->definition->is_exported && (load->flags & LOAD_OF_EXECUTABLE) && use->override->is_called_by_library;
+}
+
 /* A preload library exports its helpers too, and a program may well have a `read_config` or a static `poll` of its
  * own. */
 bool scope_is_namesake(const scope_list *scope, const struct load *load, const struct use *use)
@@ -117,7 +122,7 @@ bool scope_is_namesake(const scope_list *scope, const struct load *load, const s
     const struct definition *definition = use->definition;
     const struct override *override = use->override;
     if (definition && definition->is_exported)
-        return (load->flags & LOAD_OF_EXECUTABLE) && override->is_called_by_library && !is_imported(scope, override);
+        return scope_needs_imports(load, use) && !is_imported(scope, override);
     if (scope_definer(scope, override, false))
         return !definition || definition->is_static || (load->flags & LOAD_OF_LIBC);
     return override->is_called_by_library;

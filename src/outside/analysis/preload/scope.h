@@ -41,6 +41,9 @@ const struct load *scope_definer(const scope_list *scope, const struct override 
  * a module that came with it. */
 const struct load *scope_group_definer(const scope_list *scope, size_t member, const struct override *override);
 
+/* Whether the next two may change once a module is found to import the function. */
+bool scope_needs_imports(const struct load *load, const struct use *use);
+
 /* Whether the use is of some other function that merely has the override's name. */
 bool scope_is_namesake(const scope_list *scope, const struct load *load, const struct use *use);
 
