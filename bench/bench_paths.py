@@ -5,10 +5,12 @@ import random
 import re
 import resource
 import shutil
+import socket
 import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -29,6 +31,8 @@ class Case:
     bare: Command = ()  # taken from each: the program's own time
     larger: Command = ()  # ours, on ten times the input
     stdin: str = os.devnull
+    larger_stdin: str = os.devnull
+    around: Callable[[], AbstractContextManager[None]] = nullcontext  # each run, and is not timed
 
 
 def words(*command: str | Path) -> Command:
@@ -56,10 +60,15 @@ def with_peak_mib(command: Command, stdin: str) -> tuple[float, float]:
 
 
 def show(case: Case) -> None:
-    first, memory = with_peak_mib(case.ours, case.stdin)
+    def timed(command: Command) -> float:
+        with case.around():
+            return milliseconds(command, case.stdin)
+
+    with case.around():
+        first, memory = with_peak_mib(case.ours, case.stdin)
     commands = {"ours": case.ours, **case.peers, **({"bare": case.bare} if case.bare else {})}
     rounds = 9 if first < 30 else 3 if first < 150 else 1
-    times = medians(rounds, {name: partial(milliseconds, each, case.stdin) for name, each in commands.items()})
+    times = medians(rounds, {name: partial(timed, each) for name, each in commands.items()})
     bare = times.get("bare", 0)
     cells = ["", "", ""]
     if case.peers:
@@ -67,7 +76,7 @@ def show(case: Case) -> None:
         cells = [peer, f"{times[peer] - bare:,.1f}", f"{(times[peer] - bare) / (times['ours'] - bare):.1f}x"]
     growth = ""
     if case.larger:
-        longer, more = with_peak_mib(case.larger, case.stdin)
+        longer, more = with_peak_mib(case.larger, case.larger_stdin)
         growth = f"{longer / times['ours']:.1f}x, {more / memory:.1f}x"
     row(case.path, case.input, f"{times['ours'] - bare:,.1f}", f"{memory:,.0f}", *cells, growth)
 
@@ -95,6 +104,16 @@ def threads(grapnel: Path, programs: Path) -> Iterator[Case]:
         yield Case("`threads -p`", "300 threads", ours, {"eu-stack": ["eu-stack", "-p", str(few.pid)]}, (), more)
 
 
+def with_libraries(count: int) -> str:
+    """A program that is linked with that many, each of which calls malloc."""
+    Path("part.c").write_text("#include <stdlib.h>\nvoid *part(void) { return malloc(1); }\n")
+    Path("main.c").write_text("int main(void) { return 0; }\n")
+    run(["gcc", "-shared", "-fPIC", "-o", "part.so", "part.c"])
+    parts = [shutil.copy("part.so", Path(f"part{number}.so").absolute()) for number in range(count)]
+    run(["gcc", "-o", f"with{count}", "main.c", "-Wl,--no-as-needed", *parts])
+    return f"./with{count}"
+
+
 def preloads(grapnel: Path, programs: Path) -> Iterator[Case]:
     commands: dict[str, Command] = {"ls": ["ls", "/"], "gdb": ["gdb", "--version"], "clang": ["clang-19", "--version"]}
     for library in "libjemalloc.so.2", "libeatmydata.so":
@@ -104,14 +123,21 @@ def preloads(grapnel: Path, programs: Path) -> Iterator[Case]:
             for form in "why", "preload":
                 ours: Command = [grapnel, form, LIBRARIES / library, "--", *command]
                 yield Case(f"`{form}`", f"{library.split('.')[0]} in {name}", ours, {"LD_DEBUG": peer}, bare)
+    jemalloc = LIBRARIES / "libjemalloc.so.2"
+    bare = ["env", f"LD_PRELOAD={jemalloc}", with_libraries(30)]
+    ours, more = (words(grapnel, "why", jemalloc, "--", program) for program in (bare[-1], with_libraries(300)))
+    peer = ["env", "LD_DEBUG=bindings", "LD_DEBUG_OUTPUT=bindings", *bare[1:]]
+    yield Case("`why`", "libjemalloc, 30 tiny libraries", ours, {"LD_DEBUG": peer}, bare, more)
+    least: Command = ["/usr/bin/time", "env", f"LD_PRELOAD={programs / 'libhook_target.so'}", "ls", "/"]
+    yield Case("Their floor", "a parent and an idle preload, for ls", least, {}, ["env", "ls", "/"])
 
 
 def write_addresses(binary: Path, count: int) -> str:
     found = re.search(r"\.text +\w+ +(\w+) \w+ (\w+)", run(["readelf", "-SW", binary]))
     assert found
     start, size = (int(number, 16) for number in found.groups())
-    Path("addresses").write_text("".join(f"{start + random.randrange(size):#x}\n" for _ in range(count)))
-    return "addresses"
+    Path(f"{count}.addresses").write_text("".join(f"{start + random.randrange(size):#x}\n" for _ in range(count)))
+    return f"{count}.addresses"
 
 
 def symbols(grapnel: Path, programs: Path) -> Iterator[Case]:
@@ -124,9 +150,47 @@ def symbols(grapnel: Path, programs: Path) -> Iterator[Case]:
                 f"{count:,} in {binary.name.split('.')[0].split('-')[-1]}",
             )
             peers = {"llvm-symbolizer": llvm, **({"addr2line": ["addr2line", *flags]} if count == 10 else {})}
-            yield Case("`sym -C`", label, [grapnel, "sym", *flags], peers, stdin=addresses)
-        ours: Command = [grapnel, "sym", "--format=json", *flags]
+            ours: Command = [grapnel, "sym", *flags]
+            yield Case("`sym -C`", label, ours, peers, (), ours, addresses, write_addresses(binary, 10 * count))
+        ours = [grapnel, "sym", "--format=json", *flags]
         yield Case("`sym`, json", label, ours, {"llvm-symbolizer": [*llvm, "--output-style=JSON"]}, stdin=addresses)
+
+
+@contextmanager
+def served(pid: int, address: str) -> Iterator[None]:
+    """gdbserver ends when its one client has left."""
+    with subprocess.Popen(["gdbserver", "--once", "--attach", address, str(pid)], stderr=subprocess.PIPE) as server:
+        try:
+            assert server.stderr and any(line.startswith(b"Listening") for line in server.stderr)
+            yield
+            server.wait(10)
+        finally:
+            server.kill()
+
+
+def remote(grapnel: Path, name: str, pid: int) -> Case:
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        address = f"127.0.0.1:{free.getsockname()[1]}"
+    gdb: Command = [*GDB, "-ex", "set sysroot /", "-ex", f"target remote {address}", "-ex", "thread apply all bt"]
+    ours: Command = [grapnel, "bt", "--remote", address]
+    return Case("`bt --remote`", name, ours, {"gdb": gdb}, around=partial(served, pid, address))
+
+
+def target_calls(programs: Path, name: str, pid: int) -> Iterator[Case]:
+    code = re.search(r"^(\w+)-(\w+) r-xp", Path(f"/proc/{pid}/maps").read_text(), re.MULTILINE)
+    assert code
+    start, end = (int(number, 16) for number in code.groups())
+
+    def calls(kind: str, count: int, suffix: str = "") -> Command:
+        return [programs / f"target_calls{suffix}", *map(str, (pid, kind, start, end - start, count))]
+
+    yield Case("`<grapnel/target.h>`, open", name, calls("name", 0), {"libdwfl": calls("name", 0, "_of_peer")})
+    stacks: Command = [programs / "stacks_with_grapnel", "-p", str(pid)]
+    yield Case("`<grapnel/target.h>`, stacks", name, stacks, {"eu-stack": ["eu-stack", "-p", str(pid)]})
+    for kind, count, peer in ("name", 300, "libdwfl"), ("read", 10_000, "its floor"):
+        peers = {peer: calls(kind, count, "_of_peer")}
+        label = f"{count:,} in {name}"
+        yield Case(f"`<grapnel/target.h>`, {kind}", label, calls(kind, count), peers, (), calls(kind, 10 * count))
 
 
 def stacks(grapnel: Path, programs: Path) -> Iterator[Case]:
@@ -148,6 +212,13 @@ def stacks(grapnel: Path, programs: Path) -> Iterator[Case]:
                     [grapnel, "shell", *pid, "-c", ours],
                     {"gdb": [*GDB, *pid, "-ex", theirs]},
                 )
+            if name == "perl":
+                yield remote(grapnel, name, process.pid)
+                yield from target_calls(programs, name, process.pid)
+    with started([programs / "many_threads", "30"]) as few, started([programs / "many_threads", "300"]) as many:
+        all_stacks, more = (words(grapnel, "shell", "-p", str(each.pid), "-c", "~*k") for each in (few, many))
+        gdb: Command = [*GDB, "-p", str(few.pid), "-ex", "thread apply all bt"]
+        yield Case("`shell`, `~*k`", "30 threads", all_stacks, {"gdb": gdb}, (), more)
     crash: Command = ["perl", "-e", "kill ABRT => $$"]
     yield Case(
         "`bt -- CMD`",
@@ -202,12 +273,13 @@ def hooks(grapnel: Path, programs: Path) -> Iterator[Case]:
         "\n".join({address: name for address, size, name in functions if int(size, 16) > 32}.values())
     )
 
-    def patch(count: int) -> Command:
-        return [programs / "hook_costs", "patch", str(count), "names", library]
+    def patch(count: int, how: str = "patch") -> Command:
+        return [programs / "hook_costs", how, str(count), "names", library]
 
-    bare: Command = [programs / "hook_costs", "install", "1", "names", library]
+    bare = patch(0, "write")
     for count in 10, 100:
-        yield Case("Entry hooks, in and out", f"{count} in libpython", patch(count), {}, bare, patch(10 * count))
+        floor = {"its floor": patch(count, "write")}
+        yield Case("Entry hooks, in and out", f"{count} in libpython", patch(count), floor, bare, patch(10 * count))
 
 
 def main(build: Path) -> None:

@@ -1,6 +1,7 @@
 /* hook_costs call direct|import|entry       nanoseconds a call of target()
  * hook_costs install COUNT NAMES LIBRARY... milliseconds to hook the first COUNT names of the file NAMES
  * hook_costs patch COUNT NAMES LIBRARY...   the same for entry hooks, each of which is also asked about and removed
+ * hook_costs write COUNT NAMES LIBRARY...   the least that any patcher does: unseal, write and seal, twice for each
  * hook_costs load direct|import|callers LIBRARY...   microseconds to load and unload the first library
  * The libraries are loaded first. */
 #include "clock.h"
@@ -11,6 +12,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 enum {
     CALLS = 50000000,
@@ -84,6 +87,26 @@ static double time_install(char **arguments)
     return (now() - start) / 1e6;
 }
 
+static double time_writes(char **arguments)
+{
+    void *library = dlopen(arguments[2], RTLD_NOW);
+    FILE *list = fopen(arguments[1], "re");
+    char name[128];
+    double start = now();
+    for (size_t left = strtoul(arguments[0], NULL, 10); left && fscanf(list, "%127s", name) == 1; left--) {
+        volatile char *code = dlsym(library, name);
+        char *page = (char *)code - (size_t)code % (size_t)getpagesize();
+        for (int round = 0; round < 2; round++) {
+            if (mprotect(page, 1, PROT_READ | PROT_WRITE | PROT_EXEC) != 0)
+                exit(1);
+            *code = *code;
+            mprotect(page, 1, PROT_READ | PROT_EXEC);
+        }
+    }
+    fclose(list);
+    return (now() - start) / 1e6;
+}
+
 static double time_loads(char **arguments)
 {
     load_all(arguments + 2);
@@ -99,9 +122,10 @@ int main(int count, char **arguments)
     if (count < 3)
         return 2;
     flags = strcmp(arguments[1], "patch") ? 0 : GRAPNEL_HOOK_ENTRY;
-    double (*measure)(char **) = !strcmp(arguments[1], "call")   ? time_calls
-                                 : !strcmp(arguments[1], "load") ? time_loads
-                                                                 : time_install;
+    double (*measure)(char **) = !strcmp(arguments[1], "call")    ? time_calls
+                                 : !strcmp(arguments[1], "load")  ? time_loads
+                                 : !strcmp(arguments[1], "write") ? time_writes
+                                                                  : time_install;
     printf("%f\n", measure(arguments + 2));
     fflush(stdout);
     _Exit(0); /* a library's destructor might call a hooked function, whose replacement is of the wrong type */

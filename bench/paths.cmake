@@ -1,2 +1,7 @@
 add_executable(snapshots snapshots.c)
 target_link_libraries(snapshots PRIVATE grapnel::grapnel grapnel::inspect)
+add_executable(target_calls target_calls.c)
+target_link_libraries(target_calls PRIVATE grapnel::inspect)
+add_executable(target_calls_of_peer target_calls.c)
+target_compile_definitions(target_calls_of_peer PRIVATE PEER)
+target_link_libraries(target_calls_of_peer PRIVATE dw)
