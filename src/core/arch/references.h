@@ -24,6 +24,7 @@ struct reference_search {
     bool wants_only_branches; /* it may then be quicker, and use less stack */
     size_t at;
     uint64_t last_found; /* from there */
+    uint64_t candidates; /* a bit for each of the 64 places up to `at` that is still to be looked at */
 };
 
 /* It does not know where functions or even instructions begin. So it also yields noise, and some references twice. */

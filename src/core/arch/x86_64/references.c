@@ -82,39 +82,50 @@ static bool any_may_lead_there(const uint8_t *distances, uint32_t origin, uint32
     return _mm_movemask_epi8(_mm_cmplt_epi16(least, _mm_set1_epi16((int16_t)(INT16_MIN + spread + 1))));
 }
 
-/* Moves on from `at`, past distances that are of no use. */
-static size_t next_candidate(const struct cursor *code, size_t at, uint32_t origin, uint32_t size)
+/* Moves on to the next stretch with distances that may be of use; at the edges, to the next one. False at the end. */
+static bool find_candidates(struct reference_search *search, uint32_t origin)
 {
-    for (; at > 1 && at + STRETCH + sizeof(int32_t) <= code->left; at += STRETCH) {
+    const struct cursor *code = &search->code;
+    uint32_t size = (uint32_t)search->size;
+    size_t at = search->at + 1;
+    for (; at > 1 && size == search->size && at + STRETCH + sizeof(int32_t) <= code->left; at += STRETCH) {
         __builtin_prefetch(code->data + LESSER(at + READ_AHEAD, code->left));
         if (size <= CLOSE && !any_may_lead_there(code->data + at, origin + (uint32_t)at, size))
             continue;
-        for (size_t part = at; part < at + STRETCH; part += 16) {
-            unsigned found = which_lead_there(code->data + part, origin + (uint32_t)part, size);
-            if (UNLIKELY(found) && (found &= which_follow_opcodes(code->data + part)))
-                return part + (size_t)__builtin_ctz(found);
-        }
+        uint64_t found = 0;
+#pragma GCC unroll 4
+        for (size_t part = 0; part < STRETCH; part += 16)
+            found |= (uint64_t)which_lead_there(code->data + at + part, origin + (uint32_t)(at + part), size) << part;
+        if (!found)
+            continue;
+#pragma GCC unroll 4
+        for (size_t part = 0; part < STRETCH; part += 16)
+            search->candidates |= found & (uint64_t)which_follow_opcodes(code->data + at + part) << part;
+        search->at = at + STRETCH - 1;
+        if (search->candidates)
+            return true;
     }
-    return at;
+    if (at + sizeof(int32_t) > code->left)
+        return false;
+    search->at = at;
+    search->candidates = UINT64_C(1) << (STRETCH - 1);
+    return true;
 }
 
 bool code_next_far_reference(struct reference_search *search, struct code_reference *reference)
 {
     const struct cursor *code = &search->code;
-    const uint8_t *bytes = code->data;
     uint64_t origin = code->address + sizeof(int32_t) - search->low;
-    uint64_t size = search->size;
-    for (size_t at = search->at + 1, end = code->left; at + sizeof(int32_t) <= end; at++) {
-        if (size <= UINT32_MAX)
-            at = next_candidate(code, at, (uint32_t)origin, (uint32_t)size);
+    while (search->candidates || find_candidates(search, (uint32_t)origin)) {
+        size_t at = search->at + (size_t)__builtin_ctzll(search->candidates) - (STRETCH - 1);
+        search->candidates &= search->candidates - 1;
         int32_t distance;
-        memcpy(&distance, bytes + at, sizeof distance);
+        memcpy(&distance, code->data + at, sizeof distance);
         uint64_t offset = origin + at + (uint64_t)distance;
-        if (UNLIKELY(offset < size) && read_reference(bytes + at, at > 1, reference)) {
+        if (offset < search->size && read_reference(code->data + at, at > 1, reference)) {
             reference->from = code->address + at - 1;
             reference->operand = code->address + at;
             reference->to = search->low + offset;
-            search->at = at;
             return true;
         }
     }
