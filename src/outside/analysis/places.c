@@ -3,6 +3,7 @@
 #include "core/base/error.h"
 #include "core/base/macros.h"
 #include "outside/symbols/function_pattern.h"
+#include "outside/symbols/symbols.h"
 
 struct search {
     place_visitor *visit;
@@ -62,33 +63,10 @@ char *places_literal_pattern(const char *name, const char *ending)
     return pattern;
 }
 
-struct variable {
-    uint64_t address;
-    struct grapnel_location *location;
-    struct arena *arena;
-};
-
-static bool note_variable(const struct grapnel_symbol *symbol, void *context)
-{
-    struct variable *variable = context;
-    uint64_t offset = variable->address - symbol->address;
-    if (symbol->kind != GRAPNEL_SYMBOL_DATA || offset >= GREATER(symbol->size, 1U))
-        return true;
-    const char *name = arena_string(variable->arena, symbol->name, SIZE_MAX);
-    *variable->location = (struct grapnel_location){.function = name, .symbol = name, .function_offset = offset};
-    return !symbol->size;
-}
-
 enum grapnel_status places_name(struct target *target, uint64_t address, struct frame *frame,
                                 struct grapnel_error *error)
 {
     TRY(target_name(target, address, false, frame, error));
-    struct target_module *module = target_module_at(target, address);
-    if (!module || frame->location->function)
-        return GRAPNEL_OK;
-    struct variable variable = {address, arena_allocate(&target->arena, sizeof *variable.location), &target->arena};
-    if (!variable.location)
-        return FAIL_NO_MEMORY(error);
-    frame->location = variable.location;
-    return target_search(target, module, "*", 0, note_variable, &variable, error);
+    struct grapnel_symbols *symbols = frame->module && !frame->location->function ? frame->module->symbols : NULL;
+    return symbols ? symbols_variable_at(symbols, frame->module_offset, &frame->location, error) : GRAPNEL_OK;
 }

@@ -35,6 +35,8 @@ struct grapnel_symbols {
     struct table locations[PUBLIC_LOOKUP_FLAGS + 1]; /* by flags, and then by address */
     struct table functions;                          /* demangled names, by the pointer to their symbol */
     struct table addresses, demangled_addresses;     /* by the hash of a name */
+    struct symbol_index variables;
+    bool has_variables;
 
     struct warnings warnings;
     struct arena arena;

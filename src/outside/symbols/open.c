@@ -162,6 +162,7 @@ void grapnel_symbols_close(struct grapnel_symbols *symbols)
     table_free(&symbols->addresses, NULL);
     table_free(&symbols->demangled_addresses, NULL);
     dwarf_index_free(symbols->dwarf);
+    symbol_index_free(&symbols->variables);
     for (size_t i = 0; i < INDEX_COUNT; i++)
         symbol_index_free(&symbols->indexes[i]);
     for (size_t i = 0; i < SOURCE_COUNT; i++)

@@ -1,4 +1,4 @@
-/* Finds a module's symbols by pattern or by name. */
+/* Finds a module's symbols by pattern or by name, and its variables by address. */
 #include "core/base/error.h"
 #include "core/base/hash.h"
 #include "core/base/macros.h"
@@ -144,6 +144,43 @@ enum grapnel_status grapnel_symbols_search(struct grapnel_symbols *symbols, cons
             break;
     }
     return handle_status(symbols, error);
+}
+
+/* They come in order. The first with a size wins, and otherwise the last. */
+static bool add_variable(const struct grapnel_symbol *symbol, void *context)
+{
+    struct grapnel_symbols *symbols = context;
+    if (symbol->kind != GRAPNEL_SYMBOL_DATA)
+        return true;
+    uint32_t number = (uint32_t)symbols->variables.symbols.count;
+    struct code_symbol kept = {.name = arena_string(&symbols->arena, symbol->name, SIZE_MAX)};
+    return allocated(&symbols->warnings,
+                     kept.name && symbol_index_add(&symbols->variables, symbol->address,
+                                                   symbol->address + GREATER(symbol->size, 1U),
+                                                   symbol->size ? UINT32_MAX - number : number, kept));
+}
+
+enum grapnel_status symbols_variable_at(struct grapnel_symbols *symbols, uint64_t address,
+                                        const struct grapnel_location **location, struct grapnel_error *error)
+{
+    if (!symbols->has_variables) {
+        symbols->has_variables = true;
+        allocated(&symbols->warnings,
+                  grapnel_symbols_search(symbols, "*", 0, add_variable, symbols, NULL) == GRAPNEL_OK &&
+                      range_index_finish(&symbols->variables.ranges));
+    }
+    TRY(handle_status(symbols, error));
+    uint64_t start = 0;
+    const struct code_symbol *variable = symbol_index_find(&symbols->variables, address, NULL, &start);
+    if (!variable)
+        return GRAPNEL_OK;
+    struct grapnel_location *named = arena_allocate(&symbols->arena, sizeof *named);
+    if (!named)
+        return FAIL_NO_MEMORY(error);
+    *named = (struct grapnel_location){
+        .function = variable->name, .symbol = variable->name, .function_offset = address - start};
+    *location = named;
+    return GRAPNEL_OK;
 }
 
 struct named_address {

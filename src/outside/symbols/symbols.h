@@ -44,6 +44,10 @@ enum grapnel_status symbols_locate(struct grapnel_symbols *symbols, uint64_t add
                                    struct arena *arena, const struct grapnel_location **location,
                                    struct grapnel_error *error);
 
+/* Names the variable that holds `address`, if any does. The location lasts as long as the handle. */
+enum grapnel_status symbols_variable_at(struct grapnel_symbols *symbols, uint64_t address,
+                                        const struct grapnel_location **location, struct grapnel_error *error);
+
 /* The address of a symbol, by its name in the file. A global one wins. GRAPNEL_NOT_FOUND if there is none. */
 enum grapnel_status symbols_address_of(struct grapnel_symbols *symbols, const char *name, uint64_t *address,
                                        struct grapnel_error *error);
