@@ -20,14 +20,20 @@ enum grapnel_status pattern_compile(struct pattern *pattern, const char *text, s
     return GRAPNEL_OK;
 }
 
+bool glob_matches(const char *glob, const char *name)
+{
+    /* Most names differ within a few letters, and fnmatch is slow to start. */
+    for (size_t i = 0; glob[i] && glob[i] != '*' && glob[i] != '?' && glob[i] != '[' && glob[i] != '\\'; i++)
+        if (glob[i] != name[i])
+            return false;
+    return fnmatch(glob, name, 0) == 0;
+}
+
 bool pattern_matches(const struct pattern *pattern, const char *name)
 {
     if (pattern->is_regex)
         return regexec(&pattern->regex, name, 0, NULL, 0) == 0;
-    /* Most names differ at once, and fnmatch is slow to start. */
-    char first = pattern->text[0];
-    return (first == name[0] || first == '*' || first == '?' || first == '[' || first == '\\') &&
-           fnmatch(pattern->text, name, 0) == 0;
+    return glob_matches(pattern->text, name);
 }
 
 void pattern_free(struct pattern *pattern)

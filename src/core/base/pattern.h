@@ -16,4 +16,5 @@ struct pattern {
 enum grapnel_status pattern_compile(struct pattern *pattern, const char *text, struct grapnel_error *error);
 /* A glob must match all of `name`, and an expression any part. */
 bool pattern_matches(const struct pattern *pattern, const char *name);
+bool glob_matches(const char *glob, const char *name);
 void pattern_free(struct pattern *pattern);

@@ -56,15 +56,17 @@ static unsigned which_lead_there(const uint8_t *distances, uint32_t origin, uint
 }
 
 /* The same for those that follow what may be an opcode. Where the targets lie wide apart, most numbers lead there. */
-static unsigned which_follow_opcodes(const uint8_t *distances)
+static unsigned which_follow_opcodes(const uint8_t *distances, bool only_branches)
 {
     typedef uint8_t lanes __attribute__((vector_size(16)));
     lanes first;
     lanes last;
     memcpy(&first, distances - 2, sizeof first);
     memcpy(&last, distances - 1, sizeof last);
-    return (unsigned)_mm_movemask_epi8((__m128i)(((last & MODRM_PLACE) == RIP_RELATIVE) | ((last | 1) == JUMP_OPCODE) |
-                                                 ((first == ESCAPE) & ((last & 0xf0) == 0x80))));
+    lanes found = (lanes)(((last | 1) == JUMP_OPCODE) | ((first == ESCAPE) & ((last & 0xf0) == 0x80)));
+    if (!only_branches)
+        found |= (lanes)((last & MODRM_PLACE) == RIP_RELATIVE);
+    return (unsigned)_mm_movemask_epi8((__m128i)found);
 }
 
 /* Quicker, and only by the upper halves of a stretch of distances. That rules out most, if the targets lie close. */
@@ -100,7 +102,8 @@ static bool find_candidates(struct reference_search *search, uint32_t origin)
             continue;
 #pragma GCC unroll 4
         for (size_t part = 0; part < STRETCH; part += 16)
-            search->candidates |= found & (uint64_t)which_follow_opcodes(code->data + at + part) << part;
+            search->candidates |=
+                found & (uint64_t)which_follow_opcodes(code->data + at + part, search->wants_only_branches) << part;
         search->at = at + STRETCH - 1;
         if (search->candidates)
             return true;

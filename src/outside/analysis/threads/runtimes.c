@@ -1,9 +1,8 @@
 #include "outside/analysis/threads/runtimes.h"
 
 #include "core/base/macros.h"
+#include "core/base/pattern.h"
 #include "core/base/text.h"
-
-#include <fnmatch.h>
 
 #define ANY_OF(...) ((const char *const[]){__VA_ARGS__, NULL})
 
@@ -24,7 +23,7 @@ static const struct runtime {
 static bool matches_any(const char *const *globs, const char *name)
 {
     for (; globs && name && *globs; globs++)
-        if (fnmatch(*globs, name, 0) == 0)
+        if (glob_matches(*globs, name))
             return true;
     return false;
 }
