@@ -3,7 +3,6 @@
 #include "core/arch/host.h"
 #include "core/base/macros.h"
 #include "outside/analysis/preload/definitions.h"
-#include "outside/support/files.h"
 
 /* Demangling every export of a large C++ library would hold the program up, for a mere hint. */
 enum {
@@ -35,34 +34,42 @@ static void note_lookalike(struct library *library, struct arena *scratch, const
             override->lookalike = arena_string(&library->arena, name, SIZE_MAX);
 }
 
+static bool read_import(struct binary *binary, struct library *library, const struct dynamic *dynamic,
+                        struct dynamic_import *import)
+{
+    const char *name = dynamic_import_name(dynamic, import);
+    uint64_t key = name_key(name);
+    if (!table_find(&binary->imports, key) && !table_add(&binary->imports, key, binary))
+        return false;
+    note_lookalike(library, &binary->arena, name);
+    struct override *override = table_find(&library->by_name, key);
+    if (!override)
+        return true;
+    struct use *use = binary_add_use(binary, override);
+    const char *version = dynamic_version(dynamic, import->symbol.index);
+    bool is_served = !override->versions || override_serving(override, version);
+    if (!use || (!is_served && !(use->unserved_version = arena_string(&binary->arena, version, SIZE_MAX))))
+        return false;
+    use->is_imported |= is_served;
+    use->symbol = override_serving(override, version);
+    override->is_known = true;
+    return true;
+}
+
+/* C++'s tables name each symbol many times. */
 static bool read_imports(struct binary *binary, struct library *library, struct dynamic dynamic)
 {
     size_t most = dynamic.symbols.left / sizeof(Elf64_Sym);
-    AUTO_FREE bool *is_seen = calloc(most + 1, sizeof *is_seen);
-    if (!is_seen)
-        return false;
-    for (struct dynamic_import import; dynamic_next_import(&dynamic, &HOST_CPU, &import);) {
-        if (import.symbol.index >= most || is_seen[import.symbol.index])
-            continue;
-        is_seen[import.symbol.index] = true;
-        const char *name = dynamic_import_name(&dynamic, &import);
-        uint64_t key = name_key(name);
-        if (!table_find(&binary->imports, key) && !table_add(&binary->imports, key, binary))
-            return false;
-        note_lookalike(library, &binary->arena, name);
-        struct override *override = table_find(&library->by_name, key);
-        if (!override)
-            continue;
-        struct use *use = binary_add_use(binary, override);
-        const char *version = dynamic_version(&dynamic, import.symbol.index);
-        bool is_served = !override->versions || override_serving(override, version);
-        if (!use || (!is_served && !(use->unserved_version = arena_string(&binary->arena, version, SIZE_MAX))))
-            return false;
-        use->is_imported |= is_served;
-        use->symbol = override_serving(override, version);
-        override->is_known = true;
+    bool *is_seen = calloc(most + 1, sizeof *is_seen);
+    bool is_whole = is_seen;
+    for (struct dynamic_import import; is_whole && dynamic_next_import(&dynamic, &HOST_CPU, &import);) {
+        if (import.symbol.index < most && !is_seen[import.symbol.index]) {
+            is_seen[import.symbol.index] = true;
+            is_whole = read_import(binary, library, &dynamic, &import);
+        }
     }
-    return true;
+    free(is_seen);
+    return is_whole;
 }
 
 static void look_through_exports(struct binary *binary, struct library *library, const struct dynamic *dynamic)
