@@ -11,7 +11,8 @@ static char bytes[64];
 
 #ifdef PEER
 #include <elfutils/libdwfl.h>
-#include <sys/uio.h>
+#include <fcntl.h>
+#include <unistd.h>
 
 static Dwfl *target;
 
@@ -45,8 +46,13 @@ static bool name_at(uint64_t address)
 
 static bool read_at(uint64_t address)
 {
-    struct iovec here = {bytes, sizeof bytes};
-    return process_vm_readv(pid, &here, 1, &(struct iovec){(void *)address, sizeof bytes}, 1, 0) == sizeof bytes;
+    static int memory = -1;
+    if (memory < 0) {
+        char path[64];
+        snprintf(path, sizeof path, "/proc/%d/mem", pid);
+        memory = open(path, O_RDONLY | O_CLOEXEC);
+    }
+    return pread(memory, bytes, sizeof bytes, (off_t)address) == sizeof bytes;
 }
 #else
 #include <grapnel/target.h>
