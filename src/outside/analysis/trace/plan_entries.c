@@ -13,6 +13,14 @@
 #include "outside/analysis/trace/file_module.h"
 #include "outside/analysis/trace/special_functions.h"
 
+#include <pthread.h>
+#include <stdatomic.h>
+
+enum {
+    FUNCTIONS_AT_ONCE = 8,
+    WORTH_A_THREAD = 256
+};
+
 struct chosen {
     uint64_t offset;
     const struct function_symbol *symbol;
@@ -175,15 +183,45 @@ static void add_patches(struct planning *planning, const struct chosen *chosen, 
         planning->is_out_of_memory |= !table_add(&planning->plan->entries, offset, planning->plan);
 }
 
+/* Decoding is most of what a program waits for at its start, so two threads share it. */
+struct shared_work {
+    const struct image *image;
+    const chosen_list *list;
+    _Atomic size_t next;
+};
+
+static void *take_work(void *context)
+{
+    struct shared_work *work = context;
+    const chosen_list *list = work->list;
+    CLEANUP(file_module_free)
+    struct file_module file = file_module_over(work->image, list->items[0].offset, span_of(list));
+    for (size_t first; (first = atomic_fetch_add(&work->next, FUNCTIONS_AT_ONCE)) < list->count;)
+        for (size_t i = first; i < LESSER(first + FUNCTIONS_AT_ONCE, list->count); i++)
+            if (!list->items[i].why_not)
+                list->items[i].why_not = make_plans(&file, &list->items[i]);
+    return NULL;
+}
+
+static void make_all_plans(const struct image *image, const chosen_list *list)
+{
+    struct shared_work work = {image, list, 0};
+    pthread_t helper;
+    bool has_helper = list->count >= WORTH_A_THREAD && pthread_create(&helper, NULL, take_work, &work) == 0;
+    take_work(&work);
+    if (has_helper)
+        pthread_join(helper, NULL);
+}
+
 static void plan_chosen(struct planning *planning, chosen_list *list, const function_symbol_list *symbols,
                         bool is_wanted)
 {
     const struct image *image = &planning->linked.laid_out.image;
-    CLEANUP(file_module_free)
-    struct file_module file = file_module_over(image, list->items[0].offset, span_of(list));
     const char *why_none = special_why_module_untraceable(&planning->linked);
+    if (!why_none)
+        make_all_plans(image, list);
     VECTOR_FOR_EACH (chosen, list) {
-        chosen->why_not = why_none ? why_none : chosen->why_not ? chosen->why_not : make_plans(&file, chosen);
+        chosen->why_not = why_none ? why_none : chosen->why_not;
         /* Another symbol may start right inside it. */
         const struct function_symbol *next = chosen->symbol;
         while (next < symbols->items + symbols->count && next->offset == chosen->offset)
