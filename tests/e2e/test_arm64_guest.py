@@ -19,7 +19,7 @@ pytestmark = pytest.mark.slow
 BUILD = PROJECT / "build/aarch64"
 # Whole files, but for the tests that have these words in their names: they need other tools, or too much speed.
 FILES = {
-    "e2e/test_attach.py": "",
+    "e2e/test_attach.py": "thread_sanitizer",
     "e2e/test_bt_cores.py": "other_cpus",
     "e2e/test_bt_crashes.py": "",
     "e2e/test_bt_processes.py": "",

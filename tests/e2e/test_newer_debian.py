@@ -8,7 +8,7 @@ pytestmark = pytest.mark.slow
 BUILD = PROJECT / "build/trixie"
 # Without Go, Java, Rust and the cross compilers, whose few tests skip.
 TEST_TOOLS = """abigail-tools busybox-static dpkg-dev gdb libbz2-dev libc6-dbg libc6-dev-i386 libclang-rt-dev
-    libeatmydata1 libfaketime libjemalloc2 libsqlite3-0 lld memcached mold musl-tools nodejs procps python3-pytest
+    libeatmydata1 libfaketime libgc1 libjemalloc2 libsqlite3-0 lld memcached mold musl-tools nodejs procps python3-pytest
     redis-server sqlite3 strace xz-utils"""
 IN_PROCESS = """abi api_table attach hooks libraries lifetimes origins preload preload_hazards processes signals
     threads_library threads_unloaded trace trace_hazards unwinding"""

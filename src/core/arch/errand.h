@@ -52,12 +52,16 @@ extern const uint8_t errand_code[], errand_code_end[];
  * first one's. All that follows it in the code is no part of an ordinary errand. */
 extern const uint8_t errand_transfer[];
 
+/* A function of the address of 32 bits. It waits until they are 0, through any signal, and after five seconds makes
+ * them so. */
+extern const uint8_t errand_wait[];
+
 /* Keeps forks and an errand apart. */
 struct errand_gate {
     uint32_t forks; /* under way, or waiting */
     uint32_t is_closed;
 };
-/* Handlers for pthread_atfork. The first waits while the gate is closed, but opens it after five seconds. */
+/* Handlers for pthread_atfork. The first waits for `is_closed` in that way. */
 extern const uint8_t errand_before_fork[], errand_after_fork[], errand_in_child[];
 /* Functions of a gate's address. The first gives `forks`, and has closed the gate if that is 0. The second gives its
  * argument. */

@@ -1,5 +1,5 @@
 /* The code of an errand. Here it is data: it runs as a copy in another process, with x19 at the struct errand. Only
- * the gate's functions are reached through a register, and need a landing pad. */
+ * the functions at its end are reached through a register, and need a landing pad. */
 #include "core/arch/assembly.inc"
 #include "core/arch/errand_layout.h"
 
@@ -20,7 +20,7 @@
 
         .section .rodata.errand_code, "a", @progbits
         .balign 4
-        .irp    name, code, transfer, before_fork, after_fork, in_child, close_gate, open_gate, code_end
+        .irp    name, code, transfer, wait, before_fork, after_fork, in_child, close_gate, open_gate, code_end
         .globl  errand_\name
         .hidden errand_\name
         .endr
@@ -196,7 +196,11 @@ errand_before_fork:
         mov     x6, x30
         mov     w1, #1
         bl      .Lcount_fork
-        add     x4, x4, #IS_CLOSED
+        mov     x30, x6
+        add     x0, x4, #IS_CLOSED
+errand_wait:
+        bti     c
+        mov     x4, x0
         mov     x0, #GATE_NAP_NS
         stp     xzr, x0, [sp, #-16]!
         mov     x3, sp
@@ -210,7 +214,7 @@ errand_before_fork:
         b.ne    1b
         str     wzr, [x4]
 2:      add     sp, sp, #16
-        ret     x6
+        ret
 
 errand_in_child:
         bti     c

@@ -15,7 +15,7 @@
 .endm
 
         .section .rodata.errand_code, "a", @progbits
-        .irp    name, code, transfer, before_fork, after_fork, in_child, close_gate, open_gate, code_end
+        .irp    name, code, transfer, wait, before_fork, after_fork, in_child, close_gate, open_gate, code_end
         .globl  errand_\name
         .hidden errand_\name
         .endr
@@ -153,6 +153,7 @@ errand_before_fork:
         mov     .Lgate(%rip), %rdi
         lock incl (%rdi)
         add     $IS_CLOSED, %rdi
+errand_wait:
         push    $GATE_NAP_NS
         push    $0
         mov     %rsp, %r10

@@ -39,7 +39,7 @@ struct errand_request {
     const void *context;
     bool enters_loader;
     bool is_for_lone_thread; /* GRAPNEL_NOT_FOUND if the process has another */
-    int helper; /* unless 0, that thread goes, and its wait then fails; GRAPNEL_NOT_FOUND if it has ended */
+    int helper;              /* unless 0, that thread goes; GRAPNEL_NOT_FOUND if it has ended */
 };
 
 /* Sends a thread, and returns without waiting for it. `receipt` has not been used before. */

@@ -13,7 +13,6 @@
 #include <signal.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
-#include <sys/uio.h>
 #include <unistd.h>
 
 #define SIGNAL_BIT(number) (1ULL << ((number)-1))
@@ -47,14 +46,17 @@ static bool may_be_in_restartable_sequence(const struct borrower *borrower, int 
            sequence;
 }
 
-static const char *obstacle_of(struct borrower *borrower, const struct capture *capture, struct cursor stack)
+static const char *obstacle_of(const struct diversion *diversion, const struct capture *capture, struct cursor stack)
 {
+    struct borrower *borrower = diversion->borrower;
     struct target *target = borrower->target;
     if (!dispatch_is_own_stop(capture->tid))
         return "taking a signal";
     const char *obstacle = errand_obstacle(capture->tid);
     if (obstacle)
         return obstacle;
+    if (diversion->request->helper)
+        return extent_holds(borrower->site.code, capture->call.pc) ? NULL : "taking a signal";
     struct halted_call call = {capture->call.number, capture->call.arguments[1],
                                stopped_call_was_waiting(&capture->call)};
     if (call.number < 0 && may_be_in_restartable_sequence(borrower, capture->tid))
@@ -65,16 +67,6 @@ static const char *obstacle_of(struct borrower *borrower, const struct capture *
     if (registers_from_linux(target->cpu, words, &target->moment, &thread))
         target_walk_from(target, &thread, &copy.memory, NULL, NULL);
     return safe_point_obstacle(target, &borrower->site, capture->tid, thread.stack, call);
-}
-
-/* So that a helper ends after its errand. */
-static bool end_wait(struct capture *capture)
-{
-    capture->call.result = -EINTR;
-    stopped_call_return(capture->tid, &capture->call);
-    capture->call = (struct stopped_call){.number = -1};
-    return ptrace(PTRACE_GETREGSET, capture->tid, (long)NT_PRSTATUS,
-                  &(struct iovec){capture->registers.words, capture->registers.size}) == 0;
 }
 
 static bool send_away(const struct diversion *diversion, struct capture *capture)
@@ -106,14 +98,14 @@ static enum grapnel_status divert(struct diversion *diversion, struct capture *c
     diversion->obstacle = "in the midst of a large read or write";
     if (mend_transfer(borrower, capture))
         return GRAPNEL_OK;
-    if ((diversion->obstacle = obstacle_of(borrower, capture, stack)))
+    if ((diversion->obstacle = obstacle_of(diversion, capture, stack)))
         return GRAPNEL_OK;
     if (diversion->request->is_for_lone_thread && !is_lone_thread(capture->tid))
         return FAIL(error, GRAPNEL_NOT_FOUND, "it has just started a thread\n", "try again");
     TRY(sandbox_check(capture->tid, error));
     if (!dispatch_write_code(capture->tid, &borrower->site))
         return FAIL(error, GRAPNEL_DENIED, "its code cannot be written: ", strerror(errno), "\n", START_UNDER_GRAPNEL);
-    diversion->is_sent = (!diversion->request->helper || end_wait(capture)) && send_away(diversion, capture);
+    diversion->is_sent = send_away(diversion, capture);
     diversion->obstacle = "at the end of its stack";
     return GRAPNEL_OK;
 }

@@ -8,12 +8,11 @@
 #include <pthread.h>
 
 enum {
-    /* It starts in libc's `sleep`, so it needs no code of ours, and ends by itself if no errand comes. */
-    SLEEP_SECONDS = 5,
-    PATIENCE_MS = SLEEP_SECONDS * 1000,
+    PATIENCE_MS = 5000,
     STACK_SIZE = 2 << 20,
 };
 
+/* It waits on its own handle, which the next errand clears. If none comes, it ends by itself. */
 static void plan_helper(struct errand *errand, uint64_t address, const void *context)
 {
     _Static_assert(sizeof(pthread_attr_t) <= sizeof errand->text, "the attributes fit");
@@ -27,7 +26,8 @@ static void plan_helper(struct errand *errand, uint64_t address, const void *con
         {libc->pthread_attr_setdetachstate, .arguments = {attributes, PTHREAD_CREATE_DETACHED}},
         {libc->pthread_attr_setstacksize, .arguments = {attributes, STACK_SIZE}},
         {libc->pthread_mutex_trylock, .skips = 2, .arguments = {lock}, .result_to = {MAILBOX(site, busy)}},
-        {libc->pthread_create, .arguments = {MAILBOX(site, handle), attributes, libc->sleep, SLEEP_SECONDS},
+        {libc->pthread_create,
+         .arguments = {MAILBOX(site, handle), attributes, attach_site_label(site, errand_wait), MAILBOX(site, handle)},
          .result_to = {MAILBOX(site, result)}},
         {libc->pthread_mutex_unlock, .arguments = {lock}},
     };
@@ -39,7 +39,7 @@ static int find_sleeper(const struct target *target, uint64_t handle)
 {
     VECTOR_FOR_EACH (thread, &target->threads) {
         const struct task_view *view = borrower_view_of(thread);
-        if (view->is_off_cpu && view->system_call == SYS_clock_nanosleep && handle - view->sp < STACK_SIZE - SMALL_PAGE)
+        if (view->is_off_cpu && handle - view->sp < STACK_SIZE - SMALL_PAGE)
             return thread->tid;
     }
     return 0;
@@ -89,7 +89,6 @@ static enum grapnel_status try_to_send(struct borrower *borrower, struct errand_
     return borrower_send(borrower, &request, receipt, error);
 }
 
-/* setuid and its kin signal every thread, which ends a helper's sleep. */
 enum grapnel_status helper_send(struct borrower *borrower, const struct errand_request *request, uint64_t receipt,
                                 struct grapnel_error *error)
 {
@@ -100,7 +99,7 @@ enum grapnel_status helper_send(struct borrower *borrower, const struct errand_r
         if (!borrower_has_process(borrower))
             return borrower_fail_unanswered(borrower, error);
     }
-    return FAIL(error, GRAPNEL_UNSAFE, "it keeps loading libraries, or calling setuid\n", "try again");
+    return FAIL(error, GRAPNEL_UNSAFE, "it keeps loading libraries\n", "try again");
 }
 
 enum grapnel_status helper_collect(struct borrower *borrower, uint64_t receipt, uint64_t *result,

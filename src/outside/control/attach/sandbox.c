@@ -54,7 +54,7 @@ static const struct needed_call {
     CALL(clock_gettime, 0), CALL(futex, 0, FUTEX_WAIT), CALL(futex, 0, FUTEX_WAKE),
     CALL(membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED_SYNC_CORE),
     CALL(membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED_SYNC_CORE),
-    CALL(clone3, 0), CALL(clone, THREAD_FLAGS), CALL(set_robust_list, 0), CALL(exit, 0), CALL(clock_nanosleep, 0),
+    CALL(clone3, 0), CALL(clone, THREAD_FLAGS), CALL(set_robust_list, 0), CALL(exit, 0),
     CALL(rseq, 0), CALL(mmap, 0, 0, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK),
     CALL(mprotect, 0, 0, PROT_READ | PROT_WRITE),
 };

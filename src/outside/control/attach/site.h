@@ -20,7 +20,7 @@ static inline bool extent_holds(struct extent extent, uint64_t address)
 #define SITE_FUNCTIONS(X)                                                                                              \
     X(__errno_location) X(__register_atfork) X(_dl_find_object) X(dlerror) X(dlopen) X(mmap) X(pthread_attr_init)      \
     X(pthread_attr_setdetachstate) X(pthread_attr_setstacksize) X(pthread_create) X(pthread_mutex_trylock)             \
-    X(pthread_mutex_unlock) X(sleep) X(snprintf) X(syscall)
+    X(pthread_mutex_unlock) X(snprintf) X(syscall)
 // clang-format on
 
 /* Where an errand leaves word. */
