@@ -97,6 +97,11 @@ def test_function_that_cannot_be_patched_is_hooked_through_imports(attacher):
     ends_well(program)
 
 
+@pytest.mark.parametrize("flags", [(), ("-DLARGE_TLS",)], ids=["small", "large"])
+def test_process_with_a_thread_in_a_handler_and_any_amount_of_tls(attacher, flags):
+    leak_is_seen(attacher, attacher.scenario("has_thread_in_handler", flags=flags))
+
+
 def test_process_with_300_threads(attacher):
     leak_is_seen(attacher, attacher.scenario("has_many_threads"))
 
@@ -196,7 +201,7 @@ def is_refused_unharmed(attacher, program, cause, **options):
     "arguments, cause",
     [
         (["stays_in_handler"], "in a signal handler"),
-        (["has_thread_in_handler"], "may have interrupted malloc"),
+        (["has_thread_stuck_in_malloc"], "has interrupted malloc"),
         (["stays_in_callback"], "in dl_iterate_phdr"),
         (["waits_for_all"], "a system call that a stop could harm"),
         (["has_two_libcs"], "more than one libc"),
@@ -214,9 +219,10 @@ def test_refuses_unsafe_state(attacher, arguments, cause):
     is_refused_unharmed(attacher, program, cause)
 
 
-def test_refuses_collector_that_suspends_threads(attacher):
+def test_refuses_collector_that_has_threads_to_suspend(attacher):
     program = attacher.preloaded("libgc.so.1", "obeys")
-    tell(program, "count")
+    attacher.visit(program.pid)
+    tell(program, "leak")
     is_refused_unharmed(attacher, program, "suspends threads with signals")
 
 

@@ -462,16 +462,79 @@ static void forks_and_iterates(void)
     MUST(pthread_join(thread, NULL) == 0 && dlopen("libm.so.6", RTLD_NOW));
 }
 
-static void *stay_in_handler(void *unused)
+static void wait_in_malloc(int number)
 {
-    stays_in_handler();
+    await_test();
+    _exit(number != SIGSEGV);
+}
+
+static void *get_stuck_in_malloc(void *unused)
+{
+    handle(SIGSEGV, wait_in_malloc, 0);
+    char *volatile unreadable = (char *)mmap(NULL, 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) + 16;
+    free(unreadable);
     return unused;
 }
+
+static void has_thread_stuck_in_malloc(void)
+{
+    pthread_t thread;
+    MUST(pthread_create(&thread, NULL, get_stuck_in_malloc, NULL) == 0 && pthread_join(thread, NULL) == 0);
+}
+
+static void *park_in_handler(void *unused)
+{
+    MUST(raise(SIGUSR1) == 0);
+    return unused;
+}
+
+static void park(int number)
+{
+    stay(&number);
+}
+
+#ifdef LARGE_TLS
+__thread char large[3 << 20];
+#endif
 
 static void has_thread_in_handler(void)
 {
     pthread_t thread;
-    MUST(pthread_create(&thread, NULL, stay_in_handler, NULL) == 0 && pthread_join(thread, NULL) == 0);
+    handle(SIGUSR1, park, 0);
+    MUST(pthread_create(&thread, NULL, park_in_handler, NULL) == 0);
+    obeys();
+}
+
+static __thread int takes_backtraces;
+
+#ifdef UNWINDING_MALLOC
+void *__libc_malloc(size_t size); /* NOLINT(bugprone-reserved-identifier) */
+void *malloc(size_t size)
+{
+    MUST(pthread_mutex_lock(&own_lock) == 0 &&
+         (takes_backtraces ? poll(NULL, 0, 1) == 0 && dl_iterate_phdr(spin_in_callback, NULL) : 1));
+    void *block = __libc_malloc(size);
+    MUST(pthread_mutex_unlock(&own_lock) == 0);
+    return block;
+}
+#endif
+
+static void *allocate_with_backtraces(void *unused)
+{
+    for (takes_backtraces = 1; !is_over; usleep(50)) {
+        void *volatile block = malloc(10);
+        free(block);
+    }
+    return unused;
+}
+
+static void profiles_its_heap(void)
+{
+    pthread_t thread;
+    MUST(pthread_create(&thread, NULL, allocate_with_backtraces, NULL) == 0);
+    await_test();
+    is_over = 1;
+    MUST(pthread_join(thread, NULL) == 0);
 }
 
 static void forks_in_dlopen(void)
@@ -611,6 +674,8 @@ int main(int argument_count, char **arguments)
         SCENARIO(lingers_in_fork),
         SCENARIO(forks_and_iterates),
         SCENARIO(has_thread_in_handler),
+        SCENARIO(has_thread_stuck_in_malloc),
+        SCENARIO(profiles_its_heap),
         SCENARIO(sets_user),
         SCENARIO(orphans_the_loaders_lock),
         SCENARIO(has_no_room),

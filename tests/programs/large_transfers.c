@@ -2,7 +2,9 @@
  * the other end. Every count must be whole, and every byte in its place. */
 #include "scenario.h"
 
+#include <fcntl.h>
 #include <poll.h>
+#include <signal.h>
 #include <sys/mman.h>
 #include <sys/sendfile.h>
 #include <sys/socket.h>
@@ -34,6 +36,30 @@ static int receive(int socket)
     return count > 0;
 }
 
+static volatile sig_atomic_t is_signalled;
+
+static void note_signal(int number)
+{
+    is_signalled = number;
+}
+
+static int is_parent_waiting_in_poll(void)
+{
+    char text[32] = "";
+    snprintf(text, sizeof text, "/proc/%d/syscall", getppid());
+    int fd = open(text, O_RDONLY);
+    MUST(read(fd, text, sizeof text - 1) > 0 && close(fd) == 0);
+    return strtol(text, NULL, 10) == SYS_ppoll;
+}
+
+static void signal_the_rest_of_a_write(int socket)
+{
+    while (usleep(200) == 0 && !is_parent_waiting_in_poll())
+        recv(socket, received, SIZE, MSG_DONTWAIT);
+    MUST(kill(getppid(), SIGUSR1) == 0 && poll(&(struct pollfd){socket, 0, 0}, 1, -1) == 1);
+    _exit(0);
+}
+
 int main(int argument_count, char **arguments)
 {
     int ends[2];
@@ -43,18 +69,21 @@ int main(int argument_count, char **arguments)
     file = memfd_create("sent", 0);
     MUST(write(file, sent, SIZE) == SIZE);
     int receives = !strcmp(arguments[1], "recv");
+    signal(SIGUSR1, note_signal);
     pid_t child = fork();
     close(ends[!child]);
     if (child == 0) {
+        if (!strcmp(arguments[1], "signalled"))
+            signal_the_rest_of_a_write(ends[0]);
         while (receives ? send(ends[0], sent, SIZE, MSG_NOSIGNAL) > 0 : receive(ends[0]))
             continue;
         _exit(0);
     }
     MUST(write(STDOUT_FILENO, "ready\n", 6) == 6);
-    while (poll(&(struct pollfd){STDIN_FILENO, POLLIN, 0}, 1, 0) == 0) {
+    for (MUST(fcntl(STDIN_FILENO, F_SETFL, O_NONBLOCK) == 0); !is_signalled && read(STDIN_FILENO, received, 1) < 0;) {
         for (volatile int step = 0; step < 400000; step++)
             continue;
-        MUST(receives ? receive(ends[1]) : send_by(arguments[1], ends[1]) == SIZE);
+        MUST(receives ? receive(ends[1]) : send_by(arguments[1], ends[1]) == SIZE || is_signalled);
     }
     close(ends[1]);
     return status_of(child);

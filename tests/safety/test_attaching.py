@@ -125,6 +125,21 @@ def test_transfer_that_a_stop_cuts_short_is_made_whole(attacher, grapnel, compil
     ends_well(program)
 
 
+def test_handler_ends_the_rest_of_a_transfer_as_it_would_have_ended_the_whole(attacher, grapnel, compiled):
+    """The child stops reading once it sees the rest being waited for, and then sends a signal that has SA_RESTART."""
+    program = attacher.ready(compiled("large_transfers.c"), "signalled")
+    await_state(
+        lambda: grapnel.finish(attacher.begin(program.pid, "--duration", "0.01")) and program.poll() is not None
+    )
+    assert program.returncode == 0
+
+
+def test_malloc_that_takes_backtraces_under_its_lock(attacher):
+    program = attacher.scenario("profiles_its_heap", flags=["-DUNWINDING_MALLOC"])
+    attacher.visit(program.pid)
+    ends_well(program)
+
+
 @pytest.mark.parametrize("scenario, pause", [("forks_in_dlopen", "1300"), ("lingers_in_fork", "100")])
 def test_child_that_is_forked_as_the_agent_is_loaded_can_load_libraries(attacher, scenario, pause):
     program = attacher.scenario(scenario, pause, flags=["-DFORK_IN_DLOPEN"])

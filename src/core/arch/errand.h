@@ -37,11 +37,11 @@ struct errand {
     uint64_t restarts;         /* the thread was waiting in a system call, and begins it again */
     uint64_t restarting_flags; /* a signal that came meanwhile fails that call, unless its handler has one of these */
     struct errand_call calls[ERRAND_CALLS];
-    char text[128]; /* for the calls */
+    char text[160]; /* for the calls */
     uint64_t registers[ERRAND_REGISTERS];
 };
 
-_Static_assert(offsetof(struct errand, calls) == 120 && offsetof(struct errand, registers) == 1656 &&
+_Static_assert(offsetof(struct errand, calls) == 120 && offsetof(struct errand, registers) == 1688 &&
                    sizeof(struct errand_call) == 88,
                "as in errand_layout.h");
 
@@ -49,7 +49,7 @@ _Static_assert(offsetof(struct errand, calls) == 120 && offsetof(struct errand, 
 extern const uint8_t errand_code[], errand_code_end[];
 /* Another way in, for a thread whose system call has fallen short. The `function` of each call is a system call's
  * number. They are made on its own stack and with its own signals, until one fails, and their counts are added to the
- * first one's. All that follows it in the code is no part of an ordinary errand. */
+ * first one's unless they have `skips`. All that follows it in the code is no part of an ordinary errand. */
 extern const uint8_t errand_transfer[];
 
 /* A function of the address of 32 bits. It waits until they are 0, through any signal, and after five seconds makes

@@ -14,7 +14,7 @@
 #define RESTARTS 104
 #define RESTARTING_FLAGS 112
 #define CALLS 120
-#define REGISTERS 1656
+#define REGISTERS 1688
 
 #define EXPECTS 8
 #define SKIPS 12

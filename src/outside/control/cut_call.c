@@ -86,6 +86,12 @@ static uint64_t timeout_of(int tid, const struct stopped_call *made, enum timeou
     return read_memory(tid, argument, &time, sizeof time) ? milliseconds_of(time.tv_sec, time.tv_nsec) : 0;
 }
 
+uint64_t cut_call_timeout(const struct cut_call *cut)
+{
+    return timeout_of(cut->tid, &cut->made, cut->made.number == SYS_recvfrom ? RECEIVE_OPTION : SEND_OPTION,
+                      cut->made.arguments[0]);
+}
+
 static bool recognise_wait(struct cut_call *cut)
 {
     for (size_t i = 0; i < LENGTH_OF(waits); i++) {

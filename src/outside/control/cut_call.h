@@ -17,6 +17,9 @@ bool cut_call_recognise(int tid, const struct stopped_call *made, struct cut_cal
 /* The call that goes on with it, given that `made.result` bytes are done. False if nothing is left. */
 bool cut_call_rest(const struct cut_call *cut, struct stopped_call *rest);
 
+/* Of a transfer's socket, in milliseconds; 0 if it has none. */
+uint64_t cut_call_timeout(const struct cut_call *cut);
+
 /* What is left of a transfer that has a list of buffers. */
 struct cut_vector {
     struct iovec part;           /* the rest of the first that has any bytes left */

@@ -171,11 +171,12 @@ errand_transfer:
         cbz     x8, .Lreturn_from_signal
         svc     #0
         tbnz    x0, #63, .Lreturn_from_signal
-        ldr     x1, [x19, #MACHINE_CONTEXT + SAVED_X(0)]
-        add     x1, x1, x0
-        str     x1, [x19, #MACHINE_CONTEXT + SAVED_X(0)]
-        ldr     w1, [x20, #EXPECTS]
-        add     x20, x20, #CALL_SIZE
+        ldp     w1, w2, [x20, #EXPECTS] /* and `skips` */
+        cbnz    w2, 2f
+        ldr     x2, [x19, #MACHINE_CONTEXT + SAVED_X(0)]
+        add     x2, x2, x0
+        str     x2, [x19, #MACHINE_CONTEXT + SAVED_X(0)]
+2:      add     x20, x20, #CALL_SIZE
         cmp     w0, w1
         b.eq    1b
         b       .Lreturn_from_signal

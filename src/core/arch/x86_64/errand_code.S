@@ -143,8 +143,10 @@ errand_transfer:
         syscall
         test    %rax, %rax
         js      .Lrestore
+        cmpb    $0, SKIPS(%rbp)
+        jne     2f
         add     %rax, SAVED_RAX(%rbx)
-        add     $CALL_SIZE, %rbp
+2:      add     $CALL_SIZE, %rbp
         cmp     EXPECTS - CALL_SIZE(%rbp), %eax
         je      1b
         jmp     .Lrestore

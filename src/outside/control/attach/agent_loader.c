@@ -19,12 +19,11 @@
 #define MEMORY_FILE_PREFIX "/memfd:"
 
 struct parcel {
-    const struct attach_site *site;
+    const struct borrower *borrower;
     uint8_t *bytes;
     size_t size;
     uint64_t address; /* of its copy in the process */
-    bool has_gate;
-    bool is_taken; /* by an errand, which unmaps that copy */
+    bool is_taken;    /* by an errand, which unmaps that copy */
 };
 
 /* Only what the loader maps: the rest is mostly debug info, and copying it would hold the thread longer. */
@@ -54,19 +53,19 @@ static void plan_room(struct errand *errand, uint64_t address, const void *conte
     (void)address;
     const struct parcel *parcel = context;
     errand->calls[0] = (struct errand_call){
-        parcel->site->functions.mmap,
+        parcel->borrower->site.functions.mmap,
         .arguments = {0, parcel->size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, (uint64_t)-1},
-        .result_to = {MAILBOX(parcel->site, result)}};
-    if (!parcel->has_gate)
-        fork_gate_plan(errand->calls + 1, parcel->site);
+        .result_to = {MAILBOX(&parcel->borrower->site, result)}};
+    if (!fork_gate_is_in_use(parcel->borrower))
+        fork_gate_plan(errand->calls + 1, &parcel->borrower->site);
 }
 
 static void plan_unmap(struct errand *errand, uint64_t address, const void *context)
 {
     (void)address;
     const struct parcel *parcel = context;
-    errand->calls[0] =
-        (struct errand_call){parcel->site->functions.syscall, .arguments = {SYS_munmap, parcel->address, parcel->size}};
+    errand->calls[0] = (struct errand_call){parcel->borrower->site.functions.syscall,
+                                            .arguments = {SYS_munmap, parcel->address, parcel->size}};
 }
 
 /* The loader's locks are recursive, so with all three in hand dlopen waits for none. If one is taken, or a fork is
@@ -103,16 +102,18 @@ static void plan_load(struct errand *errand, uint64_t address, const void *conte
       .arguments = {argument} }
 
     const struct parcel *parcel = context;
-    const struct attach_site *site = parcel->site;
+    const struct attach_site *site = &parcel->borrower->site;
     const __typeof__(site->functions) *libc = &site->functions;
     const uint64_t lock = libc->pthread_mutex_trylock;
     const uint64_t unlock = libc->pthread_mutex_unlock;
+    /* Where it cannot be held across malloc, dlopen is left to wait for it, on a helper. */
+    const uint64_t list_lock = site->loader_locks[site->allocator_unwinds ? LOCK_OF_TLS : LOCK_OF_LIST];
     const struct errand_call calls[] = {
         BETWEEN(CLOSE_GATE, attach_site_label(site, errand_close_gate), OPEN_GATE,
                 attach_site_label(site, errand_open_gate), MAILBOX(site, gate)),
         BETWEEN(LOCK_LOADING, lock, UNLOCK_LOADING, unlock, site->loader_locks[LOCK_OF_LOADING]),
         BETWEEN(LOCK_TLS, lock, UNLOCK_TLS, unlock, site->loader_locks[LOCK_OF_TLS]),
-        BETWEEN(LOCK_LIST, lock, UNLOCK_LIST, unlock, site->loader_locks[LOCK_OF_LIST]),
+        BETWEEN(LOCK_LIST, lock, UNLOCK_LIST, unlock, list_lock),
         [CREATE] = {libc->syscall, .arguments = {SYS_memfd_create, TEXT(name), MFD_CLOEXEC},
                     .result_to = {ARGUMENT(NAME, 3), ARGUMENT(WRITE, 1), ARGUMENT(CLOSE, 1)}},
         [NAME] = {libc->snprintf, .arguments = {TEXT(path), sizeof texts.path, TEXT(format)}},
@@ -155,8 +156,10 @@ static enum grapnel_status send_to_load(struct borrower *borrower, const struct 
                                         struct grapnel_error *error)
 {
     struct errand_request request = {plan_load, parcel, .enters_loader = true,
-                                     .is_for_lone_thread = borrower->site.allocator_wraps_fork};
-    return (borrower->site.allocator.start ? borrower_send : helper_send)(borrower, &request, receipt, error);
+                                     .is_for_lone_thread = borrower->site.allocator_wraps_fork ||
+                                                           borrower->site.has_suspending_collector};
+    bool is_for_known_thread = borrower->site.allocator.start && !borrower->site.allocator_unwinds;
+    return (is_for_known_thread ? borrower_send : helper_send)(borrower, &request, receipt, error);
 }
 
 static enum grapnel_status load(struct borrower *borrower, struct parcel *parcel, struct grapnel_error *error)
@@ -192,7 +195,6 @@ static enum grapnel_status deliver(struct borrower *borrower, struct parcel *par
                     START_UNDER_GRAPNEL);
 
     /* Also the first errand waits for the loader to be idle, so that a refusal leaves nothing behind. */
-    parcel->has_gate = fork_gate_is_in_use(borrower);
     TRY(helper_run(borrower, &(struct errand_request){plan_room, parcel, .enters_loader = true}, &parcel->address,
                    error));
     if (pwrite(borrower->memory, parcel->bytes, parcel->size, (off_t)parcel->address) != (ssize_t)parcel->size)
@@ -207,7 +209,7 @@ static enum grapnel_status deliver(struct borrower *borrower, struct parcel *par
 enum grapnel_status agent_load(struct borrower *borrower, uint64_t *desk, struct grapnel_error *error)
 {
     if (!find_agent(borrower->target)) {
-        struct parcel parcel = {.site = &borrower->site};
+        struct parcel parcel = {.borrower = borrower};
         enum grapnel_status status = deliver(borrower, &parcel, error);
         free(parcel.bytes);
         TRY(status);

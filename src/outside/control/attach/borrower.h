@@ -15,6 +15,7 @@ struct borrower {
     struct attach_site site;
     int memory; /* writable, and tied to this program image: after an exec it reads nothing */
     int helper; /* the tid of the latest, or 0: see helper.h */
+    bool helper_needs_usual_stack;
 };
 
 static inline const struct task_view *borrower_view_of(const struct target_thread *thread)

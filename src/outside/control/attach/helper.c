@@ -16,15 +16,17 @@ enum {
 static void plan_helper(struct errand *errand, uint64_t address, const void *context)
 {
     _Static_assert(sizeof(pthread_attr_t) <= sizeof errand->text, "the attributes fit");
-    const struct attach_site *site = context;
+    const struct borrower *borrower = context;
+    const struct attach_site *site = &borrower->site;
     const __typeof__(site->functions) *libc = &site->functions;
     uint64_t attributes = address + offsetof(struct errand, text);
-    /* It is recursive, so once it is had, pthread_create does not wait for it. */
+    /* It is recursive, so once it is had, pthread_create does not wait for it. A stack size of 0 is ignored. */
     uint64_t lock = site->loader_locks[LOCK_OF_TLS];
     const struct errand_call calls[] = {
         {libc->pthread_attr_init, .arguments = {attributes}},
         {libc->pthread_attr_setdetachstate, .arguments = {attributes, PTHREAD_CREATE_DETACHED}},
-        {libc->pthread_attr_setstacksize, .arguments = {attributes, STACK_SIZE}},
+        {libc->pthread_attr_setstacksize,
+         .arguments = {attributes, borrower->helper_needs_usual_stack ? 0 : STACK_SIZE}},
         {libc->pthread_mutex_trylock, .skips = 2, .arguments = {lock}, .result_to = {MAILBOX(site, busy)}},
         {libc->pthread_create,
          .arguments = {MAILBOX(site, handle), attributes, attach_site_label(site, errand_wait), MAILBOX(site, handle)},
@@ -34,12 +36,12 @@ static void plan_helper(struct errand *errand, uint64_t address, const void *con
     memcpy(errand->calls, calls, sizeof calls);
 }
 
-/* A thread's handle is an address at the top of its stack. 0 until it sleeps. */
-static int find_sleeper(const struct target *target, uint64_t handle)
+/* 0 until it sleeps. */
+static int find_sleeper(const struct borrower *borrower)
 {
-    VECTOR_FOR_EACH (thread, &target->threads) {
+    VECTOR_FOR_EACH (thread, &borrower->target->threads) {
         const struct task_view *view = borrower_view_of(thread);
-        if (view->is_off_cpu && handle - view->sp < STACK_SIZE - SMALL_PAGE)
+        if (view->is_off_cpu && view->system_call >= 0 && view->arguments[0] == MAILBOX(&borrower->site, handle))
             return thread->tid;
     }
     return 0;
@@ -53,23 +55,31 @@ static bool has_ended(const struct borrower *borrower, uint64_t handle)
            (!borrower_read(borrower, handle + borrower->site.tid_offset, &tid, sizeof tid) || tid <= 0);
 }
 
-/* Leaves `borrower->helper` 0 if the loader was busy, or it has ended already. */
+/* Leaves `borrower->helper` 0 if another try may do better. */
 static enum grapnel_status start_helper(struct borrower *borrower, struct grapnel_error *error)
 {
     uint64_t failure = 0;
     uint64_t handle = 0;
-    borrower->helper = 0;
-    struct errand_request request = {plan_helper, &borrower->site, .enters_loader = true};
+    if (borrower->site.has_suspending_collector)
+        return FAIL(error, GRAPNEL_UNSAFE, "its garbage collector suspends threads with signals\n",
+                    START_UNDER_GRAPNEL);
+    struct errand_request request = {plan_helper, borrower, .enters_loader = true};
     TRY(borrower_run(borrower, &request, &failure, error));
     borrower_read(borrower, MAILBOX(&borrower->site, handle), &handle, sizeof handle);
-    if ((int)failure)
-        return FAIL(error, GRAPNEL_UNSAFE, "it cannot create a thread: ", strerror((int)failure), "\n",
-                    "it needs one more for a moment: raise its limit with prlimit --nproc, or pids.max");
-    if (!handle)
+    if (borrower_found_busy(borrower))
         return GRAPNEL_OK;
+    /* Its thread-local variables do not fit. */
+    if ((int)failure == EINVAL && !borrower->helper_needs_usual_stack) {
+        borrower->helper_needs_usual_stack = true;
+        return GRAPNEL_OK;
+    }
+    if ((int)failure || !handle)
+        return FAIL(error, GRAPNEL_UNSAFE,
+                    "it cannot create a thread: ", strerror((int)failure ? (int)failure : ENOMEM), "\n",
+                    "it needs one more for a moment: raise pids.max, or its limit with prlimit --nproc or --as");
     for (uint64_t deadline = system_milliseconds() + PATIENCE_MS;
          system_milliseconds() < deadline && target_hold(borrower->target, NULL) == GRAPNEL_OK; poll(NULL, 0, 1))
-        if (has_ended(borrower, handle) || (borrower->helper = find_sleeper(borrower->target, handle)))
+        if (has_ended(borrower, handle) || (borrower->helper = find_sleeper(borrower)))
             return GRAPNEL_OK;
     return borrower_fail_unanswered(borrower, error);
 }

@@ -171,10 +171,13 @@ const char *safe_point_hindrance(const struct attach_site *site, const struct ra
     /* It would write to our mailbox. */
     if (stack_is_in(stack, (struct extent){site->code.start, attach_site_label(site, errand_transfer)}))
         return "still on the errand of a grapnel that was killed";
+    bool is_interrupted = false;
     for (size_t i = 1; stack && i < stack->count; i++) {
-        struct stack_entry entry = stack->entries[i];
-        if (entry.interrupted && (extent_holds(site->libc, entry.pc) || extent_holds(site->allocator, entry.pc)))
-            return "in a signal handler that may have interrupted malloc";
+        uint64_t pc = stack->entries[i].pc;
+        /* The allocator's module may be the whole program, and so be under every frame. */
+        if ((stack->entries[i].interrupted && extent_holds(site->allocator, pc)) ||
+            ((is_interrupted |= stack->entries[i].interrupted) && extent_holds(site->heap, pc)))
+            return "in a signal handler that has interrupted malloc";
     }
     return NULL;
 }

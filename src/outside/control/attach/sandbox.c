@@ -41,7 +41,7 @@ static const struct needed_call {
     uint64_t arguments[6];
 } needed_calls[] = {
     CALL(rt_sigprocmask, 0), CALL(rt_sigpending, 0), CALL(rt_sigaction, 0), CALL(restart_syscall, 0),
-    CALL(rt_sigreturn, 0),
+    CALL(rt_sigreturn, 0), CALL(ppoll, 0),
     CALL(mmap, 0, 0, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS), CALL(munmap, 0), CALL(brk, 0),
     CALL(mmap, 0, 0, PROT_READ | PROT_WRITE, MAP_SHARED), CALL(mmap, 0, 0, PROT_READ | PROT_EXEC, MAP_PRIVATE),
     CALL(mprotect, 0, 0, PROT_READ | PROT_EXEC), CALL(mprotect, 0, 0, PROT_READ | PROT_WRITE | PROT_EXEC),

@@ -83,6 +83,14 @@ static bool find_functions(const struct image *libc, const struct dynamic *dynam
     if (!find_symbol(dynamic, "fork", &symbol))
         return false;
     site->fork = extent_of_symbol(libc, &symbol);
+    /* One file has them all, in whatever order. */
+    static const char *const heap_functions[] = {"malloc",   "free",           "calloc",      "realloc",
+                                                 "memalign", "posix_memalign", "malloc_trim", "malloc_info"};
+    site->heap.start = UINT64_MAX;
+    for (size_t i = 0; i < LENGTH_OF(heap_functions) && find_symbol(dynamic, heap_functions[i], &symbol); i++) {
+        struct extent function = extent_of_symbol(libc, &symbol);
+        site->heap = (struct extent){LESSER(site->heap.start, function.start), GREATER(site->heap.end, function.end)};
+    }
 
     struct dynamic_symbol error_number;
     if (!find_symbol(dynamic, "errno", &error_number) || !find_symbol(dynamic, "__libc_dlerror_result", &symbol))
@@ -140,6 +148,23 @@ static bool find_loader_locks(struct target *target, const struct target_module 
         for (; found < LOADER_LOCKS && row[found].__data.__kind == PTHREAD_MUTEX_RECURSIVE; found++)
             site->loader_locks[found] = end - sizeof row + found * sizeof(pthread_mutex_t);
         if (found == LOADER_LOCKS)
+            return true;
+    }
+    return false;
+}
+
+/* As tcmalloc does when its heap grows. jemalloc and the sanitizers take their backtraces outside their locks. */
+static bool unwinds_under_its_lock(struct target *target, const struct target_module *allocator)
+{
+    struct image image;
+    struct dynamic dynamic;
+    if (find_export(target, allocator, "mallctl").start ||
+        find_export(target, allocator, "__sanitizer_get_allocated_size").start ||
+        !attach_site_image(target, allocator, &image) || !dynamic_open(&image, &dynamic))
+        return false;
+    for (struct dynamic_import import; dynamic_next_import(&dynamic, target->cpu, &import);) {
+        const char *name = dynamic_import_name(&dynamic, &import);
+        if (!strcmp(name, "dl_iterate_phdr") || text_after(name, "_UL") || text_after(name, "unw_"))
             return true;
     }
     return false;
@@ -236,11 +261,10 @@ enum grapnel_status attach_site_survey(struct process_target *process, struct at
                     "its glibc is older than 2.35, or lacks a symbol that attaching needs\n" WITHOUT_ATTACHING);
     site->tid_offset = find_tid_offset(target, &libc, &dynamic);
     site->allocator = find_allocator(target, &libc, dynamic);
-    site->allocator_wraps_fork =
-        site->allocator.start && find_export(target, target_module_at(target, site->allocator.start), "fork").start;
-    if (has_suspending_collector(target))
-        return FAIL(error, GRAPNEL_UNSAFE, "its garbage collector suspends threads with signals\n",
-                    START_UNDER_GRAPNEL);
+    const struct target_module *allocator = target_module_at(target, site->allocator.start);
+    site->allocator_wraps_fork = find_export(target, allocator, "fork").start;
+    site->allocator_unwinds = unwinds_under_its_lock(target, allocator);
+    site->has_suspending_collector = has_suspending_collector(target);
     struct image program;
     if (attach_site_image(target, modules.program, &program) && image_is_go(&program))
         site->go_program = extent_of(modules.program);

@@ -47,14 +47,17 @@ struct attach_site {
     struct extent libc, loader;
     struct extent iterator; /* dl_iterate_phdr, which holds a lock of the loader's */
     struct extent fork;
+    struct extent heap; /* libc's malloc and its kin */
     uint64_t loader_locks[LOADER_LOCKS];
     struct extent go_program;  /* empty unless the program is in Go */
     struct extent allocator;   /* the module that has taken over malloc; or empty */
     bool allocator_wraps_fork; /* and so may hold its locks before any handler has run */
-    struct extent code;        /* for errand_code: the unused end of a module's last page of code */
-    uint64_t mailbox;          /* likewise, of data */
-    uint32_t tid_offset;       /* from a thread's handle; or 0 */
-    uint64_t dlerror_offset;   /* see struct errand */
+    bool allocator_unwinds;    /* and so may want LOCK_OF_LIST while it holds its own */
+    bool has_suspending_collector;
+    struct extent code;      /* for errand_code: the unused end of a module's last page of code */
+    uint64_t mailbox;        /* likewise, of data */
+    uint32_t tid_offset;     /* from a thread's handle; or 0 */
+    uint64_t dlerror_offset; /* see struct errand */
     struct {
 #define DECLARE_ADDRESS(name) uint64_t name;
         SITE_FUNCTIONS(DECLARE_ADDRESS) /* NOLINT(bugprone-reserved-identifier) */
