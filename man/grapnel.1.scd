@@ -58,4 +58,4 @@ grapnel - look inside native programs without changing them
 # SEE ALSO
 
 The installed page _docs/commands.md_ has the options, patterns and frames that
-all commands share.
+all commands share. Those pages are in _PREFIX/share/doc/grapnel_.

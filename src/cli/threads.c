@@ -81,7 +81,8 @@ static enum grapnel_status inspect_process(struct threads_request *request, stru
     char executable[32];
     snprintf(executable, sizeof executable, "/proc/%d/exe", inspected.pid);
     if (request->duration_ms && file_is_same(executable, "/proc/self/exe"))
-        return FAIL(error, GRAPNEL_INVALID_ARGUMENT, "that process is grapnel itself\n",
+        return FAIL(error, GRAPNEL_INVALID_ARGUMENT,
+                    "that process is grapnel itself, or runs under the same emulator\n",
                     "leave out --duration for a snapshot of what it runs");
     running->output_path = running->output_path ? running->output_path : "-";
     TRY(prepare_output(request, inspected.command[0], inspected.pid, error));

@@ -20,6 +20,7 @@ from stack_harness import bt
 RUN_ELSEWHERE = {
     r"sudo apt install \./build/package/": "test_installing.py::test_command_from_its_package_alone",
     r"cmake -B build && cmake --build": "test_installing.py::test_clone_built_into_a_prefix_that_is_then_moved",
+    r"sudo python3 tools/arm64_root.py && cmake --preset aarch64": "test_aarch64_debian13.py::test_hooks_threads_and_traces_on_a_guarded_libc",
     r"qemu-system-x86_64 … -gdb unix:\S+,server=on,wait=off$": "test_kernel.py::test_the_guest_is_left_as_it_was_found",
 }
 TOOLS = {"grapnel", "cat", "cc", "cd", "clang", "clang-19", "cmake", "export", "jq", "ln", "make", "opt-19"}

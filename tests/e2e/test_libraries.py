@@ -102,6 +102,7 @@ def test_man_pages_name_every_command_and_function(grapnel, prefix):
     for library in ("libgrapnel", "libgrapnel-inspect"):
         exported = re.findall(r"grapnel_\w+", output_of("nm", "-D", "--defined-only", *prefix.rglob(f"{library}.so")))
         assert exported and [name for name in exported if name not in pages[f"{library}.3"]] == []
+        assert [name for name in exported if f"/{library}.3" not in pages.get(f"{name}.3", "")] == []
 
 
 def test_hook_of_the_wrong_type_does_not_compile(prefix):
@@ -139,6 +140,22 @@ def test_fully_static_program(prefix, tmp_path, with_symbols):
         require(subprocess.run(link, input=alone, text=True).returncode == 0, "a libelf.a that links; 0.192's does not")
     output_of(*link, input=source % ("grapnel_symbols_close(0)" if with_symbols else ""))
     assert subprocess.run([tmp_path / "user"]).returncode == 0
+
+
+def test_fully_static_program_is_told_why_it_cannot_hook_or_track(prefix, tmp_path):
+    source = """#include <grapnel/hook.h>
+    #include <grapnel/threads.h>
+    #include <stdio.h>
+    int main(void) {
+        static int (*next)(const char *);
+        struct grapnel_error error; struct grapnel_hook_group *group; struct grapnel_threads *tracker;
+        struct grapnel_hook hook = GRAPNEL_HOOK("puts", puts, &next);
+        if (grapnel_hook_install(&hook, 1, &group, &error)) puts(error.message);
+        if (grapnel_threads_start(NULL, &tracker, &error)) puts(error.message);
+    }"""
+    linking = [flag for flag in library_flags(prefix, "--static", "--cflags", "--libs") if "rpath" not in flag]
+    output_of("gcc", "-static", "-xc", "-", "-o", tmp_path / "user", *linking, input=source)
+    assert output_of(tmp_path / "user").count("statically linked") == 2
 
 
 def test_allocation_example(prefix, tmp_path):

@@ -76,6 +76,11 @@ grapnel_fn own_module_export(const struct own_module *module, const char *name)
     return (grapnel_fn)(image.bias + symbol.entry.st_value);
 }
 
+bool own_program_is_static(void)
+{
+    return !own_libc_function("malloc");
+}
+
 grapnel_fn own_libc_function(const char *name)
 {
     /* The address of a function could be a PLT stub's or an interposer's; this string is libc's for certain. */

@@ -43,5 +43,6 @@ const struct link_map *own_modules_first(void);
 /* False for a module that another thread's dlopen has not finished relocating. */
 bool own_module_listed(const struct link_map *map, struct listed_module *module);
 
+bool own_program_is_static(void);
 /* libc's own definition of `name`, whatever has been interposed on it. NULL if there is none. */
 grapnel_fn own_libc_function(const char *name);

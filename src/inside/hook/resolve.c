@@ -87,6 +87,9 @@ static enum grapnel_status search_module(struct search *search, struct grapnel_e
 
 static enum grapnel_status fail_not_found(const struct hook_link *link, struct grapnel_error *error)
 {
+    if (own_program_is_static())
+        return FAIL(error, GRAPNEL_NOT_FOUND, "cannot hook ", link->symbol, ": the program is statically linked\n",
+                    "link it without -static, or give an entry hook its address");
     bool has_module = !link->module;
     struct listed_module module;
     for (const struct link_map *map = own_modules_first(); map && !has_module; map = map->l_next)

@@ -35,7 +35,8 @@ static enum grapnel_status cannot_run(const char *name, int number, struct grapn
                     strchr(name, '/') ? "no such file" : "command not found", "\n",
                     strchr(name, '/') ? "check the path" : "check the name and PATH, or give a path such as ./app");
     return FAIL(error, GRAPNEL_DENIED, "cannot run ", name, ": ", strerror(number), "\n",
-                number == EACCES ? "make it executable with chmod +x" : "give a program or a script");
+                number == EACCES ? "make it executable with chmod +x"
+                                 : "give a script or a program for this CPU; an emulated one needs binfmt_misc");
 }
 
 /* 0, or why not. */

@@ -57,7 +57,7 @@ static enum grapnel_status start(struct watch *watch, const char *path, struct g
     if (ptrace(PTRACE_SEIZE, watch->family.pid, NULL, following) != 0 || send(watch->channel, "", 1, MSG_NOSIGNAL) != 1)
         return FAIL(
             error, GRAPNEL_UNSUPPORTED, "cannot watch ", name, ": ptrace is refused\n",
-            "check kernel.yama.ptrace_scope, the seccomp profile, and that no debugger follows grapnel's forks");
+            "check kernel.yama.ptrace_scope, the seccomp profile, and that grapnel is under no debugger or emulator");
     launch_drop_inherited_descriptors();
     return GRAPNEL_OK;
 }

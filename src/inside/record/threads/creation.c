@@ -96,6 +96,8 @@ static bool create_finish_key(void)
 
 enum grapnel_status creation_start(struct grapnel_error *error)
 {
+    if (own_program_is_static())
+        return FAIL(error, GRAPNEL_UNSUPPORTED, "it is statically linked\n", "link it without -static");
 #define FIND(name)                                                                                                     \
     if (!(libc.name = (__typeof__(libc.name))own_libc_function(#name)))                                                \
         return FAIL(error, GRAPNEL_UNSUPPORTED, "its C library has no " #name "\n", "run it with glibc 2.35 or later");
