@@ -5,7 +5,10 @@
 #include "core/arch/host.h"
 #include "core/arch/patch.h"
 #include "core/arch/references.h"
+#include "core/arch/x86_64/decode.h"
 #include "core/unwind/prologue.h"
+
+#include <stdlib.h>
 
 static struct cursor code;
 
@@ -52,9 +55,28 @@ static void follow_references(void)
         continue;
 }
 
+/* The decoder reaches the same place, and meets nothing on the way that the skim had to stop at. */
+static void check_skim(uint64_t end, uint64_t low, uint64_t size)
+{
+    struct x86_instruction instruction;
+    struct cursor skimmed = code;
+    do {
+        struct cursor rest = skimmed;
+        x86_skim(&skimmed, end, low, size);
+        while (rest.address < skimmed.address)
+            if (!x86_decode(&rest, &instruction) || rest.address > end || x86_is_indirect_jump(&instruction) ||
+                (x86_is_branch(&instruction) && instruction.target - low < size))
+                abort();
+        if (rest.address != skimmed.address)
+            abort();
+    } while (x86_decode(&skimmed, &instruction));
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     code = cursor_over(data, size, 0x10000);
+    check_skim(UINT64_MAX, code.address, 32);
+    check_skim(code.address + size / 2, 0, 0);
     follow_references();
     code_never_returns(code);
     code_uses_wide_vectors(code);

@@ -8,10 +8,6 @@
 enum {
     WORD = 8,
     REX = 0x40,
-    REX_W = 8,
-    REX_R = 4,
-    REX_X = 2,
-    REX_B = 1,
 };
 
 /* A ModRM byte's middle field, where it is part of the opcode. */

@@ -6,8 +6,6 @@ enum {
     ADD = 0x01,
     MOVE = 0x89,
     SP_TO_FP = 0xe5,
-    HAS_SIB = 4,
-    STACK_POINTER = 4,
     THROUGH_TABLE = 0x24 /* the ModRM of a jump through indexed memory */
 };
 
@@ -38,9 +36,7 @@ void survey_function(struct clobber_survey *survey, struct surveyed function)
             return;
         }
         survey->clobbers.results |= x86_written_results(&instruction);
-        survey->clobbers.reads_stack |= instruction.modrm_at && instruction.modrm >> 6 != 3 &&
-                                        (instruction.modrm & 7) == HAS_SIB &&
-                                        (instruction.bytes[instruction.modrm_at + 1] & 7) == STACK_POINTER;
+        survey->clobbers.reads_stack |= x86_may_address_stack(&instruction);
         survey->clobbers.reads_stack |=
             instruction.map == 0 && instruction.opcode == MOVE && instruction.modrm == SP_TO_FP;
         bool is_jump = x86_is_indirect_jump(&instruction);

@@ -66,10 +66,7 @@ enum {
     OPERAND_SIZE = 0x66,
     ADDRESS_SIZE = 0x67,
     REPNE = 0xf2,
-    REP = 0xf3,
-    REX_W = 8,
-    REX_R = 4,
-    REX_B = 1
+    REP = 0xf3
 };
 
 struct decoder {
@@ -143,12 +140,6 @@ static int form_of(const struct decoder *decoder)
         return 'x';
     }
 }
-
-enum {
-    HAS_SIB = 4,
-    NO_BASE = 5,
-    REGISTERS = 3
-};
 
 static size_t displacement_size(unsigned mode, unsigned base)
 {

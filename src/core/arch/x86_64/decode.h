@@ -11,6 +11,21 @@ enum {
     X86_EVEX = 0x62
 };
 
+enum {
+    REX_B = 1,
+    REX_X = 2,
+    REX_R = 4,
+    REX_W = 8
+};
+
+/* Values of the fields of ModRM and SIB. */
+enum {
+    REGISTERS = 3, /* as the mode */
+    HAS_SIB = 4,   /* as the operand */
+    STACK_POINTER = 4,
+    NO_BASE = 5
+};
+
 enum x86_kind {
     X86_PLAIN,
     X86_PADDING,      /* nop or int3 */
@@ -53,6 +68,17 @@ static inline bool x86_is_branch(const struct x86_instruction *instruction)
 static inline bool x86_is_indirect_jump(const struct x86_instruction *instruction)
 {
     return instruction->kind == X86_END && instruction->map == 0 && instruction->opcode == 0xff;
+}
+
+static inline bool x86_has_sib(const struct x86_instruction *instruction)
+{
+    return instruction->modrm_at && instruction->modrm >> 6 != REGISTERS && (instruction->modrm & 7) == HAS_SIB;
+}
+
+/* Whether its memory operand is based on rsp; or on r12, which is not told apart. */
+static inline bool x86_may_address_stack(const struct x86_instruction *instruction)
+{
+    return x86_has_sib(instruction) && (instruction->bytes[instruction->modrm_at + 1] & 7) == STACK_POINTER;
 }
 
 static inline bool x86_ends_flow(const struct x86_instruction *instruction)

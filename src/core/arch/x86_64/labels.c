@@ -12,9 +12,7 @@ enum {
     WITH_NUMBER = 0x81,
     STORE_NUMBER = 0xc7,
     MOVE_NUMBER = 0xb8,
-    LEA = 0x8d,
-    HAS_SIB = 4,
-    NO_BASE = 5
+    LEA = 0x8d
 };
 
 struct search {
@@ -71,9 +69,8 @@ static uint64_t address_in(const struct x86_instruction *instruction)
     if (instruction->displacement_at || !instruction->modrm_at)
         return opcode == LEA ? instruction->target : 0;
     unsigned mode = instruction->modrm >> 6;
-    bool has_sib = mode != 3 && (instruction->modrm & 7) == HAS_SIB;
     cursor_take(&bytes, instruction->modrm_at + 1U);
-    bool has_no_base = has_sib && (cursor_byte(&bytes) & 7) == NO_BASE && mode == 0;
+    bool has_no_base = x86_has_sib(instruction) && (cursor_byte(&bytes) & 7) == NO_BASE && mode == 0;
     return has_no_base || mode == 2 ? cursor_unsigned(&bytes, sizeof(uint32_t)) : 0;
 }
 

@@ -72,15 +72,12 @@ static bool others_branch_into(const struct patch_function *function, uint64_t f
 static bool can_be_moved(const struct x86_instruction *instruction, bool is_last)
 {
     enum {
-        NEAR_CALL = 2,
-        HAS_SIB = 4,
-        STACK_POINTER = 4
+        NEAR_CALL = 2
     };
     if (instruction->kind != X86_INDIRECT_CALL) /* a debugger would not know a trap that had moved */
         return instruction->kind != X86_OTHER_BRANCH && instruction->bytes[0] != INT3;
     uint8_t modrm = instruction->modrm;
-    bool uses_stack = (modrm & 7) == HAS_SIB &&
-                      (modrm >> 6 == 3 || (instruction->bytes[instruction->modrm_at + 1] & 7) == STACK_POINTER);
+    bool uses_stack = x86_may_address_stack(instruction) || (modrm >> 6 == REGISTERS && (modrm & 7) == STACK_POINTER);
     return is_last && (modrm >> 3 & 7) == NEAR_CALL && !uses_stack;
 }
 

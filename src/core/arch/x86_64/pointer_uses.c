@@ -13,9 +13,6 @@ enum {
 };
 
 enum {
-    REX_B = 1,
-    REX_R = 4,
-    REX_W = 8,
     PUSH = 0x50,
     POP = 0x58,
     STORE = 0x89,

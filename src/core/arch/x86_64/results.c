@@ -42,8 +42,6 @@ static const char two_byte_places[] = ".?rr.a.........." /* 0f 00 */
                                       "ppppppp.pppppppp" /* 0f f0 */;
 
 enum {
-    REX_B = 1,
-    REX_R = 4,
     FIRST_HIGH_BYTE = 4, /* ah, where there is no REX */
     MEMORY = 16
 };
