@@ -3,7 +3,7 @@
 #include "cli/threads_options.h"
 #include "core/base/error.h"
 #include "core/base/macros.h"
-#include "outside/analysis/threads/inspect.h"
+#include "outside/analysis/threads/attached.h"
 #include "outside/analysis/threads/watch.h"
 #include "outside/report/progress.h"
 #include "outside/report/threads_formats.h"

@@ -4,7 +4,6 @@
 #include "outside/support/large_memory.h"
 #include "outside/support/shortage.h"
 
-#include <stdarg.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -46,18 +45,24 @@ char *arena_string(struct arena *arena, const char *string, size_t limit)
     return copy ? memcpy(copy, string, length) : NULL;
 }
 
-char *arena_print(struct arena *arena, const char *format, ...)
+char *arena_print_list(struct arena *arena, const char *format, va_list arguments)
 {
-    va_list arguments;
-    va_start(arguments, format);
     char *text;
     int length = NOTED(vasprintf(&text, format, arguments));
-    va_end(arguments);
     if (length < 0)
         return NULL;
     char *copy = arena_string(arena, text, (size_t)length);
     free(text);
     return copy;
+}
+
+char *arena_print(struct arena *arena, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = arena_print_list(arena, format, arguments);
+    va_end(arguments);
+    return text;
 }
 
 void arena_rewind(struct arena *arena, struct arena earlier)

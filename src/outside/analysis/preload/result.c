@@ -1,10 +1,8 @@
 #include "outside/analysis/preload/result.h"
 
 #include "core/base/hash.h"
-#include "outside/support/files.h"
 
 #include <stdarg.h>
-#include <stdio.h>
 
 const char *cause_name(enum cause cause)
 {
@@ -49,12 +47,10 @@ bool verdict_is_unused(const struct verdict *verdict)
 
 const char *result_print(struct preload_result *result, const char *format, ...)
 {
-    AUTO_FREE char *text = NULL;
     va_list arguments;
     va_start(arguments, format);
-    int length = vasprintf(&text, format, arguments);
+    const char *copy = arena_print_list(&result->arena, format, arguments);
     va_end(arguments);
-    const char *copy = length >= 0 ? arena_string(&result->arena, text, (size_t)length) : (text = NULL);
     result->is_out_of_memory |= !copy;
     return copy ? copy : "";
 }

@@ -1,7 +1,8 @@
+#include "outside/analysis/threads/attached.h"
+
 #include "core/base/error.h"
 #include "core/base/macros.h"
 #include "core/base/system.h"
-#include "outside/analysis/threads/inspect.h"
 #include "outside/control/attach.h"
 
 /* Only the process itself is recorded, and not its children. */

@@ -101,7 +101,8 @@ const char *special_why_untraceable(const char *symbol)
 const char *special_why_module_untraceable(const struct linked_file *linked)
 {
     GElf_Shdr header;
-    return elf_file_section_named(&linked->file, ".go.buildinfo", &header)
+    /* A build with an empty -buildid has no note. */
+    return image_is_go(&linked->laid_out.image) || elf_file_section_named(&linked->file, ".go.buildinfo", &header)
                ? "it is built by Go, whose runtime moves stacks and reads their return addresses"
                : NULL;
 }
