@@ -250,3 +250,55 @@ def test_each_of_many_libraries_is_told_apart(prefix, tmp_path):
     why, forced = (checked(prefix, tmp_path, subcommand) for subcommand in ("why", "preload"))
     assert (why.returncode, why.stdout) == (66, "20") and "liblast.so: bound-locally" in why.stderr
     assert (forced.returncode, forced.stdout) == (0, "1020"), forced.stderr
+
+
+# The program's own pages of a file go when that is cut short, so it leaves without running destructors.
+CHANGES = {
+    "deleted": 'unlink("liba.so");',
+    "replaced": 'rename("libother.so", "liba.so");',
+    "overwritten": 'char b[99999]; fwrite(b, 1, fread(b, 1, sizeof b, fopen("libother.so", "r")), fopen("liba.so", "r+")); fflush(0);',
+    "cut-short": 'truncate("liba.so", 4096);',
+}
+
+
+@pytest.mark.parametrize("build_id", ["sha1", "none"])
+@pytest.mark.parametrize("change", CHANGES)
+def test_library_that_changes_as_the_program_starts(prefix, tmp_path, change, build_id):
+    """Large libraries come first, so that this one is read late. It is never called clean."""
+    flag = f"-Wl,--build-id={build_id}"
+    libraries = {"a": (ADDS_1 + USES, SYMBOLIC, flag), "other": (USES, flag), "o": (ADDS_100,)}
+    app = f"int main() {{ use(1); {CHANGES[change]} _exit(0); }}"
+    build(tmp_path, libraries, (app, "-lstdc++", "-lm", "-la"))
+    why = checked(prefix, tmp_path, "why")
+    is_found = why.returncode == 66 and "liba.so: bound-locally" in why.stderr
+    is_owned_up_to = why.returncode > 0 and "has been replaced" in why.stderr
+    assert is_found or (is_owned_up_to and change in ("overwritten", "cut-short")), why.stderr
+
+
+def test_library_that_is_cut_short_while_it_is_read(prefix, tmp_path):
+    """The program waits until grapnel has mapped the file, which has many calls to look at."""
+    call = "call" if CPU == "x86_64" else "bl"
+    much_code = f'asm(".text; .set .Lfoo, foo; .rept 300000; {call} .Lfoo; .endr");'
+    app = """int main() {
+        char path[99], line[999];
+        sprintf(path, "/proc/%d/maps", getppid());
+        for (time_t end = time(0) + 2; time(0) < end;) {
+            FILE *maps = fopen(path, "r");
+            while (fgets(line, sizeof line, maps))
+                if (strstr(line, "liba.so")) { usleep(500); _exit(truncate("liba.so", 0)); }
+            fclose(maps);
+        }
+    }"""
+    build(tmp_path, {"a": (ADDS_1 + USES + much_code, SYMBOLIC), "o": (ADDS_100,)}, (app, "-la"))
+    why = checked(prefix, tmp_path, "why")
+    assert why.returncode > 0 and ("has been replaced" in why.stderr or "liba.so: bound-locally" in why.stderr)
+
+
+def test_plugin_from_before_the_agent_is_unloaded(prefix, tmp_path):
+    early = 'void *plugin; __attribute__((constructor)) void load() { plugin = dlopen("./libplugin.so", RTLD_NOW); }'
+    asks = 'int foo(int x) { return dlsym(RTLD_NEXT, "nowhere") ? 0 : x + 100; }'
+    libraries = {"plugin": (ADDS_1,), "early": (early + ADDS_1, "-Wl,-z,initfirst"), "o": (asks,)}
+    app = 'extern void *plugin; int main() { dlclose(plugin); printf("%d", foo(1)); }'
+    build(tmp_path, libraries, (app, "-learly"))
+    for subcommand in ("why", "preload"):
+        assert checked(prefix, tmp_path, subcommand).stdout == "101"

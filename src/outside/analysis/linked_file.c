@@ -2,7 +2,6 @@
 
 #include "core/arch/host.h"
 #include "core/base/error.h"
-#include "core/base/hash.h"
 #include "outside/support/files.h"
 
 #include <fcntl.h>
@@ -30,8 +29,7 @@ void linked_file_find_debug(struct linked_file *linked, const char *path)
 bool linked_file_open_module(struct linked_file *linked, const struct module *module, bool with_debug_file)
 {
     int fd = module->fd >= 0 ? fcntl(module->fd, F_DUPFD_CLOEXEC, 0) : file_open_regular(module->path);
-    if (linked_file_open(linked, fd, module->path, NULL) != GRAPNEL_OK ||
-        strcmp(linked->file.build_id.hex, module->build_id.hex) != 0)
+    if (linked_file_open(linked, fd, module->path, NULL) != GRAPNEL_OK || !module_is_in_file(module, &linked->file))
         return false;
     if (with_debug_file)
         linked_file_find_debug(linked, module->path);
@@ -86,9 +84,4 @@ bool symbol_walk_next(struct symbol_walk *walk)
         walk->is_in_source_file = walk->name[0];
     }
     return false;
-}
-
-uint64_t name_key(const char *name)
-{
-    return hash_string(name, 0);
 }

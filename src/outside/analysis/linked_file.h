@@ -46,6 +46,3 @@ struct symbol_walk {
 };
 
 bool symbol_walk_next(struct symbol_walk *walk);
-
-/* Tables of names are keyed by this. */
-uint64_t name_key(const char *name);

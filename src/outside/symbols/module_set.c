@@ -19,18 +19,28 @@ enum {
 
 static uint64_t stamp_of(const struct stat *file)
 {
-    const uint64_t parts[] = {file->st_dev, file->st_ino, (uint64_t)file->st_mtim.tv_sec,
+    const uint64_t parts[] = {file->st_dev, file->st_ino, (uint64_t)file->st_size, (uint64_t)file->st_mtim.tv_sec,
                               (uint64_t)file->st_mtim.tv_nsec};
     return hash_bytes(parts, sizeof parts, 0);
+}
+
+uint64_t file_stamp_of(int fd)
+{
+    struct stat status;
+    return NOTED(fstat(fd, &status)) == 0 ? stamp_of(&status) : 0;
+}
+
+bool module_is_in_file(const struct module *module, const struct elf_file *file)
+{
+    return !strcmp(file->build_id.hex, module->build_id.hex) &&
+           (!module->file_stamp || file_stamp_of(file->fd) == module->file_stamp);
 }
 
 /* Takes `fd`. */
 static bool open_same_build(const struct module *module, int fd, bool only_peeks, struct elf_file *file)
 {
-    struct stat status;
     if ((only_peeks ? elf_file_peek : elf_file_adopt)(file, fd, module->path, NULL) == GRAPNEL_OK &&
-        !strcmp(file->build_id.hex, module->build_id.hex) &&
-        (!module->file_stamp || (fstat(fd, &status) == 0 && stamp_of(&status) == module->file_stamp)))
+        module_is_in_file(module, file))
         return true;
     elf_file_close(file);
     return false;
@@ -105,8 +115,7 @@ struct module *module_set_add(struct module_set *set, const char *path, const st
 
 struct module *module_set_adopt(struct module_set *set, const char *path, struct elf_file *file, int pid)
 {
-    struct stat status;
-    uint64_t stamp = !file->build_id.hex[0] && fstat(file->fd, &status) == 0 ? stamp_of(&status) : 0;
+    uint64_t stamp = file->build_id.hex[0] ? 0 : file_stamp_of(file->fd);
     bool is_new = false;
     struct module *module = find_or_add(set, path, &file->build_id, stamp, &is_new);
     if (!is_new) {

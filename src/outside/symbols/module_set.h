@@ -48,6 +48,11 @@ struct module *module_set_add(struct module_set *set, const char *path, const st
 struct module *module_set_adopt(struct module_set *set, const char *path, struct elf_file *file, int pid);
 void module_set_free(struct module_set *set);
 
+/* It changes when the file is written to, but not when that is renamed or deleted. 0 if it cannot be told. */
+uint64_t file_stamp_of(int fd);
+/* False if `file` is another build. */
+bool module_is_in_file(const struct module *module, const struct elf_file *file);
+
 /* Reads the module, if that has not been done. `module->symbols` stays NULL if it is lost. */
 enum grapnel_status module_load(struct module *module, struct grapnel_error *error);
 

@@ -18,9 +18,10 @@
 DECLARE_NEXT(dlsym);
 DECLARE_NEXT(dlvsym);
 
-/* The modules that came with the program, and so stay. */
+/* The modules that came with the program, and any that a constructor loaded before the agent started. */
 static struct searched_module {
     const struct link_map *map;
+    const void *section; /* the dynamic one */
     uint64_t bias;
     struct dynamic dynamic;
 } * searched;
@@ -42,8 +43,8 @@ static struct searched_module open_module(const struct link_map *map)
     struct listed_module module;
     struct dynamic dynamic;
     if (map && own_module_listed(map, &module) && !module.is_vdso && dynamic_open(&module.image, &dynamic))
-        return (struct searched_module){map, module.image.bias, dynamic};
-    return (struct searched_module){.map = map};
+        return (struct searched_module){map, map->l_ld, module.image.bias, dynamic};
+    return (struct searched_module){.map = map, .section = map ? map->l_ld : NULL};
 }
 
 /* 0 if it has none. */
@@ -67,7 +68,11 @@ static uintptr_t next_definition(const struct link_map *after, const struct look
 {
     uintptr_t address = 0;
     uint32_t hash = dynamic_hash(lookup->name);
-    for (const struct searched_module *module = searched; module < searched + searched_count; module++) {
+    const struct link_map *listed = own_modules_first();
+    for (const struct searched_module *module = searched; listed && module < searched + searched_count; module++) {
+        if (module->map != listed || module->section != listed->l_ld) /* it has been unloaded */
+            continue;
+        listed = listed->l_next;
         if (module->map == after)
             address = 0;
         else if (!address && module->map != preloaded.module.map)

@@ -1,8 +1,10 @@
 #include "outside/analysis/preload/binary.h"
 
 #include "core/arch/host.h"
+#include "core/base/hash.h"
 #include "core/base/macros.h"
 #include "outside/analysis/preload/definitions.h"
+#include "outside/support/mapping_guard.h"
 
 /* Demangling every export of a large C++ library would hold the program up, for a mere hint. */
 enum {
@@ -38,7 +40,7 @@ static bool read_import(struct binary *binary, struct library *library, const st
                         struct dynamic_import *import)
 {
     const char *name = dynamic_import_name(dynamic, import);
-    uint64_t key = name_key(name);
+    uint64_t key = hash_string(name, 0);
     if (!table_find(&binary->imports, key) && !table_add(&binary->imports, key, binary))
         return false;
     note_lookalike(library, &binary->arena, name);
@@ -105,12 +107,10 @@ static bool read_dependencies(struct binary *binary, const struct dynamic *dynam
     return true;
 }
 
-bool binary_read(struct binary *binary, struct library *library, unsigned parts)
+static bool read_file(struct binary *binary, struct library *library, unsigned parts)
 {
-    parts &= binary->unread;
     CLEANUP(linked_file_close) struct linked_file linked;
     binary->is_read = linked_file_open_module(&linked, binary->module, parts & PART_DEFINITIONS);
-    binary->unread &= binary->is_read ? ~parts : 0;
     if (!binary->is_read)
         return true;
     if (parts & PART_IMPORTS) {
@@ -125,6 +125,51 @@ bool binary_read(struct binary *binary, struct library *library, unsigned parts)
     binary->is_symbolic =
         linked_file_has_flag(&linked, DT_SYMBOLIC, 0) || linked_file_has_flag(&linked, DT_FLAGS, DF_SYMBOLIC);
     return definitions_read(binary, library, &linked);
+}
+
+/* What the program told of its calls stays. */
+static void forget(struct binary *binary, unsigned parts)
+{
+    VECTOR_FOR_EACH (each, &binary->uses) {
+        struct use *use = *each;
+        if (parts & PART_IMPORTS) {
+            use->is_imported = false;
+            use->symbol = 0;
+            use->unserved_version = NULL;
+        }
+        if (parts & PART_DEFINITIONS) {
+            use->definition = NULL;
+            use->clone = NULL;
+        }
+    }
+    if (parts & PART_DEFINITIONS)
+        binary->has_definitions = binary->is_symbolic = false;
+    if (parts & PART_IMPORTS) {
+        table_free(&binary->imports, NULL);
+        binary->imports = (struct table){0};
+        binary->needed.count = 0;
+        binary->soname = NULL;
+    }
+}
+
+static bool is_unchanged(const struct binary *binary)
+{
+    return !binary->stamp || file_stamp_of(binary->module->fd) == binary->stamp;
+}
+
+/* The program may be running, and the file be written to at any moment. */
+bool binary_read(struct binary *binary, struct library *library, unsigned parts)
+{
+    parts &= binary->unread;
+    struct mapping_guard guard;
+    mapping_guard_begin(&guard);
+    binary->is_read = is_unchanged(binary);
+    bool is_whole = !binary->is_read || read_file(binary, library, parts);
+    binary->is_read &= mapping_guard_end(&guard) && is_unchanged(binary);
+    if (!binary->is_read)
+        forget(binary, parts);
+    binary->unread &= binary->is_read ? ~parts : 0;
+    return is_whole;
 }
 
 void binary_free(void *binary)

@@ -56,18 +56,20 @@ enum binary_part {
 
 struct binary {
     struct module *module;
+    uint64_t stamp;  /* of the file when it was first seen; 0 if it is not held open */
     unsigned unread; /* a set of enum binary_part */
     bool is_read, is_libc, is_symbolic, has_definitions, has_dwarf;
     enum debug_origin debug_origin;
     const char *soname; /* may be NULL */
     VECTOR(const char *) needed;
-    struct table imports; /* a set, by name_key */
+    struct table imports; /* a set, by the hash of the name */
     VECTOR(struct use *) uses;
     struct table uses_by_override;
     struct arena arena;
 };
 
-/* Those of `parts` that are unread. Leaves `is_read` false if the file has gone. False when out of memory. */
+/* Those of `parts` that are unread. Leaves `is_read` false if the file has gone or changed. False when out of memory.
+ */
 bool binary_read(struct binary *binary, struct library *library, unsigned parts);
 void binary_free(void *binary);
 

@@ -125,10 +125,8 @@ static void search_binary(struct search *search)
     if (!binary->is_read || (binary->debug_origin == DEBUG_FROM_PACKAGE && !defines_any(binary)))
         return;
     CLEANUP(linked_file_close) struct linked_file linked = {0};
-    if (binary->has_dwarf && !linked_file_open_module(&linked, binary->module, true))
-        return;
-    Elf *elf = linked.debug.elf ? linked.debug.elf : linked.file.elf;
-    Dwarf *dwarf = elf ? dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL;
+    bool is_open = binary->has_dwarf && linked_file_open_module(&linked, binary->module, true);
+    Dwarf *dwarf = is_open ? dwarf_begin_elf(linked.debug.elf ?: linked.file.elf, DWARF_C_READ, NULL) : NULL;
     struct preload_result *result = search->survey->result;
     if (!dwarf && defines_any(binary))
         result_add_path(result, &result->without_debug_info, binary->module->path);

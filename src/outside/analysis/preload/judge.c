@@ -1,5 +1,6 @@
 #include "outside/analysis/preload/judge.h"
 
+#include "core/base/hash.h"
 #include "core/base/macros.h"
 #include "outside/analysis/preload/explain.h"
 #include "outside/analysis/preload/inlined.h"
@@ -82,7 +83,7 @@ static void judge_import(const struct judge *judge)
 static void judge_variants(const struct judge *judge)
 {
     for (const struct variant *variant = judge->use->definition->variants; variant; variant = variant->next) {
-        uint64_t key = name_key(variant->name);
+        uint64_t key = hash_string(variant->name, 0);
         VECTOR_FOR_EACH (load, &judge->scope) {
             if (variant->version || *load == judge->load || ((*load)->flags & LOAD_IN_OTHER_NAMESPACE) ||
                 !table_find(&(*load)->binary->imports, key))

@@ -21,7 +21,7 @@ static struct override *add_override(struct library *library, const char *name, 
         !(override->function = demangle_function(&library->arena, name)) || !VECTOR_ADD(&library->overrides, override))
         return NULL;
     override->offset = offset;
-    return table_add(&library->by_name, name_key(name), override);
+    return table_add(&library->by_name, hash_string(name, 0), override);
 }
 
 /* Names that demangle alike begin alike: with the same identifier, or else with the same kind of thing. */
@@ -44,12 +44,12 @@ static uint64_t beginning_of(const char *name)
 struct override *library_find_alike(const struct library *library, struct arena *scratch, const char *name)
 {
     if (!text_after(name, "_Z"))
-        return table_find(&library->by_function, name_key(name));
+        return table_find(&library->by_function, hash_string(name, 0));
     if (!table_find(&library->beginnings, beginning_of(name)))
         return NULL;
     struct arena before = *scratch;
     const char *function = demangle_function(scratch, name);
-    struct override *override = function ? table_find(&library->by_function, name_key(function)) : NULL;
+    struct override *override = function ? table_find(&library->by_function, hash_string(function, 0)) : NULL;
     arena_rewind(scratch, before);
     return override;
 }
@@ -59,9 +59,9 @@ static bool index_by_function(struct library *library, struct override *override
     uint64_t beginning = beginning_of(override->name);
     if (!table_find(&library->beginnings, beginning) && !table_add(&library->beginnings, beginning, library))
         return false;
-    struct override *first = table_find(&library->by_function, name_key(override->function));
+    struct override *first = table_find(&library->by_function, hash_string(override->function, 0));
     if (!first)
-        return table_add(&library->by_function, name_key(override->function), override);
+        return table_add(&library->by_function, hash_string(override->function, 0), override);
     override->next_of_function = first->next_of_function;
     first->next_of_function = override;
     return true;

@@ -1,6 +1,7 @@
 /* The functions that the user's library overrides, or was meant to. */
 #pragma once
 
+#include "core/base/hash.h"
 #include "outside/analysis/linked_file.h"
 #include "outside/analysis/preload/result.h"
 
@@ -40,7 +41,7 @@ void library_free(struct library *library);
 
 static inline struct override *library_find(const struct library *library, const char *name)
 {
-    return table_find(&library->by_name, name_key(name));
+    return table_find(&library->by_name, hash_string(name, 0));
 }
 
 static inline bool library_exports(const struct library *library, const char *name)

@@ -7,6 +7,21 @@
 #include "outside/analysis/preload/library_file.h"
 #include "outside/control/command.h"
 #include "outside/control/supervisor.h"
+#include "outside/support/mapping_guard.h"
+
+/* The loader has work to do meanwhile. */
+static void read_ahead(struct survey *survey, struct library_file *file, const char *program)
+{
+    struct preload_result *result = survey->result;
+    struct mapping_guard guard;
+    mapping_guard_begin(&guard);
+    result->is_out_of_memory |= file->linked.file.elf && !library_note_own_calls(survey->library, &file->linked);
+    linked_file_close(&file->linked);
+    if (result->is_forced)
+        survey_expect(survey, program);
+    if (!mapping_guard_end(&guard))
+        result_add_blind_spot(result, result->library, "it, or the program's file, was overwritten as it was read");
+}
 
 static enum grapnel_status supervise(const struct preload_options *options, const char *program,
                                      struct library_file *file, struct survey *survey, struct absences *absences,
@@ -19,11 +34,7 @@ static enum grapnel_status supervise(const struct preload_options *options, cons
     TRY(supervisor_start(&supervisor, &launch, error));
     struct recording *recording = supervisor.host.recording;
     result->pid = supervisor.family.pid;
-    /* The loader has work to do meanwhile. */
-    result->is_out_of_memory |= file->linked.file.elf && !library_note_own_calls(survey->library, &file->linked);
-    linked_file_close(&file->linked);
-    if (options->is_forced)
-        survey_expect(survey, program);
+    read_ahead(survey, file, program);
     /* Requests come in bursts, which reading must not hold up. */
     for (bool is_in_burst = true; supervisor_wait(&supervisor, survey_is_behind(survey) ? is_in_burst : -1);) {
         is_in_burst = survey_answer(survey, recording);

@@ -35,7 +35,8 @@ void survey_catch_up(struct survey *survey)
 }
 
 /* The files that the program starts with stay mapped until it ends or execs, so it need not wait for more of them than
- * its patches depend on. Any other may be overwritten soon after. False when out of memory. */
+ * its patches depend on. Any other may be overwritten soon after, and one that is not held open may be deleted. False
+ * when out of memory. */
 static bool read_or_put_off(struct survey *survey, struct binary *binary, const struct override_request *request)
 {
     bool is_of_program = request->head.pid == survey->result->pid;
@@ -44,7 +45,7 @@ static bool read_or_put_off(struct survey *survey, struct binary *binary, const 
         if (survey->is_starting)
             survey_catch_up(survey);
     }
-    if (!is_of_program || !survey->is_starting) {
+    if (!is_of_program || !survey->is_starting || !binary->stamp) {
         read_parts(survey, binary, ALL_PARTS);
         return true;
     }
@@ -69,6 +70,7 @@ static struct binary *binary_add(struct survey *survey, const char *path, const 
         note_unreadable(survey, binary);
     } else {
         binary->unread = ALL_PARTS;
+        binary->stamp = module->fd >= 0 ? file_stamp_of(module->fd) : 0;
     }
     return binary;
 }

@@ -24,7 +24,7 @@ struct planning {
     struct linked_file linked;
     struct arena arena;
     struct bytes skipped;
-    struct table marked;      /* the numbers of the functions that have marks, by name_key */
+    struct table marked;      /* the numbers of the functions that have marks, by the hash of the name */
     bool has_instrumentation; /* its functions call -finstrument-functions' hooks */
     bool has_v8;              /* by its symbol table */
     bool is_out_of_memory;

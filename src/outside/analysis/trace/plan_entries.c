@@ -50,7 +50,7 @@ static bool choose(struct planning *planning, const struct function_symbol *firs
         planning->is_out_of_memory |= !candidate.function;
         if (!candidate.function || special_is_no_function(symbol->name) ||
             table_find(&planning->marked, hash_bytes(symbol->name, strcspn(symbol->name, "."), 0)) ||
-            table_find(&planning->marked, name_key(symbol->name)))
+            table_find(&planning->marked, hash_string(symbol->name, 0)))
             return false;
         if (selection_chooses(planning->selection, CHOOSE_FUNCTIONS, &candidate) && !chosen->name) {
             chosen->symbol = symbol;

@@ -5,6 +5,7 @@
 
 #include "core/arch/host.h"
 #include "core/arch/references.h"
+#include "core/base/hash.h"
 #include "core/base/macros.h"
 #include "core/unwind/whole_function.h"
 #include "outside/analysis/trace/file_module.h"
@@ -31,9 +32,9 @@ struct imports {
 static void add_import(struct imports *imports, uint64_t slot, const char *symbol, enum trace_patch_kind kind)
 {
     struct planning *planning = imports->planning;
-    struct import *import = table_find(&imports->by_name, name_key(symbol));
-    if (!import &&
-        (import = table_add(&imports->by_name, name_key(symbol), arena_allocate(&planning->arena, sizeof *import))))
+    struct import *import = table_find(&imports->by_name, hash_string(symbol, 0));
+    if (!import && (import = table_add(&imports->by_name, hash_string(symbol, 0),
+                                       arena_allocate(&planning->arena, sizeof *import))))
         *import = (struct import){.symbol = symbol, .kind = kind};
     planning->is_out_of_memory |= !table_find(&imports->by_slot, slot) && !table_add(&imports->by_slot, slot, import);
     imports->low = LESSER(imports->low, slot);

@@ -1,12 +1,13 @@
 /* Plans the switching on of the marks that `grapnel cc --time` has left. */
 #include "outside/analysis/trace/plan.h"
 
+#include "core/base/hash.h"
 #include "core/layout/time_mark.h"
 
 /* A function has a mark in each object file that has a copy of it. 0 if it is not wanted. */
 static uint32_t number_of(struct planning *planning, const char *symbol)
 {
-    uintptr_t known = (uintptr_t)table_find(&planning->marked, name_key(symbol));
+    uintptr_t known = (uintptr_t)table_find(&planning->marked, hash_string(symbol, 0));
     if (known)
         return (uint32_t)known;
     const struct module_plan *plan = planning->plan;
@@ -21,7 +22,8 @@ static uint32_t number_of(struct planning *planning, const char *symbol)
     uint32_t number = catalogue_add(
         planning->catalogue,
         (struct catalogued_function){.name = candidate.function, .symbol = symbol, .module = plan->number});
-    planning->is_out_of_memory |= number && !table_add(&planning->marked, name_key(symbol), (void *)(uintptr_t)number);
+    planning->is_out_of_memory |=
+        number && !table_add(&planning->marked, hash_string(symbol, 0), (void *)(uintptr_t)number);
     return number;
 }
 
