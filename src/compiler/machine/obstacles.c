@@ -1,7 +1,6 @@
 #include "compiler/machine/obstacles.h"
 
 #include "compiler/pass/job.h"
-#include "core/base/text.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -15,7 +14,7 @@ struct search {
 
 static bool is_one_of(const struct machine_instruction *instruction, const char *const *prefixes)
 {
-    while (*prefixes && !text_after(instruction->name, *prefixes))
+    while (*prefixes && strncmp(instruction->name, *prefixes, strlen(*prefixes)) != 0)
         prefixes++;
     return *prefixes;
 }
