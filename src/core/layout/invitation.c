@@ -42,6 +42,27 @@ void invitation_write_preload(struct text *text, const char *library, const char
     add_entry(text, agent, strlen(agent));
 }
 
+void invitation_copy_environment(char **copy, char *const *environment, size_t count, char *preload, char *invitation)
+{
+    for (size_t i = 0; i < count; i++)
+        if (!text_after(environment[i], PRELOAD_PREFIX) &&
+            !(invitation && text_after(environment[i], INVITATION_VARIABLE "=")))
+            *copy++ = environment[i];
+    if (preload)
+        *copy++ = preload;
+    if (invitation)
+        *copy++ = invitation;
+    *copy = NULL;
+}
+
+size_t environment_count(char *const *environment)
+{
+    size_t count = 0;
+    while (environment && environment[count])
+        count++;
+    return count;
+}
+
 bool environment_preloads(char *const *environment, const char *path)
 {
     const char *list = environment_value(environment, PRELOAD_PREFIX);

@@ -73,6 +73,11 @@ static inline int descriptor_message_take(const struct descriptor_message *messa
 /* Writes the variable: `library`, what else is in the present `list`, and `agent`. The first and the last may be empty,
  * and `list` NULL. The agent goes last, so that the user's own preloads keep their order. Signal-safe. */
 void invitation_write_preload(struct text *text, const char *library, const char *list, const char *agent);
+/* Copies `count` variables into `count + 3` entries, with these two whole variables in place of their like. With
+ * `preload` NULL the copy has none, and with `invitation` NULL it keeps the one that it had. Signal-safe. */
+void invitation_copy_environment(char **copy, char *const *environment, size_t count, char *preload, char *invitation);
+/* 0 for NULL. Signal-safe. */
+size_t environment_count(char *const *environment);
 /* Whether LD_PRELOAD has that entry. Signal-safe. */
 bool environment_preloads(char *const *environment, const char *path);
 /* What follows `prefix`, such as "NAME=", in the first variable that has it; or NULL. Signal-safe. */

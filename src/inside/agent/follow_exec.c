@@ -49,18 +49,10 @@ static int call_libc(const struct exec_call *call, char *const *environment)
     return next_execveat(call->directory, call->path, call->arguments, environment, call->flags);
 }
 
-static size_t count_variables(char *const *environment)
-{
-    size_t count = 0;
-    while (environment && environment[count])
-        count++;
-    return count;
-}
-
 static bool can_be_copied(char *const *environment)
 {
     const char *list = environment_value(environment, PRELOAD_PREFIX);
-    return count_variables(environment) <= MAX_COPIED_VARIABLES &&
+    return environment_count(environment) <= MAX_COPIED_VARIABLES &&
            sizeof PRELOAD_PREFIX "::" + strlen(list ? list : "") + strlen(agent) + strlen(recorder.library) <
                MAX_COPIED_PRELOAD;
 }
@@ -75,18 +67,10 @@ static NOINLINE int call_changed(const struct exec_call *call, char *const *envi
     struct text text = TEXT_IN(preload);
     invitation_write_preload(&text, is_invited ? recorder.library : "", environment_value(environment, PRELOAD_PREFIX),
                              is_invited ? agent : "");
-    size_t count = count_variables(environment);
+    size_t count = environment_count(environment);
     char *copy[count + 3];
-    size_t kept = 0;
-    for (size_t i = 0; environment && i < count; i++)
-        if (!text_after(environment[i], PRELOAD_PREFIX) &&
-            !(is_invited && text_after(environment[i], INVITATION_VARIABLE "=")))
-            copy[kept++] = environment[i];
-    if (text.length > strlen(PRELOAD_PREFIX))
-        copy[kept++] = preload;
-    if (is_invited)
-        copy[kept++] = invitation;
-    copy[kept] = NULL;
+    invitation_copy_environment(copy, environment, count, text.length > strlen(PRELOAD_PREFIX) ? preload : NULL,
+                                is_invited ? invitation : NULL);
     return call_libc(call, copy);
 }
 

@@ -30,20 +30,13 @@ static char *preload_variable(struct arena *arena, const struct launch *launch)
 
 static char **make_environment(struct arena *arena, const struct launch *launch)
 {
-    size_t count = 0;
-    while (environ[count])
-        count++;
+    size_t count = environment_count(environ);
     char **environment = arena_allocate(arena, (count + 3) * sizeof *environment);
     char *preload = preload_variable(arena, launch);
     char *invitation = arena_print(arena, INVITATION_VARIABLE "=%s", (const char *)&launch->host->invitation);
     if (!environment || !preload || !invitation)
         return NULL;
-    char **next = environment;
-    for (size_t i = 0; i < count; i++)
-        if (!text_after(environ[i], PRELOAD_PREFIX) && !text_after(environ[i], INVITATION_VARIABLE "="))
-            *next++ = environ[i];
-    next[0] = preload;
-    next[1] = invitation;
+    invitation_copy_environment(environment, environ, count, preload, invitation);
     return environment;
 }
 
