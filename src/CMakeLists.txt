@@ -51,7 +51,7 @@ foreach(agent grapnel_agent grapnel_tracing_agent)
                         LIBRARY_OUTPUT_DIRECTORY ${GRAPNEL_BUILD_PRIVATE_DIR})
 endforeach()
 
-add_executable(grapnel_witness outside/control/witness_main.c)
+add_executable(grapnel_witness outside/control/witness_main.c outside/target/proc_fields.c core/base/text.c)
 set_target_properties(grapnel_witness PROPERTIES OUTPUT_NAME signal-witness
                       RUNTIME_OUTPUT_DIRECTORY ${GRAPNEL_BUILD_PRIVATE_DIR})
 

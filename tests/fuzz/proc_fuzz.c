@@ -2,6 +2,7 @@
  * The linker leads fopen here, so the readers run as they are. */
 #include "fuzz.h"
 
+#include "inside/record/calls/maps_scan.h"
 #include "outside/analysis/threads/inspect.h"
 #include "outside/support/files.h"
 #include "outside/target/process/process.h"
@@ -96,7 +97,26 @@ static void read_past_name(const char *name, size_t size)
 {
     char stat[128];
     snprintf(stat, sizeof stat, "1 (%.*s) S 4 5 6 7 -1 9 10 11 12 13 14 15 16\n", (int)LESSER(size, 15U), name);
-    if (proc_stat_number(stat, STAT_FLAGS) != 9 || proc_stat_number(stat, STAT_SYSTEM_TIME) != 15)
+    if (proc_stat_number(stat, STAT_FLAGS) != 9 || proc_stat_number(stat, STAT_SYSTEM_TIME) != 15 ||
+        proc_stat_is_stopped(stat))
+        abort();
+}
+
+/* Whatever came before, both readers of mappings get the next line's bounds. */
+static void read_past_lines(const uint8_t *data, size_t size)
+{
+    struct memory_span wanted = {0}, scanned = {0};
+    memcpy(&wanted, data, LESSER(size, sizeof wanted));
+    char line[128];
+    snprintf(line, sizeof line, "\n%08lx-%08lx rw-p 00000000 00:00 0   /a-b c\n", wanted.start, wanted.end);
+    struct maps_scan scan = {0};
+    for (size_t i = 0; i < size; i++)
+        maps_scan_take(&scan, (char)data[i], &scanned);
+    for (const char *at = line; *at; at++)
+        maps_scan_take(&scan, *at, &scanned);
+    CLEANUP(mappings_free) struct mapping_list list = {0};
+    if (scanned.start != wanted.start || scanned.end != wanted.end || !mappings_from_text(&list, line) ||
+        list.mappings.items->start != wanted.start || list.mappings.items->end != wanted.end)
         abort();
 }
 
@@ -107,5 +127,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     read_process();
     read_mappings();
     read_past_name(input, size);
+    read_past_lines(data, size);
     return 0;
 }

@@ -1,11 +1,11 @@
 /* The signal witness (see witness.h). It is a program of its own, and not a fork, so that `killall grapnel` and
  * `pidof grapnel` pass it over. It starts with every signal blocked, and ends when grapnel does. */
 #include "outside/control/witness.h"
+#include "outside/target/proc_fields.h"
 
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
-#include <string.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
@@ -27,8 +27,7 @@ static bool is_stopped(uint32_t pid)
         return false;
     text[fread(text, 1, sizeof text - 1, file)] = '\0';
     fclose(file);
-    const char *name_end = strrchr(text, ')');
-    return name_end && strncmp(name_end, ") T", 3) == 0;
+    return proc_stat_is_stopped(text);
 }
 
 int main(void)

@@ -51,11 +51,21 @@ int proc_inner_pid(const char *field)
     return count ? pids[count - 1] : 0;
 }
 
-uint64_t proc_stat_number(const char *stat, enum stat_field field)
+static const char *stat_field(const char *stat, enum stat_field field)
 {
     /* The second field is the name, which may hold blanks and brackets. */
     const char *at = stat ? strrchr(stat, ')') : NULL;
     for (unsigned passed = 2; at && passed < field; passed++)
         at = strchr(at + 1, ' ');
-    return at ? proc_number(at + 1, 0) : 0;
+    return at ? at + 1 : "";
+}
+
+uint64_t proc_stat_number(const char *stat, enum stat_field field)
+{
+    return proc_number(stat_field(stat, field), 0);
+}
+
+bool proc_stat_is_stopped(const char *stat)
+{
+    return *stat_field(stat, STAT_STATE) == 'T';
 }

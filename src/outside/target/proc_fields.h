@@ -26,6 +26,7 @@ int proc_inner_pid(const char *field);
 
 /* As proc(5) numbers them. */
 enum stat_field {
+    STAT_STATE = 3,
     STAT_FLAGS = 9,
     STAT_USER_TIME = 14,
     STAT_SYSTEM_TIME = 15
@@ -33,3 +34,5 @@ enum stat_field {
 
 /* Of a `stat` file; 0 if that is NULL, or too short. */
 uint64_t proc_stat_number(const char *stat, enum stat_field field);
+/* By a signal, not by a tracer. */
+bool proc_stat_is_stopped(const char *stat);

@@ -4,6 +4,7 @@
 #include "core/base/system.h"
 #include "core/image/own_module.h"
 #include "inside/record/calls/call_entry.h"
+#include "inside/record/calls/maps_scan.h"
 #include "inside/record/calls/said.h"
 #include "inside/record/libc_hook.h"
 #include "inside/record/recorder.h"
@@ -15,22 +16,20 @@
 #include <sys/resource.h>
 
 struct locking {
-    struct extent {
-        uintptr_t start, end;
-    } own[3];
+    struct memory_span own[3];
     int flags;
     size_t size; /* of the program's memory */
 };
 
-typedef void visitor(struct locking *locking, struct extent part, bool is_own);
+typedef void visitor(struct locking *locking, struct memory_span part, bool is_own);
 
 /* The kernel may have merged one of the agent's mappings with the program's next to it. */
-static void visit_parts(struct locking *locking, struct extent mapping, visitor *visit)
+static void visit_parts(struct locking *locking, struct memory_span mapping, visitor *visit)
 {
     while (mapping.start < mapping.end && (intptr_t)mapping.start > 0) {
-        struct extent part = mapping;
+        struct memory_span part = mapping;
         bool is_own = false;
-        for (const struct extent *own = locking->own; own < locking->own + LENGTH_OF(locking->own); own++) {
+        for (const struct memory_span *own = locking->own; own < locking->own + LENGTH_OF(locking->own); own++) {
             is_own |= own->start <= part.start && part.start < own->end;
             if (part.start < own->end)
                 part.end = LESSER(part.end, part.start < own->start ? own->start : own->end);
@@ -46,31 +45,23 @@ static bool visit_mappings(struct locking *locking, visitor *visit)
     if (fd < 0)
         return false;
     char text[1024];
-    uintptr_t bounds[2] = {0};
-    size_t field = 0;
-    for (long size; (size = SYSCALL(read, fd, text, sizeof text)) > 0;) {
-        for (const char *at = text; at < text + size; at++) {
-            if (*at == '\n') {
-                visit_parts(locking, (struct extent){bounds[0], bounds[1]}, visit);
-                bounds[0] = bounds[1] = field = 0;
-            } else if (*at == '-' || *at == ' ') {
-                field++;
-            } else if (field < LENGTH_OF(bounds)) {
-                bounds[field] = bounds[field] << 4 | (uintptr_t)(*at <= '9' ? *at - '0' : *at - 'a' + 10);
-            }
-        }
-    }
+    struct maps_scan scan = {0};
+    struct memory_span mapping;
+    for (long size; (size = SYSCALL(read, fd, text, sizeof text)) > 0;)
+        for (const char *at = text; at < text + size; at++)
+            if (maps_scan_take(&scan, *at, &mapping))
+                visit_parts(locking, mapping, visit);
     SYSCALL(close, fd);
     return true;
 }
 
-static void measure(struct locking *locking, struct extent part, bool is_own)
+static void measure(struct locking *locking, struct memory_span part, bool is_own)
 {
     locking->size += is_own ? 0 : part.end - part.start;
 }
 
 /* Like mlockall, it passes over what cannot be brought in. */
-static void lock(struct locking *locking, struct extent part, bool is_own)
+static void lock(struct locking *locking, struct memory_span part, bool is_own)
 {
     if (is_own)
         SYSCALL(munlock, part.start, part.end - part.start);
@@ -85,10 +76,10 @@ static bool fits_the_limit(struct locking *locking)
     return visit_mappings(locking, measure) && locking->size <= limit.rlim_cur;
 }
 
-static struct extent pages_of(uintptr_t start, size_t size)
+static struct memory_span pages_of(uintptr_t start, size_t size)
 {
     uintptr_t page = getauxval(AT_PAGESZ);
-    return (struct extent){ROUND_DOWN(start, page), ROUND_UP(start + size, page)};
+    return (struct memory_span){ROUND_DOWN(start, page), ROUND_UP(start + size, page)};
 }
 
 DECLARE_NEXT(mlockall);
