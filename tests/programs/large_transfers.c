@@ -43,18 +43,20 @@ static void note_signal(int number)
     is_signalled = number;
 }
 
-static int is_parent_waiting_in_poll(void)
+static long number_in(const char *path, const char *label)
 {
-    char text[32] = "";
-    snprintf(text, sizeof text, "/proc/%d/syscall", getppid());
-    int fd = open(text, O_RDONLY);
+    char text[512] = "";
+    int fd = open(path, O_RDONLY);
     MUST(read(fd, text, sizeof text - 1) > 0 && close(fd) == 0);
-    return strtol(text, NULL, 10) == SYS_ppoll;
+    return strtol(strstr(text, label) + strlen(label), NULL, 10);
 }
 
+/* So slow a reader that a write which begins as a tracer comes is still under way when that stops it. */
 static void signal_the_rest_of_a_write(int socket)
 {
-    while (usleep(200) == 0 && !is_parent_waiting_in_poll())
+    char parents_call[32];
+    snprintf(parents_call, sizeof parents_call, "/proc/%d/syscall", getppid());
+    while (usleep(100000) == 0 && number_in(parents_call, "") != SYS_ppoll)
         recv(socket, received, SIZE, MSG_DONTWAIT);
     MUST(kill(getppid(), SIGUSR1) == 0 && poll(&(struct pollfd){socket, 0, 0}, 1, -1) == 1);
     _exit(0);
@@ -69,11 +71,12 @@ int main(int argument_count, char **arguments)
     file = memfd_create("sent", 0);
     MUST(write(file, sent, SIZE) == SIZE);
     int receives = !strcmp(arguments[1], "recv");
+    int awaits_signal = !strcmp(arguments[1], "signalled");
     signal(SIGUSR1, note_signal);
     pid_t child = fork();
     close(ends[!child]);
     if (child == 0) {
-        if (!strcmp(arguments[1], "signalled"))
+        if (awaits_signal)
             signal_the_rest_of_a_write(ends[0]);
         while (receives ? send(ends[0], sent, SIZE, MSG_NOSIGNAL) > 0 : receive(ends[0]))
             continue;
@@ -82,6 +85,8 @@ int main(int argument_count, char **arguments)
     MUST(write(STDOUT_FILENO, "ready\n", 6) == 6);
     for (MUST(fcntl(STDIN_FILENO, F_SETFL, O_NONBLOCK) == 0); !is_signalled && read(STDIN_FILENO, received, 1) < 0;) {
         for (volatile int step = 0; step < 400000; step++)
+            continue;
+        if (awaits_signal && !number_in("/proc/self/status", "TracerPid:"))
             continue;
         MUST(receives ? receive(ends[1]) : send_by(arguments[1], ends[1]) == SIZE || is_signalled);
     }

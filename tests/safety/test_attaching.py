@@ -126,11 +126,17 @@ def test_transfer_that_a_stop_cuts_short_is_made_whole(attacher, grapnel, compil
 
 
 def test_handler_ends_the_rest_of_a_transfer_as_it_would_have_ended_the_whole(attacher, grapnel, compiled):
-    """The child stops reading once it sees the rest being waited for, and then sends a signal that has SA_RESTART."""
+    """The program writes when it sees a tracer, and strace holds grapnel back until it has. The child stops reading once
+    it sees the rest being waited for, and then sends a signal that has SA_RESTART."""
+    need("strace")
     program = attacher.ready(compiled("large_transfers.c"), "signalled")
-    await_state(
-        lambda: grapnel.finish(attacher.begin(program.pid, "--duration", "0.01")) and program.poll() is not None
-    )
+    late = ("strace", "-f", "-o", "/dev/null", "-e", "inject=ptrace:delay_exit=100ms:when=1")
+
+    def has_ended():
+        grapnel.finish(attacher.begin(program.pid, "--duration", "0.01", launcher=late))
+        return program.poll() is not None
+
+    await_state(has_ended)
     assert program.returncode == 0
 
 
