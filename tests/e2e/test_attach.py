@@ -354,16 +354,6 @@ def test_refuses_second_attachment_and_keeps_the_first(attacher, grapnel):
     assert [counts(site) for site in recorded(attacher.leave(first))] == [(3, 3, 0)]
 
 
-def test_redis_gains_no_thread_of_jemallocs(attacher):
-    need("redis-server")
-    program = attacher.spawn("redis-server", *SERVERS["redis-server"][0])
-    tasks = f"/proc/{program.pid}/task"
-    await_state(lambda: len(os.listdir(tasks)) == 5 and all(state_of(tid) == "S" for tid in os.listdir(tasks)))
-    before = os.listdir(tasks)
-    attacher.visit(program.pid)
-    assert os.listdir(tasks) == before
-
-
 SERVERS = {
     "redis-server": (
         ["--port", "0", "--unixsocket", "socket", "--save", "", "--loglevel", "warning"],
@@ -400,6 +390,19 @@ def counting_client(path, exchange):
         assert thread.is_alive(), "a request failed"
         is_over.set()
         thread.join()
+
+
+def test_redis_gains_no_thread_of_jemallocs(attacher, tmp_path):
+    need("redis-server")
+    options, exchange = SERVERS["redis-server"]
+    program = attacher.spawn("redis-server", *options)
+    with counting_client(tmp_path / "socket", exchange) as answered:
+        await_state(lambda: answered[0])
+    tasks = f"/proc/{program.pid}/task"
+    await_state(lambda: all(state_of(tid) == "S" for tid in os.listdir(tasks)))
+    before = os.listdir(tasks)
+    attacher.visit(program.pid)
+    assert os.listdir(tasks) == before
 
 
 @pytest.mark.parametrize("server", SERVERS)
