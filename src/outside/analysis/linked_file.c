@@ -3,6 +3,7 @@
 #include "core/arch/host.h"
 #include "core/base/error.h"
 #include "outside/support/files.h"
+#include "outside/support/shortage.h"
 
 #include <fcntl.h>
 
@@ -28,7 +29,7 @@ void linked_file_find_debug(struct linked_file *linked, const char *path)
 
 bool linked_file_open_module(struct linked_file *linked, const struct module *module, bool with_debug_file)
 {
-    int fd = module->fd >= 0 ? fcntl(module->fd, F_DUPFD_CLOEXEC, 0) : file_open_regular(module->path);
+    int fd = module->fd >= 0 ? NOTED(fcntl(module->fd, F_DUPFD_CLOEXEC, 0)) : file_open_regular(module->path);
     if (linked_file_open(linked, fd, module->path, NULL) != GRAPNEL_OK || !module_is_in_file(module, &linked->file))
         return false;
     if (with_debug_file)
