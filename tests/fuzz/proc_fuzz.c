@@ -21,11 +21,14 @@
 static const char *input, *input_end;
 
 /* NOLINTBEGIN(bugprone-reserved-identifier): the linker's names */
+FILE *__real_fopen(const char *path, const char *mode);
 FILE *__wrap_fopen(const char *path, const char *mode);
 int __wrap_directory_next_number(DIR *directory);
 
 FILE *__wrap_fopen(const char *path, const char *mode)
 {
+    if (!input) /* libFuzzer saves its corpus */
+        return __real_fopen(path, mode);
     char heading[NAME_MAX + 3];
     size_t length = (size_t)snprintf(heading, sizeof heading, "@%s\n", basename(path));
     const char *start = memmem(input, (size_t)(input_end - input), heading, length);
@@ -128,5 +131,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     read_mappings();
     read_past_name(input, size);
     read_past_lines(data, size);
+    input = NULL;
     return 0;
 }
