@@ -4,12 +4,14 @@
 
 #include <inttypes.h>
 
+#define OPENING "{\"ph\":\""
+
 struct writer {
     struct walk walk;
     FILE *stream;
-    char **names; /* as JSON, by function */
-    char thread[64];
-    const char *separator;
+    char **names;    /* as JSON, by function */
+    char thread[64]; /* what stands between an event's name and its time */
+    const char *opening;
 };
 
 /* To be freed. */
@@ -21,13 +23,33 @@ static char *json_text(const char *text)
     return encoded;
 }
 
+/* Not with printf, which would take most of the report's time. */
+static void write_microseconds(FILE *stream, uint64_t ns)
+{
+    enum {
+        DECIMALS = 3
+    };
+    char digits[24];
+    char *first = digits + sizeof digits;
+    for (int written = 0; ns || written <= DECIMALS; written++, ns /= 10) {
+        if (written == DECIMALS)
+            *--first = '.';
+        *--first = (char)('0' + ns % 10);
+    }
+    fwrite_unlocked(first, 1, (size_t)(digits + sizeof digits - first), stream);
+}
+
 static void begin_event(struct writer *writer, char phase, const char *name, uint64_t tick)
 {
-    uint64_t ns = trace_ns(writer->walk.view->trace, tick);
+    FILE *stream = writer->stream;
     writer->walk.is_out_of_memory |= !name;
-    fprintf(writer->stream, "%s{\"ph\":\"%c\",\"cat\":\"call\",\"name\":%s,%s,\"ts\":%" PRIu64 ".%03u",
-            writer->separator, phase, name ? name : "null", writer->thread, ns / 1000, (unsigned)(ns % 1000));
-    writer->separator = ",\n";
+    fputs_unlocked(writer->opening, stream);
+    putc_unlocked(phase, stream);
+    fputs_unlocked("\",\"cat\":\"call\",\"name\":", stream);
+    fputs_unlocked(name ? name : "null", stream);
+    fputs_unlocked(writer->thread, stream);
+    write_microseconds(stream, trace_ns(writer->walk.view->trace, tick));
+    writer->opening = ",\n" OPENING;
 }
 
 static const char *name_of(struct writer *writer, const struct call *call)
@@ -42,13 +64,13 @@ static void write_call(struct walk *walk, struct call *call)
     for (size_t i = walk_first_unnoted(walk); i < walk->stack.count; i++) {
         struct call *begun = &walk->stack.items[i];
         begin_event(writer, 'B', name_of(writer, begun), begun->start);
-        fputs(begun->is_resumed ? ",\"args\":{\"resumed\":true}}" : "}", writer->stream);
+        fputs_unlocked(begun->is_resumed ? ",\"args\":{\"resumed\":true}}" : "}", writer->stream);
         begun->note = true;
     }
     begin_event(writer, 'E', name_of(writer, call), call->end);
     if (call->ending != CALL_RETURNED)
         fprintf(writer->stream, ",\"args\":{\"ended\":\"%s\"}", call_ending_name(call->ending));
-    fputc('}', writer->stream);
+    putc_unlocked('}', writer->stream);
 }
 
 static void write_name(struct writer *writer, const char *kind, const char *name)
@@ -62,7 +84,8 @@ static void write_name(struct writer *writer, const char *kind, const char *name
 static void write_thread(struct walk *walk)
 {
     struct writer *writer = (struct writer *)walk;
-    snprintf(writer->thread, sizeof writer->thread, "\"pid\":%d,\"tid\":%d", walk->thread->pid, walk->thread->tid);
+    snprintf(writer->thread, sizeof writer->thread, ",\"pid\":%d,\"tid\":%d,\"ts\":", walk->thread->pid,
+             walk->thread->tid);
     write_name(writer, "\"process_name\"", walk->thread->executable->path);
     write_name(writer, "\"thread_name\"", walk->thread->name);
 }
@@ -83,7 +106,7 @@ bool trace_write_perfetto(FILE *stream, const void *trace_report)
         stream,
         calloc(count + 1, sizeof(char *)),
         "",
-        ""};
+        OPENING};
     fputs("{\"version\":1,\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n", stream);
     bool is_whole = writer.names && walk_trace(&writer.walk);
     fputs("\n]}\n", stream);
