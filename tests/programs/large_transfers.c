@@ -51,13 +51,15 @@ static long number_in(const char *path, const char *label)
     return strtol(strstr(text, label) + strlen(label), NULL, 10);
 }
 
-/* So slow a reader that a write which begins as a tracer comes is still under way when that stops it. */
+/* It reads nothing while the parent has a tracer, so a write that begins then is still under way at the stop. */
 static void signal_the_rest_of_a_write(int socket)
 {
-    char parents_call[32];
-    snprintf(parents_call, sizeof parents_call, "/proc/%d/syscall", getppid());
-    while (usleep(100000) == 0 && number_in(parents_call, "") != SYS_ppoll)
-        recv(socket, received, SIZE, MSG_DONTWAIT);
+    char call[32], status[32];
+    snprintf(call, sizeof call, "/proc/%d/syscall", getppid());
+    snprintf(status, sizeof status, "/proc/%d/status", getppid());
+    while (usleep(100000) == 0 && number_in(call, "") != SYS_ppoll)
+        if (!number_in(status, "TracerPid:"))
+            recv(socket, received, SIZE, MSG_DONTWAIT);
     MUST(kill(getppid(), SIGUSR1) == 0 && poll(&(struct pollfd){socket, 0, 0}, 1, -1) == 1);
     _exit(0);
 }
